@@ -1,0 +1,63 @@
+"""Damage that the old store did not have."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from harness.checks.codes import finding, rows
+from harness.checks.intent import Intent
+from harness.checks.snapshot import Snapshot
+from harness.engines import DatabaseError
+from harness.results import Finding
+from harness.schema import ForeignKey, Table
+
+
+class _Problem(NamedTuple):
+    code: str
+    table: str | None
+    what: str
+
+
+def check(old: Snapshot, new: Snapshot, intent: Intent) -> Iterator[Finding]:
+    found = _problems(new)
+    before: Counter[_Problem] = Counter()
+    for problem, count in _problems(old).items() if found else ():
+        before[problem._replace(table=problem.table and intent.new_table(problem.table))] += count
+    for problem, count in found.items():
+        if count > before[problem]:
+            counted = f": {rows(count)}" if problem.code in ("foreign-key", "null") else ""
+            earlier = f" ({before[problem]:,} in the old store)" if before[problem] else ""
+            yield finding(f"integrity.{problem.code}", problem.table, problem.what + counted + earlier)
+
+
+def _problems(at: Snapshot) -> Counter[_Problem]:
+    found: Counter[_Problem] = Counter()
+    for table in at.catalog.tables.values():
+        for index in table.indexes:
+            found[_Problem("invalid-index", table.name, f"index {index.name} is invalid")] += not index.valid
+    for table in filter(at.rows_in, at.catalog.base_tables):
+        for key in table.foreign_keys:
+            what = f"{', '.join(key.columns)} points at no row of {key.target}"
+            found[_Problem("foreign-key", table.name, what)] = _dangling(at, table, key)
+    for view in at.catalog.of_kind("view"):
+        try:
+            if "materialized" not in view.attributes:
+                at.session.rows(f"SELECT * FROM {view.source} WHERE 1 = 0")
+        except DatabaseError:
+            found[_Problem("broken-view", view.name, f"view {view.name} cannot be read")] = 1
+    for owner, text in at.session.engine.damage(at.session):
+        found[_Problem("null" if text.startswith("NULL value") else "damaged", owner, text)] += 1
+    return +found
+
+
+def _dangling(at: Snapshot, table: Table, key: ForeignKey) -> int:
+    quote, target = at.session.quote, at.catalog.table(key.target)
+    conditions = [f"c.{quote(name)} IS NOT NULL" for name in key.columns]
+    if target and len(key.target_columns) == len(key.columns) and all(map(target.column, key.target_columns)):
+        joined = " AND ".join(
+            f"p.{quote(b)} = c.{quote(a)}" for a, b in zip(key.columns, key.target_columns, strict=True)
+        )
+        conditions.append(f"NOT EXISTS (SELECT 1 FROM {target.source} p WHERE {joined})")
+    elif target is None and "." in key.target:  # in another database, or an extension's
+        return 0
+    return int(at.session.value(f"SELECT COUNT(*) FROM {table.source} c WHERE {' AND '.join(conditions)}"))

@@ -1,0 +1,211 @@
+"""What a suite says that its upgrade is meant to do."""
+
+import re
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
+
+from harness.checks.codes import CODES
+from harness.errors import nearest
+from harness.results import Cell, Finding
+from harness.validation import Model, OneOrMore
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Names = Annotated[OneOrMore[Text], Field(min_length=1)]
+
+# The tables in which migration tools record what has run.
+LEDGERS = (
+    *(
+        "alembic_version",
+        "alembic_version_*",
+        "django_migrations",
+        "flyway_schema_history",
+        "_prisma_migrations",
+    ),
+    *(
+        "databasechangelog",
+        "databasechangeloglock",
+        "schema_migrations",
+        "ar_internal_metadata",
+        "schema_version",
+    ),
+    *("knex_migrations", "knex_migrations_lock", "sequelizemeta", "goose_db_version", "_sqlx_migrations"),
+    *(
+        "__efmigrationshistory",
+        "__drizzle_migrations",
+        "__diesel_schema_migrations",
+        "atlas_schema_revisions",
+    ),
+    *(
+        "_yoyo_log",
+        "_yoyo_migration",
+        "_yoyo_version",
+        "yoyo_lock",
+        "doctrine_migration_versions",
+        "pgmigrations",
+    ),
+)
+
+
+def matches(pattern: str, name: str) -> bool:
+    """`*` stands for any characters, and nothing else is special."""
+    if "*" not in pattern:
+        return pattern == name
+    return re.fullmatch(".*".join(map(re.escape, pattern.split("*"))), name, re.S) is not None
+
+
+def _exists(code: str) -> str:
+    if code not in CODES:
+        family = [known for known in CODES if known.partition(".")[0] == code.partition(".")[0]]
+        raise ValueError(f"{code!r} is not one finding's code. {nearest(code, family or CODES)}")
+    return code
+
+
+class Cells(Model):
+    """An axis that is left out means all of it."""
+
+    store: Names | None = None
+    posture: Names | None = None
+    engine: Names | None = None
+
+    def include(self, cell: Cell) -> bool:
+        axes = ((self.store, cell.store), (self.posture, cell.posture), (self.engine, cell.engine))
+        return all(any(matches(pattern, name) for pattern in patterns or "*") for patterns, name in axes)
+
+
+class Declaration(Model):
+    cells: Cells = Field(default_factory=Cells)
+    reason: Text | None = None
+
+
+class OnTables(Declaration):
+    table: Names
+
+    def covers(self, table: str) -> bool:
+        return any(matches(pattern, table) for pattern in self.table)
+
+
+class Rename(Declaration):
+    table: Text
+    column: Text | None = None
+    to: Text
+
+
+class Rewrite(OnTables):
+    columns: Names
+    where: Text | None = None
+
+
+class Drop(OnTables):
+    columns: Names | None = None  # None drops the table
+
+
+class Delete(OnTables):
+    where: Text | None = None
+
+
+class Ledger(OnTables):
+    where: Text | None = None
+
+
+class Move(Declaration):
+    name: Text
+    table: Text | None = None
+    old: Text
+    new: Text
+
+
+class Assertion(Declaration):
+    name: Text
+    table: Text | None = None
+    sql: Text
+    equals: Any = None  # None: the query returns no rows
+
+
+class Refusal(Declaration):
+    step: Text | None = None
+    exit: int
+    says: Names
+    unchanged: bool | Literal["rows"] = False
+    boots: bool | None = None
+
+
+class Acceptance(Declaration):
+    code: Annotated[str, AfterValidator(_exists)]
+    table: Names | None = None  # None is for a finding that has no table
+    says: Text | None = None
+    reason: Text
+
+    @model_validator(mode="after")
+    def _is_explained(self) -> Self:
+        if self.reason == "TODO":
+            raise ValueError("replace TODO with the reason why this finding is no fault")
+        return self
+
+    def accepts(self, finding: Finding, pattern: str | None) -> bool:
+        """Through one entry of `table`."""
+        same_table = (
+            matches(pattern, finding.table) if pattern and finding.table else pattern == finding.table
+        )
+        return finding.code == self.code and same_table and (self.says or "") in finding.message
+
+    @property
+    def patterns(self) -> list[str | None]:
+        return [*self.table] if self.table else [None]
+
+
+class Tenant(Model):
+    column: Text
+    parents: dict[Annotated[str, StringConstraints(pattern=r".\..")], Text] = {}
+
+
+Declared = TypeVar("Declared", bound=Declaration)
+
+
+class Intent(Model):
+    tenant: Tenant | None = None
+    rename: list[Rename] = []
+    rewrite: list[Rewrite] = []
+    drop: list[Drop] = []
+    delete: list[Delete] = []
+    ledger: list[Ledger] = []
+    move: list[Move] = []
+    assertion: list[Assertion] = Field(default=[], alias="assert")
+    refusal: list[Refusal] = []
+    accept: list[Acceptance] = []
+
+    def declarations(self) -> dict[str, list[Declaration]]:
+        return {name: getattr(self, name) for name in Intent.model_fields if name != "tenant"}
+
+    def of(self, cell: Cell) -> "Intent":
+        """The declarations that apply to one cell."""
+        kept: dict[str, Any] = {name: _applying(found, cell) for name, found in self.declarations().items()}
+        return Intent.model_construct(tenant=self.tenant, **kept)
+
+    @property
+    def tenant_column(self) -> str | None:
+        return self.tenant.column if self.tenant else None
+
+    def new_table(self, table: str) -> str:
+        return next((r.to for r in self.rename if r.table == table and r.column is None), table)
+
+    def new_column(self, table: str, column: str) -> str:
+        return next((r.to for r in self.rename if r.table == table and r.column == column), column)
+
+    def is_ledger(self, table: str) -> bool:
+        well_known = any(matches(pattern, table.rpartition(".")[2].lower()) for pattern in LEDGERS)
+        return well_known or any(ledger.covers(table) and not ledger.where for ledger in self.ledger)
+
+    def drops(self, table: str, column: str | None = None) -> bool:
+        return any(
+            d.covers(table) and (column in d.columns if d.columns else column is None) for d in self.drop
+        )
+
+    def reason_for(self, finding: Finding) -> str | None:
+        accepting = (a for a in self.accept if any(a.accepts(finding, pattern) for pattern in a.patterns))
+        return next((acceptance.reason for acceptance in accepting), None)
+
+
+def _applying(declarations: Iterable[Declared], cell: Cell) -> list[Declared]:
+    return [declaration for declaration in declarations if declaration.cells.include(cell)]

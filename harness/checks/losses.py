@@ -1,0 +1,69 @@
+"""What the old schema had and the upgraded one lacks.
+
+A fresh install that replays the same migrations loses the same things, so drift cannot show them.
+"""
+
+from collections.abc import Iterable, Iterator
+
+from harness.checks.codes import finding
+from harness.results import Finding
+from harness.schema import Catalog, Check, Column, ForeignKey, Index, Table
+from harness.schema.diff import Difference
+from harness.schema.keys import logical
+
+_DEFINITIONS = {
+    "trigger-missing": "trigger-lost",
+    "view-missing": "view-lost",
+    "policy-missing": "policy-lost",
+}
+
+
+def check(differences: Iterable[Difference], old: Catalog, new: Catalog) -> Iterator[Finding]:
+    """`differences` have the upgraded catalog as their actual side, and `old`, renamed, as the expected one."""
+    for difference in differences:
+        was, table = old.table(difference.table or ""), new.table(difference.table or "")
+        if was and table is None:
+            continue
+        if lost := _DEFINITIONS.get(difference.what) or (
+            was and table and _lost(difference, was, table, new)
+        ):
+            message = difference.describe("the upgraded store", "the old store")
+            yield finding(f"schema.{lost}", difference.table, message)
+
+
+def not_compared(catalog: Catalog) -> Iterator[Finding]:
+    for definition in catalog.definitions:
+        if not definition.compared:
+            message = f"{definition.kind} {definition.name} was not compared"
+            yield finding("schema.not-compared", definition.table or definition.name, message)
+
+
+def _lost(difference: Difference, old: Table, new: Table, catalog: Catalog) -> str | None:
+    """What goes with a dropped column or table is no loss of its own."""
+
+    def remain(names: Iterable[str]) -> bool:
+        return all(new.column(name) or not old.column(name) for name in names)
+
+    match difference.things:
+        case (now, Index() as was):
+            columns = {name for part in logical(old, was).parts for name in part.expression.columns}
+            if isinstance(now, Index) and was.predicate and not now.predicate:
+                return "predicate-lost"
+            return "index-lost" if remain(columns) and not _is_widened(was, new) else None
+        case (None, Check() as was):
+            return "check-lost" if remain(was.expression.columns) else None
+        case (_, ForeignKey() as was):
+            return "foreign-key-lost" if remain(was.columns) and catalog.table(was.target) else None
+        case (Column() as now, Column() as was):
+            if difference.what == "column-default" and now.default is None and not now.identity:
+                return "default-lost"
+            return "not-null-lost" if difference.what == "column-nullability" and now.nullable else None
+        case _ if (
+            difference.what == "table-changed" and "row security" in old.options.keys() - new.options.keys()
+        ):
+            return "policy-lost"
+    return None
+
+
+def _is_widened(index: Index, table: Table) -> bool:
+    return index.primary and any(set(key) >= set(index.columns or ()) for key in table.keys[:1])

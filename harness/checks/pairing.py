@@ -1,0 +1,157 @@
+"""Pair old rows with new ones through a temporary file, so that no table is ever held in memory."""
+
+import pickle
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
+from itertools import chain, groupby, zip_longest
+from operator import itemgetter
+from typing import Self
+
+from harness.checks.values import loosely, same
+from harness.engines.matching import Side, Sided
+from harness.engines.session import Row
+
+Pair = tuple[Row | None, Row | None]
+Positions = Sequence[int]
+
+
+def _scratch(schema: str) -> sqlite3.Connection:
+    connection = sqlite3.connect("")  # on disk once it outgrows its cache, and gone when it closes
+    connection.executescript(f"PRAGMA journal_mode = OFF; {schema}")
+    return connection
+
+
+def _key(row: Row, positions: Positions) -> str:
+    return ascii([loosely(row[position]) for position in positions])
+
+
+class Pile:
+    """Rows that wait for a partner."""
+
+    def __init__(self, rows: Iterable[Sided] = (), positions: Positions = ()) -> None:
+        self._positions = positions
+        self._file = _scratch("CREATE TABLE pile (side, key, exact, row)")
+        self._file.executemany(
+            "INSERT INTO pile VALUES (?, ?, ?, ?)", (self._entry(*sided) for sided in rows)
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._file.close()
+
+    def add(self, side: Side, row: Row) -> None:
+        self._file.execute("INSERT INTO pile VALUES (?, ?, ?, ?)", self._entry(side, row))
+
+    def rows(self) -> Iterator[Sided]:
+        for side, row in self._file.execute("SELECT side, row FROM pile"):
+            yield side, pickle.loads(row)
+
+    def pairs(self) -> Iterator[Pair]:
+        """Each row once, with a row of the other side that has its key, or with None."""
+        old, new = self._groups("old"), self._groups("new")
+        here, there = next(old, None), next(new, None)
+        while here or there:
+            key = min(group[0] for group in (here, there) if group)
+            has_old, has_new = (group is not None and group[0] == key for group in (here, there))
+            yield from _within(
+                here[1] if here and has_old else iter(()), there[1] if there and has_new else iter(())
+            )
+            here, there = next(old, None) if has_old else here, next(new, None) if has_new else there
+
+    def _entry(self, side: Side, row: Row) -> tuple[str, str, str, bytes]:
+        exact = ascii([str(row[position]) for position in self._positions])
+        return side, _key(row, self._positions), exact, pickle.dumps(row)
+
+    def _groups(self, side: Side) -> Iterator[tuple[str, Iterator[Row]]]:
+        ordered = self._file.execute("SELECT key, row FROM pile WHERE side = ? ORDER BY key, exact", [side])
+        for key, members in groupby(ordered, itemgetter(0)):
+            yield key, (pickle.loads(row) for _, row in members)
+
+
+def _within(old: Iterator[Row], new: Iterator[Row]) -> Iterator[Pair]:
+    first, second = next(old, None), next(old, None)
+    best = next(new, None) if first is not None and second is None else None
+    if first is None or best is None:
+        yield from zip_longest(chain([row for row in (first, second) if row is not None], old), new)
+        return
+    # A widened key can give one old row several new ones, and the closest is the one it became.
+    for rival in new:
+        if sum(map(same, first, rival)) > sum(map(same, first, best)):
+            best, rival = rival, best
+        yield None, rival
+    yield first, best
+
+
+def by_key(rows: Iterable[Sided], key: Positions, free: Callable[[Row], frozenset[int]]) -> Iterator[Pair]:
+    with Pile() as keyless:
+
+        def keyed() -> Iterator[Sided]:
+            for side, row in rows:
+                if key and all(row[position] is not None for position in key):
+                    yield side, row
+                else:
+                    keyless.add(side, row)
+
+        with Pile(keyed(), key) as pile:
+            yield from pile.pairs()
+        yield from _as_multisets(keyless, free)
+
+
+def _as_multisets(pile: Pile, free: Callable[[Row], frozenset[int]]) -> Iterator[Pair]:
+    """Rows pair when all their values agree, but for NULLs that were filled and the columns that `free` gives."""
+    surplus: list[int] = []  # NULLs in each column: the old side's less the new side's
+    for side, row in pile.rows():
+        nulls = ((value is None) * (1 if side == "old" else -1) for value in row)
+        surplus = [sum(both) for both in zip_longest(surplus, nulls, fillvalue=0)]
+
+    def mask(row: Row) -> frozenset[int]:
+        return free(row) | {
+            position for position, value in enumerate(row) if value is None and surplus[position] > 0
+        }
+
+    masks = {frozenset[int]()} | {mask(row) for side, row in pile.rows() if side == "old"}
+    for current in sorted(masks, key=lambda positions: (len(positions), sorted(positions))):
+        later = Pile()
+
+        def due(pile: Pile = pile, later: Pile = later, current: frozenset[int] = current) -> Iterator[Sided]:
+            for side, row in pile.rows():
+                if side == "new" or not current or mask(row) == current:
+                    yield side, row
+                else:
+                    later.add(side, row)
+
+        with pile, Pile(due(), [p for p in range(len(surplus)) if p not in current]) as round_:
+            for old, new in round_.pairs():
+                if old is not None and new is not None:
+                    yield old, new
+                else:
+                    later.add(*(("old", old) if old is not None else ("new", new or ())))
+        pile = later
+    with pile:
+        for side, row in pile.rows():
+            yield (row, None) if side == "old" else (None, row)
+
+
+class Members:
+    """The keys of the rows that a declaration's `where` picks."""
+
+    def __init__(self, rows: Iterable[Row], positions: Positions) -> None:
+        self._positions = positions
+        self._file = _scratch("CREATE TABLE members (key); CREATE INDEX by_key ON members (key)")
+        with closing(self._file.cursor()) as cursor:
+            cursor.executemany("INSERT INTO members VALUES (?)", ([self._exact(row)] for row in rows))
+
+    def __contains__(self, row: Row) -> bool:
+        return (
+            self._file.execute("SELECT 1 FROM members WHERE key = ?", [self._exact(row)]).fetchone()
+            is not None
+        )
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _exact(self, row: Row) -> str:
+        return ascii([row[position] for position in self._positions])

@@ -1,0 +1,136 @@
+"""Every row has an owner, and it is the right one. An owner that changed is found with the other values."""
+
+from collections.abc import Iterator, Sequence
+
+from harness.checks.codes import finding, rows
+from harness.checks.comparison import Changes, Tally
+from harness.checks.intent import Intent, Tenant
+from harness.checks.queries import unpaired
+from harness.checks.snapshot import Snapshot
+from harness.checks.values import shown
+from harness.engines.matching import cancel
+from harness.engines.session import Row
+from harness.errors import InputError, guess
+from harness.results import Finding
+from harness.schema import ForeignKey, Table
+
+
+def check(
+    old: Snapshot,
+    new: Snapshot,
+    compared: list[Changes],
+    intent: Intent,
+    hide_values: bool,
+    *,
+    finished: bool = True,
+) -> Iterator[Finding]:
+    tenant = intent.tenant
+    if tenant is None:
+        return
+    if finished and not new.census.tenant_columns:
+        yield finding("tenant.absent", None, f"no table has the tenant column {tenant.column}")
+    declared = _declared_parents(new, tenant, strict=finished)
+    for changes in compared:
+        table = changes.new
+        if table is None or not table.column(tenant.column):
+            continue
+        counted = new.census.by_table[table.name]
+        if finished and counted.null_rows:
+            yield finding(
+                "tenant.null-rows", table.name, f"{rows(counted.null_rows)} with a NULL {tenant.column}"
+            )
+        if finished and counted.tenant_column == "nullable":
+            yield finding("tenant.nullable", table.name, f"column {tenant.column} is nullable")
+        if counted.rows == 0:
+            continue
+        if (blank := _blanks(new, table, tenant.column)) and (
+            more := blank - _blanks(old, changes.old, tenant.column)
+        ) > 0:
+            yield finding(
+                "tenant.blank-owner", table.name, f"{rows(more)} got an empty or zero {tenant.column}"
+            )
+        for link in {
+            _path(key): key for key in (*table.foreign_keys, *declared.get(table.name, ()))
+        }.values():
+            strays = _new_strays(old, new, changes, link, tenant.column)
+            if strays.count:
+                message = f"{rows(strays.count)} with another owner than the {link.target} of {', '.join(link.columns)}"
+                yield finding(
+                    "tenant.parent-differs", table.name, message + ("" if hide_values else str(strays))
+                )
+
+
+def _path(key: ForeignKey) -> tuple[tuple[str, ...], str]:
+    return key.columns, key.target
+
+
+def _declared_parents(new: Snapshot, tenant: Tenant, strict: bool) -> dict[str, list[ForeignKey]]:
+    found: dict[str, list[ForeignKey]] = {}
+    for path, parent_name in tenant.parents.items():
+        child_name, _, column = path.rpartition(".")
+        child, parent = new.catalog.table(child_name), new.catalog.table(parent_name)
+        keys = [[name for name in key if name != tenant.column] for key in parent.keys] if parent else []
+        if child and child.column(column) and parent and keys and len(keys[0]) == 1:
+            found.setdefault(child.name, []).append(ForeignKey("", (column,), parent.name, tuple(keys[0])))
+        elif strict:
+            absent = [name for name, table in ((child_name, child), (parent_name, parent)) if table is None]
+            problem = (
+                f"the upgraded store has no table {absent[0]}. {guess(absent[0], new.catalog.tables)}"
+                if absent
+                else f"{child_name} needs the column {column}, and {parent_name} a key of one column."
+            )
+            raise InputError(f"tenant.parents has {path!r}, but {problem}".strip())
+    return found
+
+
+def _blanks(at: Snapshot, table: Table | None, tenant_column: str) -> int:
+    """MySQL, outside strict mode, turns NULL into '' or 0 when a column becomes NOT NULL."""
+    column = table.column(tenant_column) if table else None
+    if table is None or column is None:
+        return 0
+    has_owner = at.session.engine.differs(
+        at.session.quote(column.name), "0" if "int" in column.type else "''"
+    )
+    return int(at.session.value(f"SELECT COUNT(*) FROM {table.source} WHERE NOT ({has_owner})"))
+
+
+def _new_strays(
+    old: Snapshot, new: Snapshot, changes: Changes, link: ForeignKey, tenant_column: str
+) -> Tally:
+    """Rows that differ from their parent now and did not before."""
+    assert changes.new
+    key = [
+        name for name in next(iter(changes.new.keys), link.columns) if name != tenant_column
+    ] or link.columns
+    tally = Tally()
+    before = _strays(old, changes.old, link, key, tenant_column)
+    for side, row in unpaired(cancel(before, _strays(new, changes.new, link, key, tenant_column))):
+        if side == "new":
+            described = ", ".join(
+                f"{name}={shown(value, name)}" for name, value in zip(key, row, strict=False)
+            )
+            tally.add(lambda text=f"{described} has {shown(row[-1])}": text)  # type: ignore[misc]
+    return tally
+
+
+def _strays(
+    at: Snapshot, child: Table | None, link: ForeignKey, key: Sequence[str], owner: str
+) -> Iterator[Row]:
+    parent, quote = at.catalog.table(link.target), at.session.quote
+    if not (
+        child and parent and link.target_columns and all(map(child.column, (*link.columns, *key, owner)))
+    ):
+        return
+    if not all(map(parent.column, (*link.target_columns, owner))):
+        return
+    joined = " AND ".join(
+        f"p.{quote(b)} = c.{quote(a)}" for a, b in zip(link.columns, link.target_columns, strict=True)
+    )
+    parents = f"SELECT 1 FROM {parent.source} p WHERE {joined}"
+    differs = at.session.engine.differs(f"p.{quote(owner)}", f"c.{quote(owner)}")
+    selected = ", ".join(f"c.{quote(name)}" for name in (*key, owner))
+    # Where ids repeat across tenants, a row is right if any parent of that id shares its owner.
+    yield from at.session.stream(
+        f"SELECT {selected} FROM {child.source} c "
+        f"WHERE EXISTS ({parents} AND {differs}) AND NOT EXISTS ({parents} AND NOT ({differs}))"
+    )

@@ -1,0 +1,104 @@
+"""`run`, and `open` for what it kept."""
+
+import os
+import shlex
+import signal
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from harness.cli.options import server_options
+
+_NARROWING = ("--store", "--posture", "--engine")
+
+
+@click.command()
+@click.option("--config", type=Path, metavar="FILE", help="The suite file. Default: upgrade-harness.toml.")
+@click.option("--suite", metavar="NAME", help="An installed suite, such as ownership.")
+@click.option(
+    "--store", "stores", metavar="NAME|PATH", multiple=True, help="A store of the suite, or any other."
+)
+@click.option("--engine", "engines", metavar="E", multiple=True, help="sqlite, postgres or mysql.")
+@click.option("--posture", "postures", metavar="P", multiple=True, help="A posture of the suite.")
+@click.option("--upgrade", metavar="CMD", help="Upgrades the database at {url}.")
+@click.option("--fresh", metavar="CMD", help="Installs the new release on an empty database.")
+@click.option("--boot", metavar="CMD", help="Exits 0 if the new release accepts the database.")
+@click.option("--reads-database-url", is_flag=True, help="The commands find the database in DATABASE_URL.")
+@click.option("--timeout", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help="For each step.")
+@click.option(
+    "--tenant-column", metavar="COL", help="Check that every row has the right owner in this column."
+)
+@click.option("--hide-values", is_flag=True, help="Leave row values out of findings.")
+@click.option(
+    "--jobs", type=click.IntRange(1), metavar="N", help="Cells at once. Default: one a core, at most 4."
+)
+@click.option("--keep", is_flag=True, help="Leave the upgraded databases, and say how to open them.")
+@click.option("--out", type=Path, default="reports/latest", metavar="DIR", help="Default: reports/latest.")
+@server_options
+def run(*, jobs: int | None, keep: bool, out: Path, servers: str, versions: list[str], **flags: Any) -> int:
+    """Upgrade every store under every posture on every engine, and print the table."""
+    from tqdm import tqdm
+
+    from harness.report import files, terminal, text
+    from harness.results import Cell
+    from harness.run.bench import Bench
+    from harness.run.config import Request, load
+    from harness.run.matrix import conclude, run_cells
+    from harness.servers.choice import Choice
+
+    given = {key: flags.pop(key) for key in ("upgrade", "fresh", "boot", "timeout", "reads_database_url")}
+    request = Request(
+        subject={key: value for key, value in given.items() if value not in (None, False)}, **flags
+    )
+    choice = Choice.parse(servers, versions, keep)
+    matrix = load(request, Path.cwd())
+    files.prepare(out)
+    tqdm.monitor_interval = 0  # no thread of its own: the workers are forked
+    with Bench(matrix, choice) as bench:
+        finished = run_cells(bench, jobs or min(os.cpu_count() or 1, 4))
+        results = list(tqdm(finished, total=len(matrix.cells), unit="cell", leave=False, disable=None))
+    measurement = conclude(matrix, results)
+    files.write(measurement, out)
+
+    def command_for(cell: Cell) -> str:
+        store = matrix.stores[cell.store]
+        is_own = matrix.suite.stores and (not request.stores or cell.store in request.stores)
+        values = (cell.store if is_own else os.path.relpath(store.path), cell.posture, cell.engine)
+        narrowed = [word for pair in zip(_NARROWING, values, strict=True) for word in pair]
+        return text.without_passwords(
+            shlex.join(["upgrade-harness", *_without(sys.argv[1:], _NARROWING), *narrowed])
+        )
+
+    click.echo(f"Reports and each cell's output are in {out}\n")
+    click.echo(terminal.render(measurement, command_for))
+    return measurement.exit_status
+
+
+def _without(words: list[str], options: tuple[str, ...]) -> list[str]:
+    return [
+        word
+        for before, word in zip(["", *words], words, strict=False)
+        if before not in options and word.partition("=")[0] not in options
+    ]
+
+
+@click.command("open")
+@click.argument("folder", type=Path)
+@click.argument("database")
+@click.argument("arguments", nargs=-1)
+def open_kept(folder: Path, database: str, arguments: tuple[str, ...]) -> int:
+    """Start a server that `run --keep` left, and open its client on a database.
+
+    ARGUMENTS, after --, go to the client. The server stops when the client does.
+    """
+    from harness.servers.local import reopened
+
+    with reopened(folder) as (admin, programs):
+        assert admin.engine.recipe
+        environment, (client, *words) = admin.engine.recipe.client(admin.named(database).url)
+        signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is for the client
+        program = programs / client if (programs / client).exists() else client
+        return subprocess.run([program, *words, *arguments], env=os.environ | environment).returncode

@@ -1,0 +1,54 @@
+"""Everything that differs between database engines, behind one interface."""
+
+from functools import cache
+from importlib import import_module
+
+from sqlalchemy import URL, make_url
+from sqlalchemy.exc import ArgumentError
+
+from harness.engines.base import Database, Engine
+from harness.engines.session import ConstraintError, DatabaseError, Session
+from harness.errors import HarnessError, InputError, unknown
+
+__all__ = [
+    "ENGINES",
+    "ConstraintError",
+    "Database",
+    "DatabaseError",
+    "Engine",
+    "HarnessError",
+    "InputError",
+    "Session",
+    "database_at",
+    "get_engine",
+]
+
+ENGINES = ("sqlite", "postgres", "mysql")
+
+
+@cache
+def get_engine(name: str) -> Engine:
+    if name not in ENGINES:
+        raise unknown("engine", name, ENGINES)
+    engine: Engine = import_module(f"harness.engines.{name}").ENGINE
+    return engine
+
+
+def database_at(address: str) -> Database:
+    """The database at a URL, whichever driver the URL names."""
+    for prefix in ("file://", "file:", "sqlite:///"):
+        if address.startswith(prefix):  # the rest is a path as it stands, whatever signs it has
+            return Database("sqlite", URL.create("sqlite", database=address.removeprefix(prefix)))
+    try:
+        url = make_url(address)
+    except (ArgumentError, ValueError):
+        # The address stays out of the message: it may hold a password.
+        raise InputError(
+            "That is not a database URL. Write sqlite:///PATH, postgresql://USER:PASSWORD@HOST:PORT/NAME "
+            "or mysql://USER:PASSWORD@HOST:PORT/NAME, with signs in the password percent-encoded."
+        ) from None
+    engines = {scheme: get_engine(name) for name in reversed(ENGINES) for scheme in get_engine(name).schemes}
+    if url.get_backend_name() not in engines:
+        raise unknown("URL scheme", url.get_backend_name(), sorted(engines))
+    engine = engines[url.get_backend_name()]
+    return Database(engine.name, url.set(drivername=engine.driver))

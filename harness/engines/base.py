@@ -1,0 +1,214 @@
+"""The interface of an engine, and the address of a database."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from sqlalchemy import URL
+
+from harness.engines.host import Host, is_scratch_name
+from harness.engines.matching import Selection, Sided, cancel
+from harness.engines.script import Lexicon, Script
+from harness.engines.session import ConstraintError, DatabaseError, Row, Session
+from harness.errors import missing_extra
+from harness.schema import Catalog, Column
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from harness.engines.recipe import Recipe
+
+
+@dataclass(frozen=True, repr=False)
+class Database:
+    engine_name: str
+    url: URL
+
+    def __repr__(self) -> str:
+        return self.label
+
+    @property
+    def engine(self) -> Engine:
+        from harness.engines import get_engine
+
+        return get_engine(self.engine_name)
+
+    @property
+    def name(self) -> str:
+        """The database's name on its server, or its file."""
+        return self.url.database or ""
+
+    @property
+    def label(self) -> str:
+        """Where it is, with no credentials."""
+        url = self.url
+        return str(URL.create(self.engine.schemes[0], host=url.host, port=url.port, database=url.database))
+
+    @property
+    def is_scratch(self) -> bool:
+        """Whether the harness created it."""
+        return is_scratch_name(self.name)
+
+    def named(self, name: str) -> Database:
+        return replace(self, url=self.url.set(database=name))
+
+    def placeholders(self) -> dict[str, str]:
+        url = self.url
+        return {
+            "url": self.engine.address(url),
+            "dsn": self.engine.address(url.set(drivername=self.engine.schemes[0])),
+            "path": "" if self.engine.recipe else self.name,
+            "host": url.host or "",
+            "port": str(url.port or self.engine.default_port or ""),
+            "user": url.username or "",
+            "password": url.password or "",
+            "database": self.name,
+            "engine": self.engine_name,
+        }
+
+    def connect(self, *, read_only: bool = False) -> Session:
+        try:
+            with self.engine.translating_errors():
+                session = Session(self, self.engine.open(self.url, read_only))
+        except DatabaseError as error:
+            raise DatabaseError(f"Cannot connect to {self.label}: {error}") from None
+        try:
+            for statement in self.engine.session_settings(read_only):
+                session.execute(statement)
+        except BaseException:
+            session.close()
+            raise
+        return session
+
+
+@dataclass(frozen=True)
+class Counter:
+    """A source of ids: a sequence, or a table's own."""
+
+    table: str
+    name: str
+    next: int
+    furthest: int | None  # the id in use that is furthest along
+    step: int = 1
+    remembers: bool = True  # False when it only looks at the rows that are there
+
+
+class Engine(ABC):
+    name: str
+    dialect: str  # sqlglot's
+    schemes: tuple[str, ...]  # of its URLs, the usual one first
+    driver: str  # SQLAlchemy's scheme, with the driver
+    module: str  # the driver's
+    dump_name: str  # in a store folder
+    lexicon: Lexicon
+    recipe: Recipe | None = None  # None for an engine that needs no server
+    default_port: int | None = None
+    default_database = ""  # to connect to when a URL names only the server
+    transactional_ddl = True
+    clones_while_open = True
+
+    @property
+    def dbapi(self) -> Any:
+        try:
+            return import_module(self.module)
+        except ImportError:
+            raise missing_extra(f"The {self.name} engine", self.name) from None
+
+    @abstractmethod
+    def open(self, url: URL, read_only: bool) -> Any:
+        """A connection of the driver's, in autocommit."""
+
+    @abstractmethod
+    def session_settings(self, read_only: bool) -> Sequence[str]: ...
+
+    @abstractmethod
+    def version(self, session: Session) -> str: ...
+
+    @abstractmethod
+    def catalog(self, session: Session) -> Catalog: ...
+
+    @abstractmethod
+    def counters(self, session: Session, catalog: Catalog) -> list[Counter]: ...
+
+    @abstractmethod
+    def stream(self, session: Session, sql: str) -> Iterator[Row]: ...
+
+    @abstractmethod
+    def restore(self, database: Database, script: Script) -> None:
+        """Run a dump in this database and no other."""
+
+    @abstractmethod
+    def host(self, run_id: str, folder: Path, admin: URL | None, password: str) -> Host: ...
+
+    def damage(self, session: Session) -> list[tuple[str | None, str]]:
+        """What the engine's own integrity check reports, by table."""
+        return []
+
+    def unmatched(self, old: Selection, new: Selection, key: Sequence[int]) -> Iterator[Sided]:
+        """Both sides' rows, less pairs that are identical. New rows with a key of their own may be left out."""
+        return cancel(old.rows(), new.rows())
+
+    def exactly(self, column: Column, alias: str = "") -> str:
+        """What to select to read a column without loss."""
+        return alias + self.quote(column.name)
+
+    def differs(self, left: str, right: str) -> str:
+        """A condition that two values differ, whatever their collation."""
+        return f"{left} <> {right}"
+
+    def address(self, url: URL) -> str:
+        return url.render_as_string(hide_password=False)
+
+    def quote(self, name: str) -> str:
+        return '"' + name.replace('"', '""') + '"'
+
+    def literal(self, value: object) -> str:
+        match value:
+            case None:
+                return "NULL"
+            case bool():
+                return "TRUE" if value else "FALSE"
+            case float() if not math.isfinite(value):
+                return self.non_finite_literal(value)
+            case int() | float() | Decimal():
+                return str(value)
+            case bytes():
+                return self.bytes_literal(value)
+        return self.text_literal(str(value))
+
+    @abstractmethod
+    def text_literal(self, text: str) -> str:
+        """On one line, so that a dump survives a change of line endings."""
+
+    def bytes_literal(self, value: bytes) -> str:
+        return f"X'{value.hex()}'"
+
+    def non_finite_literal(self, value: float) -> str:
+        return self.text_literal(str(value))
+
+    def translating_errors(self) -> AbstractContextManager[None]:
+        return _translating(self)
+
+    def as_error(self, error: Exception) -> DatabaseError:
+        kind = ConstraintError if isinstance(error, self.dbapi.IntegrityError) else DatabaseError
+        return kind(" ".join(str(error).split()))
+
+    def connect_arguments(self, url: URL) -> dict[str, Any]:
+        dialect: Any = url.get_dialect()
+        return dict(dialect(dbapi=self.dbapi).create_connect_args(url)[1])
+
+
+@contextmanager
+def _translating(engine: Engine) -> Iterator[None]:
+    errors = engine.dbapi.Error
+    try:
+        yield
+    except errors as error:
+        raise engine.as_error(error) from None

@@ -1,0 +1,151 @@
+"""The scratch databases and throwaway roles of one run."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+import secrets
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from harness.engines.session import DatabaseError, Session
+
+if TYPE_CHECKING:
+    from harness.engines.base import Database
+
+_DATABASE = re.compile(r"harness_(?P<run>[0-9a-f]{12})_[0-9a-f]{8}(?P<kept>_kept)?")
+_ROLE = re.compile(r"harness_(?P<run>[0-9a-f]{12})(_[0-9a-f]{6})?")
+
+
+def is_scratch_name(name: str) -> bool:
+    return _DATABASE.fullmatch(Path(name).name.removesuffix(".db")) is not None
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What a posture asks of the subject's connections. None leaves the engine's default."""
+
+    foreign_keys: bool | None = None
+    time_zone: str | None = None
+    sql_mode: str | None = None
+    superuser: bool = False
+
+
+@dataclass(frozen=True)
+class Charset:
+    name: str | None = None
+    collation: str | None = None
+
+
+class Host(ABC):
+    """Where one engine's scratch databases live. It hands out addresses with full rights."""
+
+    def __init__(self, run_id: str) -> None:
+        self.run_id = run_id
+
+    @abstractmethod
+    def create(self, charset: Charset, *, keep: bool = False) -> Database: ...
+
+    @abstractmethod
+    def clone(self, source: Database, *, keep: bool = False) -> Database: ...
+
+    @abstractmethod
+    def drop(self, database: Database) -> None: ...
+
+    def prepare(self, settings: Settings, probe: Database) -> None:
+        """Make `login` work for these settings. Called once a run, with a scratch database to try it on."""
+        return
+
+    def login(self, database: Database, settings: Settings) -> Database:
+        """The address that a restore or a subject gets."""
+        return database
+
+    def environment(self, settings: Settings, witness: Path) -> dict[str, str]:
+        """Variables that apply what a login cannot. Whatever obeys them creates `witness`."""
+        return {}
+
+    def new_name(self, keep: bool) -> str:
+        return f"harness_{self.run_id}_{secrets.token_hex(4)}{'_kept' if keep else ''}"
+
+
+class ServerHost(Host):
+    def __init__(self, run_id: str, admin: Database, password: str) -> None:
+        super().__init__(run_id)
+        self.admin = admin
+        self.password = password
+        self.owner = f"harness_{run_id}"
+
+    @abstractmethod
+    def create_role(self, session: Session, role: str, settings: Settings) -> None: ...
+
+    @abstractmethod
+    def drop_role(self, session: Session, role: str) -> None: ...
+
+    @abstractmethod
+    def lock_role(self, session: Session, role: str) -> None: ...
+
+    @abstractmethod
+    def databases(self, session: Session) -> list[str]: ...
+
+    @abstractmethod
+    def roles(self, session: Session) -> list[str]: ...
+
+    @abstractmethod
+    def hold(self, session: Session, run_id: str) -> None:
+        """Mark the run as live for as long as the session lasts."""
+
+    @abstractmethod
+    def is_live(self, session: Session, run_id: str) -> bool: ...
+
+    def role(self, settings: Settings) -> str:
+        digest = hashlib.sha256(repr(settings).encode()).hexdigest()[:6]
+        return self.owner if settings == Settings() else f"{self.owner}_{digest}"
+
+    def prepare(self, settings: Settings, probe: Database) -> None:
+        if self.role(settings) != self.owner:
+            with self.admin.connect() as session:
+                self.create_role(session, self.role(settings), settings)
+
+    def login(self, database: Database, settings: Settings) -> Database:
+        return replace(database, url=database.url.set(username=self.role(settings), password=self.password))
+
+    @contextmanager
+    def claimed(self, *, disposable: bool) -> Iterator[None]:
+        """Hold the run's lock; clear dead runs first and, unless the server goes too, this run last."""
+        with self.admin.connect() as session:
+            self.hold(session, self.run_id)
+            names = [
+                *map(_DATABASE.fullmatch, self.databases(session)),
+                *map(_ROLE.fullmatch, self.roles(session)),
+            ]
+            for run_id in {name["run"] for name in names if name}:
+                # Another user's dead run may be beyond our rights.
+                with suppress(DatabaseError):
+                    if not self.is_live(session, run_id):
+                        self._clear(run_id)
+            self.create_role(session, self.owner, Settings())
+            try:
+                yield
+            finally:
+                if not disposable:
+                    self._clear(self.run_id)
+
+    def _clear(self, run_id: str) -> None:
+        with self.admin.connect() as session:
+            ours = [
+                m
+                for name in self.databases(session)
+                if (m := _DATABASE.fullmatch(name)) and m["run"] == run_id
+            ]
+            for match in ours:
+                if not match["kept"]:
+                    self.drop(self.admin.named(match[0]))
+            # A kept database still needs the roles that own its objects.
+            retire = self.lock_role if any(match["kept"] for match in ours) else self.drop_role
+            for role in sorted(self.roles(session), reverse=True):
+                if (named := _ROLE.fullmatch(role)) and named["run"] == run_id:
+                    retire(session, role)

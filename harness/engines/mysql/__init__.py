@@ -1,0 +1,123 @@
+"""MySQL, through PyMySQL."""
+
+from collections.abc import Iterator, Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL
+
+from harness.engines.base import Counter, Database, Engine
+from harness.engines.host import Host
+from harness.engines.matching import Selection, Sided, join, joinable
+from harness.engines.mysql import catalog, restore
+from harness.engines.mysql.host import MysqlHost
+from harness.engines.mysql.server import MysqlRecipe
+from harness.engines.script import Script
+from harness.engines.session import ConstraintError, DatabaseError, Json, Row, Session
+from harness.schema import Catalog, Column
+
+_ESCAPES = str.maketrans({"\\": "\\\\", "'": "''", "\n": "\\n", "\r": "\\r", "\0": "\\0", "\x1a": "\\Z"})
+_JSON_TYPE = 245
+_INTEGERS = ("tinyint", "smallint", "mediumint", "int", "bigint")
+_CONSTRAINT_CODES = (1138, 1364, 3819)  # PyMySQL files these under other errors
+
+
+class Mysql(Engine):
+    name = dialect = "mysql"
+    schemes = ("mysql",)
+    driver = "mysql+pymysql"
+    module = "pymysql"
+    dump_name = "mysql.sql"
+    lexicon = restore.LEXICON
+    recipe = MysqlRecipe()
+    default_port = 3306
+    transactional_ddl = False
+
+    def open(self, url: URL, read_only: bool) -> Any:
+        arguments = {"connect_timeout": 10, **self.connect_arguments(url), "charset": "utf8mb4"}
+        if url.host == "127.0.0.1" and not any(key.startswith("ssl") for key in arguments):
+            arguments["ssl_disabled"] = True  # loading certificates takes longer than most of our sessions
+        conversions = {**import_module("pymysql.converters").conversions, _JSON_TYPE: Json}
+        return self.dbapi.connect(**arguments, autocommit=True, conv=conversions)
+
+    def session_settings(self, read_only: bool) -> Sequence[str]:
+        return [
+            "SET time_zone = '+00:00', sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION',"
+            f"information_schema_stats_expiry = 0, net_write_timeout = 3600, transaction_read_only = {read_only}"
+        ]
+
+    def version(self, session: Session) -> str:
+        return str(session.value("SELECT version()")).partition("-")[0]
+
+    def catalog(self, session: Session) -> Catalog:
+        return catalog.read(session)
+
+    def counters(self, session: Session, catalog: Catalog) -> list[Counter]:
+        found = []
+        for table in catalog.tables.values():
+            for column in filter(lambda column: column.identity, table.columns):
+                following = session.value(
+                    "SELECT auto_increment FROM information_schema.tables "
+                    f"WHERE table_schema = DATABASE() AND table_name = {self.literal(table.name)}"
+                )
+                furthest = session.value(f"SELECT max({self.quote(column.name)}) FROM {table.source}")
+                found.append(Counter(table.name, column.name, following or 1, furthest))
+        return found
+
+    def stream(self, session: Session, sql: str) -> Iterator[Row]:
+        with session.connection.cursor(self.dbapi.cursors.SSCursor) as cursor:
+            cursor.execute(sql)
+            yield from iter(cursor.fetchone, None)
+
+    def unmatched(self, old: Selection, new: Selection, key: Sequence[int]) -> Iterator[Sided]:
+        if not joinable(old, new, key):
+            return super().unmatched(old, new, key)
+        return join(old, new, key, f"{self.quote(new.session.database.name)}.{new.table.source}", _identical)
+
+    def restore(self, database: Database, script: Script) -> None:
+        restore.restore(database, script)
+
+    def host(self, run_id: str, folder: Path, admin: URL | None, password: str) -> Host:
+        assert admin is not None
+        return MysqlHost(run_id, Database(self.name, admin), password)
+
+    def exactly(self, column: Column, alias: str = "") -> str:
+        name = super().exactly(column, alias)
+        if column.type.startswith("float"):  # a plain SELECT rounds it to six digits
+            return f"CAST({name} AS DOUBLE)"
+        return f"{name} + 0" if column.type.startswith("bit") else name
+
+    def differs(self, left: str, right: str) -> str:
+        return f"{_bytes_of(left)} <> {_bytes_of(right)}"
+
+    def quote(self, name: str) -> str:
+        return "`" + name.replace("`", "``") + "`"
+
+    def text_literal(self, text: str) -> str:
+        return f"'{text.translate(_ESCAPES)}'"
+
+    def as_error(self, error: Exception) -> DatabaseError:
+        if len(error.args) != 2:
+            return super().as_error(error)
+        code, message = error.args
+        broken = isinstance(error, self.dbapi.IntegrityError) or code in _CONSTRAINT_CODES
+        return (ConstraintError if broken else DatabaseError)(f"{message} ({code})")
+
+
+def _bytes_of(text: str) -> str:
+    return f"CAST(CONVERT({text} USING utf8mb4) AS BINARY)"
+
+
+def _identical(left: str, right: str, old: Column, new: Column) -> str:
+    """True only for the same value. Where it is false, the values get a closer look."""
+    if old.collation and new.collation:
+        if old.collation.partition("_")[0] == new.collation.partition("_")[0]:
+            return f"CAST({left} AS BINARY) <=> CAST({right} AS BINARY)"
+        return f"{_bytes_of(left)} <=> {_bytes_of(right)}"
+    if old.type == new.type or all(column.type.split()[0] in _INTEGERS for column in (old, new)):
+        return f"{left} <=> {right}"
+    return f"({left} IS NULL AND {right} IS NULL)"
+
+
+ENGINE = Mysql()

@@ -1,0 +1,152 @@
+"""Scratch databases and users on a MySQL server."""
+
+import json
+from collections.abc import Iterator
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from harness.engines.base import Database
+from harness.engines.bulk import by_first
+from harness.engines.host import Charset, ServerHost, Settings
+from harness.engines.mysql.server import INIT_CONNECT
+from harness.engines.session import DatabaseError, Session
+from harness.errors import HarnessError
+
+_TABLES = "SELECT table_name, table_type FROM information_schema.tables WHERE table_schema = DATABASE()"
+_STORED_COLUMNS = """
+    SELECT table_name, column_name FROM information_schema.columns
+    WHERE table_schema = DATABASE() AND generation_expression = '' ORDER BY ordinal_position"""
+_ROUTINES = (
+    "SELECT routine_type, routine_name FROM information_schema.routines WHERE routine_schema = DATABASE()"
+)
+_TRIGGERS = """
+    SELECT 'TRIGGER', trigger_name FROM information_schema.triggers WHERE trigger_schema = DATABASE()
+    ORDER BY action_order"""
+_EVENTS = "SELECT 'EVENT', event_name FROM information_schema.events WHERE event_schema = DATABASE()"
+
+
+class MysqlHost(ServerHost):
+    def create(self, charset: Charset, *, keep: bool = False) -> Database:
+        name = self.new_name(keep)
+        with self.admin.connect() as session:
+            collate = f"COLLATE {session.literal(charset.collation)}" if charset.collation else ""
+            session.execute(
+                f"CREATE DATABASE {name} CHARSET {session.literal(charset.name or 'utf8mb4')} {collate}"
+            )
+        return self.admin.named(name)
+
+    def clone(self, source: Database, *, keep: bool = False) -> Database:
+        """MySQL cannot copy a database, so this replays the definitions and copies the rows across."""
+        with source.connect(read_only=True) as reader:
+            charset = Charset(*reader.rows("SELECT @@character_set_database, @@collation_database")[0])
+            copy = self.create(charset, keep=keep)
+            with copy.connect() as writer:
+                writer.execute(
+                    "SET foreign_key_checks = 0, sql_mode = 'NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES'"
+                )
+                kinds = reader.rows(_TABLES)
+                _copy_tables(reader, writer, [name for name, kind in kinds if kind == "BASE TABLE"])
+                _copy_programs(reader, writer, reader.rows(_ROUTINES))
+                _copy_views(reader, writer, [name for name, kind in kinds if kind == "VIEW"])
+                _copy_programs(reader, writer, reader.rows(_TRIGGERS) + reader.rows(_EVENTS))
+        return copy
+
+    def drop(self, database: Database) -> None:
+        with self.admin.connect() as session:
+            # A connection that a killed subject left behind would block the drop.
+            for process in session.values(
+                f"SELECT id FROM information_schema.processlist WHERE db = '{database.name}' AND user LIKE 'harness%'"
+            ):
+                try:
+                    session.execute(f"KILL {process}")
+                except DatabaseError:  # it ended by itself
+                    continue
+            session.execute(f"DROP DATABASE IF EXISTS {database.name}")
+
+    def create_role(self, session: Session, role: str, settings: Settings) -> None:
+        attribute = session.literal(json.dumps(dict(_variables(session, settings))))
+        session.execute(
+            f"CREATE USER {role} IDENTIFIED BY {session.literal(self.password)} ATTRIBUTE {attribute}"
+        )
+        scope = "*.*" if settings.superuser else rf"`harness\_{self.run_id}\_%`.*"
+        session.execute(f"GRANT ALL ON {scope} TO {role}")
+        if settings.superuser:  # with these two, the server would skip init_connect
+            session.execute(f"REVOKE SUPER, CONNECTION_ADMIN ON *.* FROM {role}")
+
+    def prepare(self, settings: Settings, probe: Database) -> None:
+        super().prepare(settings, probe)
+        engine, url = probe.engine, self.login(probe, settings).url
+        # A bare connection, for our sessions set these variables themselves.
+        with engine.translating_errors(), Session(probe, engine.open(url, False)) as session:
+            for name, wanted in _variables(session, settings):
+                seen = session.value(f"SELECT @@{name}")
+                session.execute(f"SET {name} = {session.literal(wanted)}")
+                if seen != session.value(f"SELECT @@{name}"):
+                    raise HarnessError(
+                        f"The posture sets {name}, and the server at {self.admin.label} does not pass it on to "
+                        "the subject. Unset HARNESS_MYSQL_URL, so that the harness starts a server, or set that "
+                        f"server's init_connect to: {INIT_CONNECT}"
+                    )
+
+    def drop_role(self, session: Session, role: str) -> None:
+        session.execute(f"DROP USER IF EXISTS {role}")
+
+    def lock_role(self, session: Session, role: str) -> None:
+        session.execute(f"ALTER USER {role} ACCOUNT LOCK")
+
+    def databases(self, session: Session) -> list[str]:
+        return session.values("SHOW DATABASES")
+
+    def roles(self, session: Session) -> list[str]:
+        return session.values("SELECT user FROM information_schema.user_attributes")
+
+    def hold(self, session: Session, run_id: str) -> None:
+        session.execute("SET wait_timeout = 31536000")
+        session.execute(f"DO GET_LOCK('harness_{run_id}', 0)")
+
+    def is_live(self, session: Session, run_id: str) -> bool:
+        return not session.value(f"SELECT IS_FREE_LOCK('harness_{run_id}')")
+
+
+def _variables(session: Session, settings: Settings) -> Iterator[tuple[str, str | int]]:
+    if settings.sql_mode is not None:
+        yield "sql_mode", settings.sql_mode
+    if settings.foreign_keys is not None:
+        yield "foreign_key_checks", int(settings.foreign_keys)
+    if zone := settings.time_zone:
+        # A server without zone tables knows only offsets.
+        known = session.value(f"SELECT CONVERT_TZ('2000-01-01', '+00:00', {session.literal(zone)})")
+        yield "time_zone", zone if known else datetime.now(ZoneInfo(zone)).isoformat()[-6:]
+
+
+def _copy_tables(reader: Session, writer: Session, tables: list[str]) -> None:
+    columns = by_first(reader.rows(_STORED_COLUMNS))
+    for table in tables:
+        name, listed = reader.quote(table), reader.names(column for (column,) in columns[table])
+        writer.execute(reader.rows(f"SHOW CREATE TABLE {name}")[0][1])
+        writer.execute(f"INSERT INTO {name} ({listed}) SELECT {listed} FROM {reader.database.name}.{name}")
+
+
+def _copy_programs(reader: Session, writer: Session, programs: list[tuple[str, str]]) -> None:
+    for kind, name in programs:
+        shown = reader.rows(f"SHOW CREATE {kind} {reader.quote(name)}")[0]
+        writer.execute(f"SET sql_mode = {writer.literal(shown[1])}")
+        writer.execute(shown[3 if kind == "EVENT" else 2])
+
+
+def _copy_views(reader: Session, writer: Session, views: list[str]) -> None:
+    """A view may rest on another, so each round creates those that it can."""
+    writer.execute("SET sql_mode = ''")
+    while views:
+        waiting = {}
+        for view in views:
+            try:
+                text = reader.rows(f"SHOW CREATE VIEW {reader.quote(view)}")[0][1]
+                writer.execute(text.replace(reader.database.name, writer.database.name))
+            except DatabaseError as error:
+                waiting[view] = error
+        if len(waiting) == len(views):
+            raise DatabaseError(
+                "; ".join(f"Cannot copy the view {view}: {why}" for view, why in waiting.items())
+            )
+        views = list(waiting)

@@ -1,0 +1,85 @@
+"""A throwaway MySQL server: nothing that it writes needs to survive a crash."""
+
+import re
+import signal
+from pathlib import Path
+
+from sqlalchemy import URL
+
+from harness.engines.recipe import Command, Recipe
+
+
+def _from_the_user(variable: str, kind: str) -> str:
+    return (
+        f"{variable} = COALESCE((SELECT CAST(attribute->>'$.{variable}' AS {kind}) "
+        "FROM information_schema.user_attributes WHERE CONCAT(user, '@', host) = CURRENT_USER()), "
+        f"CAST(@@{variable} AS {kind}))"
+    )
+
+
+# MySQL has no settings for one user or one database, so each connection reads its user's attributes.
+INIT_CONNECT = "SET " + ", ".join(
+    _from_the_user(*each)
+    for each in (("sql_mode", "CHAR"), ("time_zone", "CHAR"), ("foreign_key_checks", "SIGNED"))
+)
+_FLAGS = [
+    "--mysqlx=OFF",
+    "--skip-log-bin",
+    "--performance-schema=OFF",
+    "--event-scheduler=OFF",
+    "--character-set-server=utf8mb4",
+    "--collation-server=utf8mb4_0900_ai_ci",
+    "--default-time-zone=+00:00",
+    "--max-allowed-packet=1G",
+    "--innodb-flush-log-at-trx-commit=0",
+    "--innodb-doublewrite=OFF",
+    "--innodb-file-per-table=0",
+    "--innodb-redo-log-capacity=32M",
+    "--innodb-flush-method=nosync",
+    "--innodb-stats-persistent=0",
+    f"--init-connect={INIT_CONNECT}",
+]
+
+
+class MysqlRecipe(Recipe):
+    default_version = "8.4"
+    oldest_major = 8
+    program = "mysqld"
+    usual_folders = ("/usr/sbin", "/usr/local/mysql/bin", "/opt/homebrew/opt/mysql*/bin")
+    packages = ("mysql-server", "mysql-client")
+    image = "mysql"
+    stop_at_once = signal.SIGKILL
+    stop_cleanly = signal.SIGTERM
+
+    def version_in(self, banner: str) -> str | None:
+        found = re.search(r"Ver ([\d.]+)", banner)
+        return found[1] if found and "MariaDB" not in banner else None
+
+    def admin_url(self, host: str, port: int, password: str) -> URL:
+        return URL.create("mysql+pymysql", "root", password, host, port)
+
+    def secret(self, password: str) -> str:
+        return f"ALTER USER root@localhost IDENTIFIED BY '{password}';\n"
+
+    def initialise(self, programs: Path, folder: Path) -> Command:
+        return [*self._mysqld(programs, folder), "--initialize-insecure"]
+
+    def serve(self, programs: Path, folder: Path, port: int) -> Command:
+        where = ["--bind-address=127.0.0.1", f"--port={port}", "--socket=socket", f"--tmpdir={folder}"]
+        return [*self._mysqld(programs, folder), *where, f"--init-file={folder / 'secret'}"]
+
+    def _mysqld(self, programs: Path, folder: Path) -> Command:
+        return [
+            programs / "mysqld",
+            "--no-defaults",
+            f"--datadir={folder / 'data'}",
+            "--secure-file-priv=NULL",
+            *_FLAGS,
+        ]
+
+    def container(self, password: str) -> tuple[dict[str, str], list[str]]:
+        return {"MYSQL_ROOT_PASSWORD": password}, _FLAGS
+
+    def client(self, url: URL) -> tuple[dict[str, str], list[str]]:
+        where = ["-h", url.host or "localhost", "-P", str(url.port or 3306), "-u", url.username or "root"]
+        return {"MYSQL_PWD": url.password or ""}, ["mysql", *where, url.database or ""]

@@ -1,0 +1,105 @@
+"""PostgreSQL, through psycopg 3."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL
+
+from harness.engines.base import Counter, Database, Engine
+from harness.engines.bulk import by_first
+from harness.engines.host import Host
+from harness.engines.matching import Selection, Sided, cancel
+from harness.engines.postgres import catalog, queries, restore
+from harness.engines.postgres.copy import Copy
+from harness.engines.postgres.host import PostgresHost
+from harness.engines.postgres.server import PostgresRecipe
+from harness.engines.script import Script
+from harness.engines.session import Row, Session
+from harness.schema import Catalog
+
+_ESCAPES = str.maketrans({"\\": "\\\\", "\n": "\\n", "\r": "\\r"})
+
+
+class Postgres(Engine):
+    name = dialect = "postgres"
+    schemes = ("postgresql", "postgres")
+    driver = "postgresql+psycopg"
+    module = "psycopg"
+    dump_name = "postgres.sql"
+    lexicon = restore.LEXICON
+    recipe = PostgresRecipe()
+    default_port = 5432
+    default_database = "postgres"
+    clones_while_open = False
+
+    def open(self, url: URL, read_only: bool) -> Any:
+        arguments = {"connect_timeout": 10, **self.connect_arguments(url), "client_encoding": "UTF8"}
+        arguments.pop("context", None)
+        return self.dbapi.connect(**arguments, autocommit=True, prepare_threshold=None)
+
+    def session_settings(self, read_only: bool) -> Sequence[str]:
+        # With row_security off, a policy that would hide rows from us is an error, not a smaller count.
+        return [
+            "SET search_path = public; SET row_security = off; SET timezone = 'UTC'; SET datestyle = ISO;"
+            "SET intervalstyle = postgres; SET extra_float_digits = 3; SET bytea_output = hex;"
+            "SET standard_conforming_strings = on; SET synchronize_seqscans = off; SET jit = off;"
+            f"SET default_transaction_read_only = {read_only}"
+        ]
+
+    def version(self, session: Session) -> str:
+        return str(session.value("SHOW server_version")).split()[0]
+
+    def catalog(self, session: Session) -> Catalog:
+        return catalog.read(session)
+
+    def counters(self, session: Session, catalog: Catalog) -> list[Counter]:
+        sequences = catalog.of_kind("sequence")
+        users = by_first(session.rows(queries.SEQUENCE_USERS)) if sequences else {}
+        found = []
+        for sequence in sequences:
+            step = int(str(sequence.attributes["increment"]))
+            last, called = session.rows(f"SELECT last_value, is_called FROM {sequence.source}")[0]
+            following = last + step if called else last
+            feeds = users.get(sequence.source, [])
+            for table, source, column in feeds:
+                extreme = f"{'max' if step > 0 else 'min'}({self.quote(column)})"
+                found.append(
+                    Counter(table, column, following, session.value(f"SELECT {extreme} FROM {source}"), step)
+                )
+            if not feeds:
+                found.append(Counter(sequence.table or sequence.name, sequence.name, following, None, step))
+        return found
+
+    def stream(self, session: Session, sql: str) -> Iterator[Row]:
+        copy = Copy(session, sql)
+        return map(copy.decode, copy.lines())
+
+    def unmatched(self, old: Selection, new: Selection, key: Sequence[int]) -> Iterator[Sided]:
+        """No query sees two databases, so rows cancel here, as raw lines where the types allow it."""
+        copies = {"old": Copy(old.session, old.query), "new": Copy(new.session, new.query)}
+        if copies["old"].decoders != copies["new"].decoders:
+            yield from super().unmatched(old, new, key)
+            return
+        for side, line in cancel(copies["old"].lines(), copies["new"].lines()):
+            yield side, copies[side].decode(line)
+
+    def restore(self, database: Database, script: Script) -> None:
+        restore.restore(database, script)
+
+    def host(self, run_id: str, folder: Path, admin: URL | None, password: str) -> Host:
+        assert admin is not None
+        return PostgresHost(run_id, Database(self.name, admin), password)
+
+    def differs(self, left: str, right: str) -> str:
+        return f'{left}::text <> {right}::text COLLATE "C"'
+
+    def text_literal(self, text: str) -> str:
+        escaped = text.translate(_ESCAPES)
+        return ("'" if escaped == text else "E'") + escaped.replace("'", "''") + "'"
+
+    def bytes_literal(self, value: bytes) -> str:
+        return f"decode('{value.hex()}', 'hex')"
+
+
+ENGINE = Postgres()

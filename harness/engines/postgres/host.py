@@ -1,0 +1,70 @@
+"""Scratch databases and roles on a PostgreSQL server."""
+
+from harness.engines.base import Database
+from harness.engines.host import Charset, ServerHost, Settings
+from harness.engines.session import Session
+
+
+class PostgresHost(ServerHost):
+    def create(self, charset: Charset, *, keep: bool = False) -> Database:
+        literal = self.admin.engine.literal
+        encoding = charset.name or "UTF8"
+        # Only the C locale goes with every encoding.
+        locale = charset.collation or (None if encoding.upper().replace("-", "") == "UTF8" else "C")
+        options = f"ENCODING {literal(encoding)}" + (f" LOCALE {literal(locale)}" if locale else "")
+        return self._create("template0", options, keep)
+
+    def clone(self, source: Database, *, keep: bool = False) -> Database:
+        return self._create(source.name, "", keep)
+
+    def _create(self, template: str, options: str, keep: bool) -> Database:
+        name = self.new_name(keep)
+        with self.admin.connect() as session:
+            # Copying files is quicker, but takes checkpoints, which cost nothing only without fsync.
+            if session.connection.info.server_version >= 150000 and session.value("SHOW fsync") == "off":
+                options += " STRATEGY FILE_COPY"
+            session.execute(f"CREATE DATABASE {name} OWNER {self.owner} TEMPLATE {template} {options}")
+            session.execute(f"REVOKE ALL ON DATABASE {name} FROM PUBLIC")
+        return self.admin.named(name)
+
+    def drop(self, database: Database) -> None:
+        with self.admin.connect() as session:
+            session.execute(f"DROP DATABASE IF EXISTS {database.name} WITH (FORCE)")
+
+    def create_role(self, session: Session, role: str, settings: Settings) -> None:
+        # The password travels hashed, so that it reaches no server log.
+        hashed = session.connection.pgconn.encrypt_password(self.password.encode(), role.encode()).decode()
+        rights = "SUPERUSER" if settings.superuser else ""
+        member = "" if role == self.owner else f"IN ROLE {self.owner}"
+        session.execute(f"CREATE ROLE {role} LOGIN {rights} PASSWORD {session.literal(hashed)} {member}")
+        if session.value("SHOW is_superuser") == "off":
+            session.execute(f"GRANT {role} TO CURRENT_USER")
+        variables = {
+            "role": self.owner if member and not settings.superuser else None,
+            "timezone": settings.time_zone,
+            "session_replication_role": "replica" if settings.foreign_keys is False else None,
+        }
+        for name, value in variables.items():
+            if value is not None:
+                session.execute(f"ALTER ROLE {role} SET {name} = {session.literal(value)}")
+
+    def drop_role(self, session: Session, role: str) -> None:
+        session.execute(f"DROP ROLE IF EXISTS {role}")
+
+    def lock_role(self, session: Session, role: str) -> None:
+        session.execute(f"ALTER ROLE {role} NOLOGIN")
+
+    def databases(self, session: Session) -> list[str]:
+        return session.values("SELECT datname FROM pg_database")
+
+    def roles(self, session: Session) -> list[str]:
+        return session.values("SELECT rolname FROM pg_roles")
+
+    def hold(self, session: Session, run_id: str) -> None:
+        session.execute(f"SET idle_session_timeout = 0; SELECT pg_advisory_lock({int(run_id, 16)})")
+
+    def is_live(self, session: Session, run_id: str) -> bool:
+        # pg_locks shows every database's locks, and the other run may have come in through another one.
+        high, low = divmod(int(run_id, 16), 2**32)
+        held = f"SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND classid = {high} AND objid = {low}"
+        return bool(session.value(held))

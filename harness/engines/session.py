@@ -1,0 +1,149 @@
+"""One open connection, with the same few verbs on every engine."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any, Self
+
+from harness.errors import HarnessError
+
+if TYPE_CHECKING:
+    from harness.engines.base import Database
+    from harness.schema import Catalog, Table
+
+Row = tuple[Any, ...]
+
+_TABLES_A_QUERY = 50
+
+
+class DatabaseError(HarnessError):
+    """The engine refused a statement or a connection."""
+
+
+class ConstraintError(DatabaseError):
+    """A statement would break a unique, NOT NULL, check or foreign key constraint."""
+
+
+class Json(str):
+    """The text of a value from a JSON column."""
+
+
+class Session:
+    """Autocommits outside `transaction`. Values enter SQL through `literal`, names through `quote`."""
+
+    def __init__(self, database: Database, connection: Any) -> None:
+        self.database = database
+        self.engine = database.engine
+        self.connection = connection
+        self.quote = self.engine.quote
+        self.literal = self.engine.literal
+        self._depth = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        with suppress(DatabaseError), self.engine.translating_errors():
+            self.connection.close()
+
+    def execute(self, sql: str | bytes) -> int:
+        """Run one statement, and return how many rows it changed."""
+        with self._cursor(sql) as cursor:
+            return max(int(cursor.rowcount), 0)
+
+    def rows(self, sql: str) -> list[Row]:
+        with self._cursor(sql) as cursor:
+            return list(cursor.fetchall()) if cursor.description else []
+
+    def records(self, sql: str) -> list[dict[str, Any]]:
+        with self._cursor(sql) as cursor:
+            if not cursor.description:
+                return []
+            names = [column[0] for column in cursor.description]
+            return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
+
+    def value(self, sql: str) -> Any:
+        rows = self.rows(sql)
+        return rows[0][0] if rows else None
+
+    def values(self, sql: str) -> list[Any]:
+        return [row[0] for row in self.rows(sql)]
+
+    def stream(self, sql: str) -> Generator[Row]:
+        """Exact values in flat memory. The session can do nothing else until the stream ends."""
+        with self.engine.translating_errors():
+            yield from self.engine.stream(self, sql)
+
+    def insert(self, table: str, row: Mapping[str, object]) -> None:
+        self.execute(f"INSERT INTO {self.quote(table)} ({self.names(row)}) VALUES {self.among(row.values())}")
+
+    def update(self, table: str, values: Mapping[str, object], condition: str) -> int:
+        assignments = ", ".join(
+            f"{self.quote(name)} = {self.literal(value)}" for name, value in values.items()
+        )
+        return self.execute(f"UPDATE {self.quote(table)} SET {assignments} WHERE {condition}")
+
+    def matching(self, values: Mapping[str, object]) -> str:
+        """A condition that each column has its value, NULL included."""
+        tests = (f"{self.quote(k)} {'IS' if v is None else '='} {self.literal(v)}" for k, v in values.items())
+        return " AND ".join(tests) or "1 = 1"
+
+    def catalog(self) -> Catalog:
+        return self.engine.catalog(self)
+
+    def counts(self, tables: Sequence[Table], column: str | None = None) -> dict[str, tuple[int, int]]:
+        """Each table's rows, and its NULLs in `column`, in a few queries for all."""
+        found = {}
+        for start in range(0, len(tables), _TABLES_A_QUERY):
+            selects = []
+            for position, table in enumerate(tables[start : start + _TABLES_A_QUERY], start):
+                # Not IS NULL, which an engine answers from the schema when the column claims NOT NULL.
+                filled = self.quote(own.name) if column and (own := table.column(column)) else "*"
+                selects.append(f"SELECT {position}, COUNT(*), COUNT({filled}) FROM {table.source}")
+            for position, rows, not_null in self.rows(" UNION ALL ".join(selects)):
+                found[tables[position].name] = (rows, rows - not_null)
+        return found
+
+    def names(self, names: Iterable[str]) -> str:
+        return ", ".join(map(self.quote, names))
+
+    def among(self, values: Iterable[object]) -> str:
+        """A list for IN or VALUES. An empty one matches nothing."""
+        return f"({', '.join(map(self.literal, values)) or 'NULL'})"
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Nested ones are savepoints."""
+        point = f"SAVEPOINT harness_{self._depth}"
+        begin, commit, undo = (
+            (point, f"RELEASE {point}", f"ROLLBACK TO {point}")
+            if self._depth
+            else ("BEGIN", "COMMIT", "ROLLBACK")
+        )
+        self.execute(begin)
+        self._depth += 1
+        try:
+            yield
+        except BaseException:
+            # A failed rollback must not hide the error that caused it.
+            with suppress(DatabaseError):
+                self.execute(undo)
+            raise
+        else:
+            self.execute(commit)
+        finally:
+            self._depth -= 1
+
+    @contextmanager
+    def _cursor(self, sql: str | bytes) -> Iterator[Any]:
+        with self.engine.translating_errors():
+            cursor = self.connection.cursor()
+            try:
+                cursor.execute(sql)
+                yield cursor
+            finally:
+                cursor.close()

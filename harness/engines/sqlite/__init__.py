@@ -1,0 +1,122 @@
+"""SQLite, through the standard library."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL
+
+from harness.engines.base import Counter, Database, Engine
+from harness.engines.host import Host, is_scratch_name
+from harness.engines.matching import Selection, Sided, join, joinable
+from harness.engines.script import Script
+from harness.engines.session import Row, Session
+from harness.engines.sqlite import catalog, restore
+from harness.engines.sqlite.host import FileHost
+from harness.errors import UnavailableError
+from harness.schema import Catalog, Column
+
+_LINE_BREAKERS = {ord(char): f"'||char({ord(char)})||'" for char in "\0\r\n"}
+_MOST_BREAKS = 200  # each deepens the expression, and SQLite stops at 1,000
+
+
+class Sqlite(Engine):
+    name = dialect = driver = "sqlite"
+    schemes = ("sqlite",)
+    module = "sqlite3"
+    dump_name = "database.sql"
+    lexicon = restore.LEXICON
+
+    def open(self, url: URL, read_only: bool) -> Any:
+        if sqlite3.sqlite_version_info < (3, 37):
+            raise UnavailableError(
+                f"This Python has SQLite {sqlite3.sqlite_version}; 3.37 or later is needed."
+            )
+        # Only a writable connection rolls back the journal that a killed subject left.
+        path = url.database or ""
+        uri = _uri(path, read_only and not is_scratch_name(path))
+        connection = sqlite3.connect(uri, uri=True, isolation_level=None)
+        connection.text_factory = lambda raw: raw.decode(errors="surrogateescape")
+        return connection
+
+    def session_settings(self, read_only: bool) -> Sequence[str]:
+        return ["PRAGMA query_only = ON"] if read_only else []
+
+    def version(self, session: Session) -> str:
+        return str(session.value("SELECT sqlite_version()"))
+
+    def catalog(self, session: Session) -> Catalog:
+        return catalog.read(session)
+
+    def counters(self, session: Session, catalog: Catalog) -> list[Counter]:
+        columns = [(t, c) for t in catalog.tables.values() for c in t.columns if c.identity]
+        remembering = any(column.identity == "autoincrement" for _, column in columns)
+        marks = dict(session.rows("SELECT name, seq FROM sqlite_sequence")) if remembering else {}
+        found = []
+        for table, column in columns:
+            furthest = session.value(f"SELECT max({self.quote(column.name)}) FROM {table.source}")
+            remembers = column.identity == "autoincrement"
+            mark = marks.get(table.name) if remembers else None
+            following = max(furthest or 0, mark if isinstance(mark, int) else 0) + 1
+            found.append(Counter(table.name, column.name, following, furthest, remembers=remembers))
+        return found
+
+    def stream(self, session: Session, sql: str) -> Iterator[Row]:
+        with closing(session.connection.cursor()) as cursor:
+            yield from cursor.execute(sql)
+
+    def restore(self, database: Database, script: Script) -> None:
+        restore.restore(database, script)
+
+    def host(self, run_id: str, folder: Path, admin: URL | None, password: str) -> Host:
+        return FileHost(run_id, Database(self.name, URL.create(self.driver)), folder)
+
+    def damage(self, session: Session) -> list[tuple[str | None, str]]:
+        problems = [problem for problem in session.values("PRAGMA main.integrity_check") if problem != "ok"]
+        owners = session.rows("SELECT name, tbl_name FROM sqlite_master ORDER BY length(name) DESC")
+
+        def table_in(problem: str) -> str | None:
+            return next(
+                (t for name, t in owners if f" {name}." in problem or problem.endswith(f" {name}")), None
+            )
+
+        return [(table_in(problem), problem) for problem in problems]
+
+    def unmatched(self, old: Selection, new: Selection, key: Sequence[int]) -> Iterator[Sided]:
+        if not joinable(old, new, key):
+            yield from super().unmatched(old, new, key)
+            return
+        name = Path(new.session.database.name).stem
+        if name not in [row[1] for row in old.session.rows("PRAGMA database_list")]:
+            uri = _uri(new.session.database.name, read_only=True)
+            old.session.execute(f"ATTACH {self.literal(uri)} AS {self.quote(name)}")
+        yield from join(old, new, key, f"{self.quote(name)}.{new.table.source}", _identical)
+
+    def differs(self, left: str, right: str) -> str:
+        return f"{left} <> {right} COLLATE BINARY"
+
+    def address(self, url: URL) -> str:
+        return f"sqlite:///{url.database}"
+
+    def text_literal(self, text: str) -> str:
+        raw = text.encode(errors="surrogateescape")
+        if sum(map(text.count, "\0\r\n")) > _MOST_BREAKS or raw.decode(errors="replace") != text:
+            return f"CAST({self.bytes_literal(raw)} AS TEXT)"
+        return "'" + text.replace("'", "''").translate(_LINE_BREAKERS) + "'"
+
+    def non_finite_literal(self, value: float) -> str:
+        return {"inf": "9e999", "-inf": "-9e999"}.get(str(value), "NULL")
+
+
+def _uri(path: str, read_only: bool) -> str:
+    return f"{Path(path).absolute().as_uri()}?mode={'ro' if read_only else 'rw'}"
+
+
+def _identical(left: str, right: str, old: Column, new: Column) -> str:
+    # The plus signs stop affinity from making '007' equal to 7.
+    return f"+{left} IS +{right} COLLATE BINARY"
+
+
+ENGINE = Sqlite()

@@ -1,0 +1,190 @@
+"""SQLite's catalog, from a few bulk queries over its pragmas."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from harness.engines.bulk import by_first, group
+from harness.engines.session import DatabaseError, Row, Session
+from harness.engines.sqlite import ddl
+from harness.schema import Catalog, Check, Column, Definition, Expression, ForeignKey, Index, KeyPart, Table
+from harness.schema.tokens import UnreadableError, tokenize
+
+_TABLES = r"""
+    SELECT name, type, wr, strict FROM pragma_table_list
+    WHERE schema = 'main' AND type IN ('table', 'virtual') AND name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY name"""
+_STORED = "(SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0) t"
+_COLUMNS = f"""
+    SELECT t.name, c.name, c.type, c."notnull", c.dflt_value, c.pk, c.hidden
+    FROM {_STORED} CROSS JOIN pragma_table_xinfo(t.name, 'main') c ORDER BY t.name, c.cid"""
+_INDEXES = f"""
+    SELECT t.name, i.name, i."unique", i.origin, i.partial, x.name, x."desc", x.coll
+    FROM {_STORED} CROSS JOIN pragma_index_list(t.name, 'main') i CROSS JOIN pragma_index_xinfo(i.name, 'main') x
+    WHERE x.key ORDER BY t.name, i.name, x.seqno"""
+_FOREIGN_KEYS = f"""
+    SELECT t.name, f.id, f."table", f.on_update, f.on_delete, f."from", f."to"
+    FROM {_STORED} CROSS JOIN pragma_foreign_key_list(t.name, 'main') f ORDER BY t.name, f.id DESC, f.seq"""
+_GENERATION = {2: "virtual", 3: "stored"}
+_NOT_TEXT = ("NULL", "TRUE", "FALSE", "CURRENT_TIME", "CURRENT_DATE", "CURRENT_TIMESTAMP")
+
+
+def read(session: Session) -> Catalog:
+    objects = session.rows("SELECT type, name, tbl_name, sql FROM sqlite_master WHERE sql IS NOT NULL")
+    table_sql, index_sql = (
+        {name: sql for kind, name, _, sql in objects if kind == of} for of in ("table", "index")
+    )
+    columns, indexes, keys = (by_first(session.rows(sql)) for sql in (_COLUMNS, _INDEXES, _FOREIGN_KEYS))
+    tables, definitions = {}, []
+    for name, kind, without_rowid, strict in session.rows(_TABLES):
+        sql = table_sql[name]
+        options: dict[str, Any] = {"without rowid": "yes"} if without_rowid else {}
+        options |= {"strict": "yes"} if strict else {}
+        if kind == "virtual":
+            options["module"] = _statement(ddl.after_name(sql, "table"))
+            try:
+                columns[name] = _virtual_columns(session, name)
+            except DatabaseError:  # its module is not in this build
+                definitions.append(Definition("virtual table", name, options, compared=False))
+                continue
+            sql = ""
+        try:
+            bare = Table(name, session.quote(name), (), options=options, case_blind=True)
+            tables[name] = _table(bare, sql, columns[name], indexes[name], keys[name], index_sql)
+        except UnreadableError as error:
+            raise DatabaseError(f"Cannot read the table {name} or one of its indexes: {error}") from None
+    catalog = Catalog(tables, case_blind=True)
+    for kind, name, table, sql in objects:
+        if kind in ("view", "trigger"):
+            attributes = {"": _statement(ddl.after_name(sql, kind))}
+            owner = getattr(catalog.table(table), "name", table) if kind == "trigger" else None
+            definitions.append(Definition(kind, name, attributes, owner, source=session.quote(name)))
+    resolved = {name: _with_targets(table, catalog) for name, table in tables.items()}
+    return Catalog(resolved, tuple(definitions), case_blind=True)
+
+
+def _statement(text: str) -> Expression:
+    return Expression(text, "sqlite", "statement")
+
+
+def _virtual_columns(session: Session, table: str) -> list[Row]:
+    return session.rows(
+        f"SELECT name, type, 0, NULL, 0, 0 FROM pragma_table_xinfo({session.literal(table)}) WHERE NOT hidden"
+    )
+
+
+def _table(
+    bare: Table, sql: str, columns: list[Row], indexes: list[Row], keys: list[Row], index_sql: dict[str, str]
+) -> Table:
+    if not columns:
+        raise UnreadableError("SQLite lists no column for it")
+    text = ddl.read_table(sql, any(hidden in _GENERATION for *_, hidden in columns))
+    # A primary key with no index of its own is the rowid.
+    rowid = None if any(row[2] == "pk" for row in indexes) else next((c[0] for c in columns if c[4]), None)
+    found = list(_indexes(indexes, text, index_sql))
+    if rowid:
+        part = KeyPart(Expression.of_column(rowid, "sqlite"))
+        found.append(Index("", (part,), unique=True, primary=True, constraint=True, generated_name=True))
+    conflicts = {"on conflict": "; ".join(sorted(text.conflicts))} if text.conflicts else {}
+    return replace(
+        bare,
+        columns=tuple(_column(row, text, rowid, "strict" in bare.options) for row in columns),
+        indexes=tuple(found),
+        foreign_keys=tuple(_foreign_keys(keys, text)),
+        checks=tuple(Check(name, Expression(check, "sqlite")) for name, check in text.checks),
+        options={**bare.options, **conflicts},
+    )
+
+
+def _column(row: Row, text: ddl.TableText, rowid: str | None, strict: bool) -> Column:
+    name, declared, not_null, default, _, hidden = row
+    declared = " ".join(declared.lower().split()).replace(" (", "(").replace(", ", ",")
+    affinity = declared if strict and declared in ("any", "blob") else _affinity(declared)
+    collation = text.collations.get(name.lower(), "binary")
+    return Column(
+        name,
+        type=affinity,
+        declared_type=declared or "no type",
+        nullable=not not_null and name != rowid,
+        default=_default(default, affinity),
+        collation=None if collation == "binary" else collation,
+        generated=Expression(text.generated[name.lower()], "sqlite") if hidden in _GENERATION else None,
+        identity=None if name != rowid else "autoincrement" if text.autoincrement else "rowid",
+        options={"generation": _GENERATION[hidden]} if hidden in _GENERATION else {},
+    )
+
+
+def _affinity(declared: str) -> str:
+    rules = {
+        "integer": ("int",),
+        "text": ("char", "clob", "text"),
+        "blob": ("blob",),
+        "real": ("real", "floa", "doub"),
+    }
+    matches = (affinity for affinity, signs in rules.items() if any(sign in declared for sign in signs))
+    return next(matches, "numeric") if declared else "blob"
+
+
+def _default(text: str | None, affinity: str) -> Expression | None:
+    """As it will be stored: '0' is 0 in a numeric column, and "a" is 'a' anywhere."""
+    if text is None or text.upper() == "NULL":
+        return None
+    if text[0] in '"`[' or (text.isidentifier() and text.upper() not in _NOT_TEXT):
+        text = "'" + tokenize(text, "sqlite")[0].text.replace("'", "''") + "'"
+    number = text.strip("'")
+    if number.removeprefix("-").replace(".", "", 1).isdecimal() and number.isascii():
+        if affinity == "text":
+            text = f"'{number}'"
+        elif affinity in ("integer", "real", "numeric"):
+            text = number.rstrip("0").removesuffix(".") or "0" if "." in number else number
+    return Expression(text, "sqlite")
+
+
+def _indexes(rows: list[Row], text: ddl.TableText, index_sql: dict[str, str]) -> Iterator[Index]:
+    for (name, unique, origin, partial), parts in group(rows, 4):
+        sql = index_sql.get(name, "")
+        needs_text = partial or any(column is None for column, *_ in parts)
+        expressions, predicate = ddl.read_index(sql) if needs_text else ([""] * len(parts), None)
+        if len(expressions) != len(parts):
+            raise UnreadableError(f"{name} has {len(parts)} key parts, and its text shows {len(expressions)}")
+        key = []
+        for (column, descending, collation), written in zip(parts, expressions, strict=True):
+            usual = text.collations.get((column or "").lower(), "binary")
+            modifiers = [f"COLLATE {collation.lower()}"] * (collation.lower() != usual) + [
+                "DESC"
+            ] * descending
+            expression = (
+                Expression(written, "sqlite") if column is None else Expression.of_column(column, "sqlite")
+            )
+            key.append(KeyPart(expression, tuple(modifiers)))
+        yield Index(
+            name,
+            tuple(key),
+            unique=bool(unique),
+            primary=origin == "pk",
+            predicate=Expression(predicate, "sqlite") if predicate else None,
+            constraint=origin != "c",
+            generated_name=origin != "c",
+            definition=sql,
+        )
+
+
+def _foreign_keys(rows: list[Row], text: ddl.TableText) -> Iterator[ForeignKey]:
+    deferred = defaultdict(bool, enumerate(text.deferred))
+    for position, ((_, target, on_update, on_delete), pairs) in enumerate(group(rows, 4)):
+        actions = {"on update": on_update, "on delete": on_delete}
+        options = {event: action for event, action in actions.items() if action != "NO ACTION"}
+        options |= {"initially": "deferred"} if deferred[position] else {}
+        targets = tuple(column for _, column in pairs if column is not None)
+        yield ForeignKey("", tuple(column for column, _ in pairs), target, targets, options)
+
+
+def _with_targets(table: Table, catalog: Catalog) -> Table:
+    """Name each target as it names itself; a key that names no columns means the primary key."""
+    keys = []
+    for key in table.foreign_keys:
+        if target := catalog.table(key.target):
+            primary = next((index.columns for index in target.indexes if index.primary), None)
+            key = replace(key, target=target.name, target_columns=key.target_columns or primary or ())
+        keys.append(key)
+    return replace(table, foreign_keys=tuple(keys)) if keys else table

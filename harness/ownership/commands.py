@@ -1,0 +1,177 @@
+"""What `upgrade-harness ownership` does: each command opens a database, works, and gives a result to print."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from harness.engines import database_at
+from harness.ownership import boot as booting
+from harness.ownership import ceremony
+from harness.ownership.deployment import Deployment
+from harness.ownership.dialects.base import BUSY_SECONDS
+from harness.ownership.differ import Differ
+from harness.ownership.inventory import load_inventory
+from harness.ownership.plan import make_plan
+from harness.ownership.registry import load_registry
+from harness.ownership.steps import not_null
+from harness.ownership.steps.step import Choices
+from harness.ownership.terms import RefusalError, posture_in
+
+_BOOT_WAIT_SECONDS = 120
+_SHOWN_IDS = 20
+
+
+@dataclass(frozen=True)
+class Target:
+    database_url: str
+    registry: Path | None = None
+    fate_supplement: Path | None = None
+    this_is_a_copy: bool = False
+
+    @contextmanager
+    def opened(self, *, wait_to_write: int | None = None) -> Iterator[Deployment]:
+        database = database_at(self.database_url)
+        declared = (load_registry(self.registry), load_inventory(self.fate_supplement), posture_in())
+        if wait_to_write and not (database.is_scratch or self.this_is_a_copy):
+            raise RefusalError(
+                "not-a-copy",
+                f"The harness did not create {database.label}. This ceremony is for rehearsal, and production takes "
+                "the platform's own. If that database is a copy that you can lose, give --this-is-a-copy.",
+            )
+        with database.connect(read_only=not wait_to_write) as session:
+            deployment = Deployment(session, *declared)
+            if wait_to_write and not deployment.dialect.take_turn(session, wait_to_write):
+                raise RefusalError(
+                    "database-busy", "Another process is using the database. Stop it, or wait for it."
+                )
+            yield deployment
+
+
+@dataclass(frozen=True)
+class Result:
+    data: dict[str, Any]
+    lines: list[str]
+    status: int = 0
+
+
+def boot(target: Target, *, development: bool) -> Result:
+    with target.opened(wait_to_write=_BOOT_WAIT_SECONDS) as deployment:
+        warnings = booting.boot(deployment, development=development)
+    return Result(
+        {"served": True, "warnings": warnings},
+        [*(f"warning: {text}" for text in warnings), "The store is served."],
+    )
+
+
+def plan(target: Target, out: Path | None) -> Result:
+    _require_new(out)
+    with target.opened() as deployment:
+        made = make_plan(deployment)
+    _write(out, made, "plan-unwritable")
+    tables = made["tables"]
+
+    def total(key: str) -> int:
+        return sum(table[key] for table in tables)
+
+    lines = [
+        f"Under {made['posture']}: {total('attributable')} rows get an owner, {total('leaving')} move or go, and "
+        f"{total('unattributableCount')} stay without one. {total('dropsColumn')} tables lose the column, and "
+        f"{sum(table['notNull']['willReceive'] for table in tables)} become NOT NULL.",
+        *(
+            _listed(t["physical"], t["unattributable"], t["unattributableCount"])
+            for t in tables
+            if t["unattributable"]
+        ),
+        *(f"Collision in {each['index']}: {', '.join(each['ids'])}" for each in made["collisions"]),
+        *(
+            f"--{kind}-choice picks one of: {', '.join(ids)}"
+            for kind, groups in made["conflicts"].items()
+            for ids in groups
+        ),
+    ]
+    return Result({"file": out and str(out), "plan": made}, lines)
+
+
+def apply(
+    target: Target, plan_file: Path | None, out: Path | None, choices: Choices, *, backup_taken: bool
+) -> Result:
+    if plan_file is None:
+        raise RefusalError("plan-file-required", "Give --plan-file, as `plan --out` wrote it.")
+    try:
+        planned = json.loads(plan_file.read_bytes())
+    except (OSError, ValueError, RecursionError) as error:
+        raise RefusalError("plan-file-unusable", f"Cannot read {plan_file}: {error}. Plan again.") from None
+    if not backup_taken:
+        raise RefusalError(
+            "backup-unacknowledged", "This cannot be undone. Take a backup, then give --backup-taken."
+        )
+    _require_new(out)
+    with target.opened(wait_to_write=BUSY_SECONDS) as deployment:
+        report = ceremony.apply(deployment, planned, choices)
+    _write(out, report, "report-unwritable")
+    lines = []
+    for step in report["steps"]:
+        counts = ", ".join(f"{name} {count}" for name, count in step["summary"].items())
+        lines += [f"{step['step']}: {step['status']}" + (f" ({counts})" if counts else "")]
+        lines += [
+            f"  {each['table']} {each['id'] or ''}: {each['reason']}"
+            for each in step["blockers"][:_SHOWN_IDS]
+        ]
+        lines += [f"  {note}" for note in step["notes"]]
+    if left := [table for table in report["tables"] if table["remaining"]]:
+        lines += [
+            "These rows have no owner:",
+            *(_listed(t["object"], t["remaining"], t["remainingCount"]) for t in left),
+        ]
+    ending = (
+        f"Blocked by {report['blocking']}. Settle them, then apply again."
+        if report["blocking"]
+        else "Certified."
+    )
+    return Result({"file": out and str(out), "report": report}, [*lines, ending], int(report["blocking"] > 0))
+
+
+def drift(target: Target) -> Result:
+    with target.opened() as deployment:
+        differ = Differ(deployment, equivalence=os.environ.get("OWNERSHIP_EQUIVALENCE") != "off")
+        changes, pending = differ.changes(), list(differ.pending())
+        nullable = list(not_null.outlook(deployment))
+    data = {
+        "total": len(changes),
+        "pending": pending,
+        "changes": [
+            {key: value for key, value in vars(change).items() if key != "statements"} for change in changes
+        ],
+        "nullableTenantColumns": {"columns": nullable},
+        "warnings": differ.warnings,
+    }
+    lines = [*differ.warnings, *(f"{change.category} {change.op}: {change.message}" for change in changes)]
+    return Result(
+        data,
+        [*lines, f"{len(changes)} changes, and {len(pending)} tables that the next boot adds or extends."],
+    )
+
+
+def _listed(table: str, rows: list[dict[str, str]], count: int) -> str:
+    more = f" and {count - _SHOWN_IDS} more" if count > _SHOWN_IDS else ""
+    return f"  {table}: {', '.join(row['id'] for row in rows[:_SHOWN_IDS])}{more}"
+
+
+def _require_new(out: Path | None) -> None:
+    if out and out.exists():
+        raise RefusalError("out-exists", f"{out} exists, and --out never overwrites. Give another name.")
+    if out and not os.access(out.absolute().parent, os.W_OK):
+        raise RefusalError("out-unwritable", f"Cannot write in {out.absolute().parent}. Give another --out.")
+
+
+def _write(out: Path | None, data: dict[str, Any], reason: str) -> None:
+    try:
+        if out:
+            with out.open("x", encoding="utf-8") as file:
+                file.write(json.dumps(data, indent=1) + "\n")
+    except OSError as error:
+        raise RefusalError(reason, f"Cannot write {out}: {error.strerror}.") from None

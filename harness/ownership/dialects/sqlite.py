@@ -1,0 +1,79 @@
+"""The ceremony on SQLite, which cannot alter a column: it rebuilds the table."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import ClassVar
+
+from harness.engines import DatabaseError, Session
+from harness.engines.sqlite.ddl import with_not_null
+from harness.ownership.dialects.base import Dialect
+from harness.ownership.indexes import described
+from harness.ownership.registry import CLOCKS, NOW_IN_SECONDS, ColumnSpec, TableSpec
+from harness.ownership.terms import TENANT
+from harness.schema import Table
+
+
+class Sqlite(Dialect):
+    types: ClassVar[Mapping[str, str]] = {"json": "text"}
+    current_time = "(strftime('%Y-%m-%dT%H:%M:%fZ', 'now'))"
+    enforces_lengths = False
+
+    def take_turn(self, session: Session, seconds: int) -> bool:
+        # Dropping the old table must not cascade, and renaming the new one must not touch views and triggers.
+        session.rows("PRAGMA foreign_keys = OFF")
+        session.rows("PRAGMA legacy_alter_table = ON")
+        session.rows(f"PRAGMA busy_timeout = {seconds * 1000}")
+        try:
+            session.rows("BEGIN EXCLUSIVE")
+        except DatabaseError as error:
+            if "locked" not in str(error):
+                raise
+            return False
+        session.rows("PRAGMA locking_mode = EXCLUSIVE")  # the lock outlasts the transaction
+        session.rows("COMMIT")
+        return True
+
+    def is_busy(self, session: Session, tables: Sequence[Table]) -> bool:
+        return False  # our turn is a lock on the whole file
+
+    def default_of(self, column: ColumnSpec) -> str:
+        return "CURRENT_TIMESTAMP" if column.default == NOW_IN_SECONDS else super().default_of(column)
+
+    def add_columns(self, table: TableSpec, columns: Sequence[ColumnSpec]) -> list[str]:
+        # An added column can have only a constant default.
+        constant = [
+            replace(column, default=None) if column.default in CLOCKS else column for column in columns
+        ]
+        return [sql for column in constant for sql in Dialect.add_columns(self, table, [column])]
+
+    def set_not_null(self, session: Session, table: Table, spec: TableSpec) -> None:
+        """From the table's own text, so that its checks, keys and other indexes and triggers all come through."""
+        name, copy = self.quote(table.name), self.quote(f"__os_mig_{table.name}")
+        (_, create), *attached = session.rows(
+            f"SELECT name, sql FROM sqlite_master WHERE tbl_name = {self.literal(table.name)} COLLATE NOCASE "
+            "AND sql IS NOT NULL ORDER BY type <> 'table', rowid"
+        )
+        stored = [self.quote(column.name) for column in table.columns if not column.generated]
+        has_hidden_rowid = "without rowid" not in table.options and not any(c.identity for c in table.columns)
+        columns = ", ".join(["_rowid_"] * has_hidden_rowid + stored)
+        session.execute(with_not_null(create, TENANT, copy))
+        if any(column.identity == "autoincrement" for column in table.columns):
+            session.execute(
+                f"INSERT INTO sqlite_sequence SELECT {self.literal(f'__os_mig_{table.name}')}, seq "
+                f"FROM sqlite_sequence WHERE name = {self.literal(table.name)}"
+            )
+        session.execute(f"INSERT OR ABORT INTO {copy} ({columns}) SELECT {columns} FROM {name}")
+        session.execute(f"DROP TABLE {name}")
+        session.execute(f"ALTER TABLE {copy} RENAME TO {name}")
+        plain = {
+            index.name: self.create_index(spec, index, table)[0]
+            for index in spec.indexes
+            if TENANT in index.columns
+            and (physical := table.index(index.name))
+            and not any(part.modifiers for part in physical.parts)
+            and (found := described(table, physical))
+            and (found.with_tenant(None).parts, found.unique, found.where)
+            == (index.parts, index.unique, index.where)
+        }
+        for object_name, sql in attached:
+            session.execute(plain.get(object_name, sql))

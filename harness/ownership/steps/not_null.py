@@ -1,0 +1,55 @@
+"""Step 13: make the tenant column NOT NULL wherever every row has an owner."""
+
+from collections.abc import Iterator
+
+from harness.engines import DatabaseError
+from harness.ownership.deployment import Deployment
+from harness.ownership.inventory import Fate
+from harness.ownership.naming import object_of
+from harness.ownership.steps.step import Work
+from harness.ownership.terms import TENANT
+from harness.schema import Table
+
+
+def obstacle(deployment: Deployment, table: Table, fate: Fate, null_rows: int) -> str | None:
+    """Why the table's tenant column is not going to be tightened."""
+    reasons = {
+        fate.fate: fate.fate in ("column-drop", "mirror-deletion"),
+        "already-not-null": table.fold(TENANT) in table.not_null,
+        "exempt": fate.exempt,
+        "null-rows": null_rows > 0,
+        "unsupported": object_of(table.name) != table.name,
+        "not-declared": deployment.spec_of(table) is None,
+    }
+    return next((reason for reason, holds in reasons.items() if holds), None)
+
+
+def outlook(deployment: Deployment) -> Iterator[dict[str, str]]:
+    """What the ceremony would do about each nullable tenant column, once its rows have owners."""
+    for table in deployment.catalog.base_tables:
+        fate = deployment.inventory.fates.get(object_of(table.name), Fate("attribution"))
+        if table.column(TENANT) and TENANT not in table.not_null and not fate.exempt:
+            action = "leaves" if obstacle(deployment, table, fate, 0) else "tightens"
+            yield {"table": table.name, "column": TENANT, "ceremony": action}
+
+
+def tighten(work: Work) -> None:
+    deployment = work.deployment
+    fated = list(deployment.fates("attribution", "report"))
+    counts = work.session.counts([table for table, _ in fated], TENANT)
+    tables = [
+        (table, deployment.spec_of(table), obstacle(deployment, table, fate, counts[table.name][1]))
+        for table, fate in fated
+    ]
+    for table, spec, reason in tables:
+        if reason or not spec:
+            work.notes += [] if reason == "already-not-null" else [f"{table.name}: {reason}"]
+            continue
+        try:
+            with deployment.atomic_ddl():
+                deployment.dialect.set_not_null(work.session, table, spec)
+        except DatabaseError as error:
+            work.block(table.name, [None], f"failed: {error}")
+        else:
+            work.summary["applied"] += 1
+        deployment.forget_catalog()

@@ -1,0 +1,215 @@
+"""One test a cell, scenarios over the cells, and the table at the end."""
+
+import os
+import shlex
+from collections import Counter
+from collections.abc import Generator, Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import pytest
+from pydantic import TypeAdapter
+
+from harness.checks.intent import matches
+from harness.errors import HarnessError, unknown
+from harness.plugin import handles
+from harness.plugin.cells import Cells, CellTest, SuiteFile
+from harness.report import files, terminal
+from harness.results import Cell, CellResult, Measurement
+from harness.run.bench import Bench
+from harness.run.config import Request, load
+from harness.run.matrix import conclude
+from harness.servers.choice import Choice
+
+_AXES = ("store", "posture", "engine")
+_PARAMETER = "harness_cell"
+
+
+class SuitePlugin:
+    def __init__(self, config: pytest.Config) -> None:
+        self.config = config
+        option, worker = config.option, getattr(config, "workerinput", {})
+        self.is_worker = bool(worker)
+        request = Request(
+            config=option.harness_config and config.invocation_params.dir / option.harness_config,
+            suite=option.harness_suite
+            or (None if option.harness_config else config.getini("harness_suite") or None),
+            engines=option.harness_engine or config.getini("harness_engines"),
+            hide_values=option.harness_hide_values,
+        )
+        provider = option.harness_servers or os.environ.get("HARNESS_SERVERS") or "auto"
+        try:
+            self.matrix = load(request, config.rootpath)
+            choice = Choice.parse(provider, option.harness_server_version, option.harness_keep)
+        except HarnessError as error:
+            raise pytest.UsageError(str(error)) from None
+        # Output is not captured yet, so this stays the terminal for an install's progress.
+        self.bench = Bench(self.matrix, choice, worker.get("harness_run"), os.dup(2))
+        self.cells = Cells(self.bench)
+        self.results: dict[str, CellResult] = {}
+        self.measurement: Measurement | None = None
+        self.tests_left: Counter[Cell] = Counter()
+        for axis in _AXES:
+            config.addinivalue_line(
+                "markers", f"{axis}(*names): run this scenario only on the cells of these"
+            )
+        config.addinivalue_line("markers", "xdist_group(name): run these tests on one worker")
+        if getattr(option, "dist", "no") == "load":
+            option.dist = "loadgroup"
+        if worker.get("harness_groups"):
+            option.loadgroup = True
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionstart(self) -> None:
+        self.bench.__enter__()
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput["harness_run"] = self.bench.folder.run_id
+        node.workerinput["harness_groups"] = self.config.option.dist == "loadgroup"
+
+    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+        return (
+            self._suite_file(parent)
+            if file_path == self.matrix.file and parent.session.isinitpath(file_path)
+            else None
+        )
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
+        """The cells join any run that does not pick its own files, wherever `testpaths` points."""
+        report = yield
+        if isinstance(collector, pytest.Session) and not any(
+            isinstance(node, SuiteFile | CellTest) for node in report.result
+        ):
+            is_whole = self.config.args_source != pytest.Config.ArgsSource.ARGS
+            if (
+                is_whole
+                or collector.isinitpath(self.config.rootpath)
+                or collector.isinitpath(self.matrix.folder)
+            ):
+                report.result.insert(0, self._suite_file(collector))
+        return report
+
+    def _suite_file(self, parent: pytest.Collector) -> SuiteFile:
+        path = self.matrix.file
+        assert path
+        is_ours = path.is_relative_to(self.config.rootpath)
+        nodeid = path.relative_to(self.config.rootpath).as_posix() if is_ours else path.name
+        return SuiteFile.from_parent(parent, path=path, nodeid=nodeid, cells=self.cells)
+
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
+        if _PARAMETER not in metafunc.fixturenames:
+            return
+        cells = self.matrix.cells
+        for axis in _AXES:
+            valid = list(
+                dict.fromkeys(getattr(cell, axis) for cell in [*self.matrix.all_cells, *self.matrix.cells])
+            )
+            for mark in metafunc.definition.iter_markers(axis):
+                for name in mark.args:
+                    if not any(matches(name, known) for known in valid):
+                        pytest.fail(
+                            f"{metafunc.definition.name}: {unknown(axis, name, valid)}", pytrace=False
+                        )
+                cells = [
+                    cell for cell in cells if any(matches(name, getattr(cell, axis)) for name in mark.args)
+                ]
+        parameters = [
+            pytest.param(cell, id=cell.id, marks=pytest.mark.xdist_group(cell.id)) for cell in cells
+        ]
+        metafunc.parametrize(_PARAMETER, parameters, indirect=True)
+
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        """One cell's tests run together, so that its database can go when they are done."""
+        order = {cell: position for position, cell in enumerate(self.matrix.cells)}
+        items.sort(key=lambda item: order.get(_cell_of(item), len(order)))  # type: ignore[arg-type]
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self.tests_left.update(filter(None, map(_cell_of, session.items)))
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, Any, Any]:
+        report = yield
+        # Results travel in the reports, which xdist carries from a worker on any machine.
+        report.harness_results = [asdict(result) for result in self.cells.unreported()]
+        if call.when == "teardown" and (cell := _cell_of(item)):
+            self.tests_left[cell] -= 1
+            if self.tests_left[cell] == 0:
+                self.cells.discard(cell)
+        return report
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        for data in () if self.is_worker else getattr(report, "harness_results", ()):
+            result = TypeAdapter(CellResult).validate_python(data)
+            self.results[result.id] = result
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if self.is_worker:
+            self.bench.__exit__()
+        elif self.results:
+            self.measurement = conclude(self.matrix, self.results.values())
+            out = self.config.option.harness_out
+            try:
+                files.write(
+                    self.measurement,
+                    self.config.invocation_params.dir / out
+                    if out
+                    else self.config.rootpath / "reports/latest",
+                )
+            except HarnessError as error:
+                pytest.exit(str(error), pytest.ExitCode.USAGE_ERROR)
+            if self.measurement.exit_status and session.exitstatus == pytest.ExitCode.OK:
+                session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None, Any, Any]:
+        result = yield
+        if self.measurement:
+            option = self.config.option
+            chosen = {"--harness-config": option.harness_config, "--harness-suite": option.harness_suite}
+            words = ["pytest", *(f"{flag}={value}" for flag, value in chosen.items() if value)]
+            terminalreporter.section("upgrade-harness")
+            terminalreporter.line(
+                terminal.render(self.measurement, lambda cell: shlex.join([*words, "-k", f"[{cell.id}]"]))
+            )
+        return result
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_unconfigure(self) -> None:
+        self.bench.__exit__()
+
+    @pytest.fixture(name=_PARAMETER)
+    def _cell_parameter(self, request: pytest.FixtureRequest) -> Cell:
+        cell: Cell = request.param
+        return cell
+
+    @pytest.fixture
+    def cell(self, harness_cell: Cell) -> CellResult:
+        """The cell's frozen result."""
+        return self.cells.result(harness_cell)
+
+    @pytest.fixture
+    def store(self, harness_cell: Cell) -> Iterator[handles.Store]:
+        """A private clone of the cell's store, as it was before the upgrade."""
+        yield from self.cells.clone(harness_cell, upgraded=False)
+
+    @pytest.fixture
+    def upgraded(self, harness_cell: Cell) -> Iterator[handles.Store]:
+        """A private clone of the store as the cell's upgrade left it."""
+        yield from self.cells.clone(harness_cell, upgraded=True)
+
+    @pytest.fixture
+    def subject(self, harness_cell: Cell) -> handles.Subject:
+        """The suite's subject, under the cell's posture."""
+        return handles.Subject(self.bench, harness_cell)
+
+
+def _cell_of(item: pytest.Item) -> Cell | None:
+    if isinstance(item, CellTest):
+        return item.cell
+    cell = getattr(getattr(item, "callspec", None), "params", {}).get(_PARAMETER)
+    return cell if isinstance(cell, Cell) else None

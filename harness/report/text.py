@@ -1,0 +1,16 @@
+"""Make text from stores and subjects safe to show."""
+
+import re
+
+_CONTROLS = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160)) if chr(code) not in "\n\t"}
+_PASSWORDS = re.compile(r"(:/+[^\s:/@]{0,200}:)[^\s/]{1,200}(?=@)|((?i:password)=)[^\s&;'\"{]+")
+
+
+def printable(text: str) -> str:
+    """It cannot move the cursor, or fail to encode."""
+    return text.translate(_CONTROLS).encode(errors="backslashreplace").decode()
+
+
+def without_passwords(text: str) -> str:
+    """Those in URLs and connection strings."""
+    return _PASSWORDS.sub(r"\1\2***", text)

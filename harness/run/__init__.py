@@ -1,0 +1,1 @@
+"""Suites, steps, cells and the matrix."""

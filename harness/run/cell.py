@@ -1,0 +1,214 @@
+"""A cell's life: clone, upgrade, boot, census, checks, result."""
+
+import time
+from collections import Counter
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+
+from harness.checks import rerun
+from harness.checks.codes import finding
+from harness.checks.intent import Refusal
+from harness.checks.judge import Judgement, judge
+from harness.checks.snapshot import Snapshot, snapshot
+from harness.engines import Database
+from harness.errors import HarnessError, InputError, UnavailableError
+from harness.results import Cell, CellResult, Drift, Finding, Seconds, Verdict, verdict_of
+from harness.run.bench import Bench, Original, Stillbirth
+from harness.run.steps import Attempt
+from harness.schema import Catalog
+
+_ORDER = {"error": 0, "warning": 1, "note": 2}
+_LAST_LINES = 5
+
+
+class CellRun:
+    def __init__(self, bench: Bench, cell: Cell) -> None:
+        self.bench, self.cell, self.subject = bench, cell, bench.suite.subject
+        self.intent = bench.suite.of(cell)
+        self.database: Database | None = None
+        source = bench.matrix.stores[cell.store].source(cell.engine)
+        self.result = CellResult(cell.store, cell.posture, cell.engine, source, "not-run", "error")
+        self._findings: list[Finding] = []
+        self._subject_seconds = 0.0
+
+    def run(self) -> CellResult:
+        """Leaves the upgraded database for `discard`."""
+        started = time.monotonic()
+        verdict: Verdict | None = None
+        try:
+            self.bench.server(self.cell.engine)
+            started = time.monotonic()
+            self._run()
+        except HarnessError as error:
+            is_unavailable = isinstance(error, UnavailableError)
+            code = (
+                "unavailable" if is_unavailable else "bad-input" if isinstance(error, InputError) else "error"
+            )
+            self._findings.append(Finding(f"run.{code}", "error", None, str(error)))
+            verdict = "unavailable" if is_unavailable else "error"
+        findings = [replace(found, accepted=self.intent.reason_for(found)) for found in self._findings]
+        if self.result.outcome in ("failed", "not-run"):  # nothing was judged, so nothing can be waived
+            findings = self._findings
+        harness_seconds = time.monotonic() - started - self._subject_seconds
+        self.result = replace(
+            self.result,
+            verdict=verdict or verdict_of(findings),
+            findings=tuple(sorted(findings, key=lambda found: _ORDER[found.severity])),
+            seconds=Seconds(round(self._subject_seconds, 3), round(harness_seconds, 3)),
+            kept=self.bench.way_to_open(self.database) if self.database and self.bench.choice.keep else None,
+        )
+        return self.result
+
+    def discard(self) -> None:
+        if self.database and not self.bench.choice.keep:
+            self.bench.host(self.cell.engine).drop(self.database)
+            self.database = None
+
+    def _run(self) -> None:
+        self._heed_stop()
+        fresh = self.bench.fresh(self.cell) if self.subject.fresh else None
+        if isinstance(fresh, Stillbirth):
+            self._findings.append(fresh.finding)
+            self.result = replace(self.result, steps=fresh.steps)
+            return
+        original = self.bench.original(self.cell)
+        self.result = replace(self.result, before=original.census)
+        # Without `fresh`, only an upgrade can show that the subject uses our database: one goes first, alone.
+        gate: AbstractContextManager[bool] = nullcontext(False) if fresh else self.bench.folder.first("cell")
+        with gate as is_first:
+            self._heed_stop()
+            self._upgrade(original, fresh.catalog if fresh else None, is_first)
+
+    def _heed_stop(self) -> None:
+        if reason := self.bench.stopped:
+            raise HarnessError(f"The run stopped before this cell: {reason}.")
+
+    def _upgrade(self, original: Original, fresh: Catalog | None, is_first: bool) -> None:
+        database = self.database = self.bench.host(self.cell.engine).clone(
+            original.template, keep=self.bench.choice.keep
+        )
+        attempt = self._attempt("upgrade", database)
+        refusal = self._settle(attempt)
+        outcome = self.result.outcome
+        if self.subject.boot and (outcome == "upgraded" or (refusal and refusal.boots is not None)):
+            self._boot(database, must_serve=refusal is None or bool(refusal.boots))
+        with original.snapshot() as old, snapshot(database, self.intent.tenant_column) as new:
+            self.result = replace(
+                self.result, after=new.census, engine_version=database.engine.version(new.session)
+            )
+            if outcome == "failed":
+                return
+            judgement = judge(
+                old, new, fresh, self.intent, self.bench.matrix.hide_values, finished=refusal is None
+            )
+        self._findings += judgement.findings
+        self.result = replace(
+            self.result, coverage=judgement.coverage, compared_with_fresh=bool(fresh and not refusal)
+        )
+        if attempt.posture_ignored:
+            self._note(
+                "upgrade.posture-ignored", "foreign_keys reaches only subjects that use Python's sqlite3"
+            )
+        if refusal:
+            self._check_unchanged(refusal, judgement)
+        elif (
+            judgement.reshaped
+            or judgement.rewritten
+            or not self._stops_unchanged(fresh is not None, is_first)
+        ):
+            self._rerun(database, new)
+        if self.subject.plan and not self.bench.stopped:
+            self._plan(database)
+
+    def _attempt(self, phase: str, database: Database, label: str = "") -> Attempt:
+        attempt = self.bench.attempt(phase, self.cell, database)
+        self._subject_seconds += attempt.seconds
+        steps = (replace(step, name=label + step.name) for step in attempt.steps)
+        self.result = replace(self.result, steps=(*self.result.steps, *steps))
+        return attempt
+
+    def _note(self, code: str, message: str) -> None:
+        self._findings.append(finding(code, None, message))
+
+    def _settle(self, attempt: Attempt) -> Refusal | None:
+        """Set the outcome. Returns the expected refusal that came about, if one did."""
+        refusal = next((expected for expected in self.intent.refusal if _is_met(expected, attempt)), None)
+        succeeded = attempt.succeeded and not self.intent.refusal
+        self.result = replace(
+            self.result, outcome="refused" if refusal else "upgraded" if succeeded else "failed"
+        )
+        if self.result.outcome == "failed":
+            expected = "".join(
+                f"; expected {each.step or 'it'} to refuse with status {each.exit}, saying {' and '.join(map(repr, each.says))}"
+                for each in self.intent.refusal
+            )
+            message = f"{attempt.problem or 'the upgrade succeeded'}{expected}{_last_words(attempt)}"
+            self._note("upgrade.timed-out" if attempt.timed_out else "upgrade.failed", message)
+        return refusal
+
+    def _boot(self, database: Database, *, must_serve: bool) -> None:
+        boot = self._attempt("boot", database)
+        if must_serve and not boot.served:
+            self._note("upgrade.boot-refused", f"afterwards, {boot.problem}{_last_words(boot)}")
+        elif boot.served and not must_serve:
+            self._note("upgrade.boot-served", "the store boots after a refusal that should leave it refused")
+
+    def _check_unchanged(self, refusal: Refusal, judgement: Judgement) -> None:
+        changed = {*judgement.rewritten, *(judgement.reshaped if refusal.unchanged is True else ())}
+        for table in sorted(changed) if refusal.unchanged else ():
+            self._findings.append(
+                finding("upgrade.refusal-changed", table, "the upgrade refused, yet changed this")
+            )
+
+    def _stops_unchanged(self, has_fresh: bool, is_first: bool) -> bool:
+        """Report an upgrade that left its clone untouched, and say whether that stops the run."""
+        message = (
+            "the upgrade succeeded and changed nothing: the store is current, or it used another database"
+        )
+        found = finding("upgrade.no-change", None, message, "warning" if has_fresh else None)
+        self._findings.append(found)
+        if is_first and not self.intent.reason_for(found):
+            self.bench.stop(f"the upgrade changed nothing in {self.cell.id}")
+        return bool(self.bench.stopped)
+
+    def _rerun(self, database: Database, upgraded: Snapshot) -> None:
+        host = self.bench.host(self.cell.engine)
+        copy = host.clone(database)
+        try:
+            again = self._attempt("upgrade", copy, "rerun ")
+            if not again.succeeded:
+                self._note("rerun.failed", f"in a second run, {again.problem}{_last_words(again)}")
+            with (
+                database.connect(read_only=True) as session,
+                snapshot(copy, self.intent.tenant_column) as second,
+            ):
+                first = replace(upgraded, session=session)
+                self._findings += rerun.check(first, second, self.intent, self.bench.matrix.hide_values)
+        finally:
+            host.drop(copy)
+
+    def _plan(self, database: Database) -> None:
+        plan = self._attempt("plan", database)
+        try:
+            if not plan.succeeded:
+                raise ValueError(f"{plan.problem}{_last_words(plan)}")
+            counted = Counter(str(change.get("category")) for change in plan.changes)
+            for category in counted.keys() - vars(Drift()).keys():
+                raise ValueError(f"the category {category!r} is not one of {', '.join(vars(Drift()))}")
+        except ValueError as error:
+            self._note("upgrade.plan-failed", f"the subject's plan cannot be read: {error}")
+        else:
+            self.result = replace(self.result, drift=Drift(**counted))
+
+
+def _is_met(refusal: Refusal, attempt: Attempt) -> bool:
+    last, said = attempt.steps[-1], " ".join(attempt.output.split())
+    stopped_there = (
+        not attempt.succeeded and refusal.step in (None, last.name) and refusal.exit == last.status
+    )
+    return stopped_there and all(" ".join(words.split()) in said for words in refusal.says)
+
+
+def _last_words(attempt: Attempt) -> str:
+    lines = [line[:300] for line in attempt.steps[-1].output.splitlines() if line.strip()][-_LAST_LINES:]
+    return "".join([". Its last words:" * bool(lines), *(f"\n{line}" for line in lines)])

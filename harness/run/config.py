@@ -1,0 +1,173 @@
+"""Find the suite, apply the flags to it, and lay out its cells."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any
+
+from harness.checks.intent import matches
+from harness.engines import ENGINES, get_engine
+from harness.errors import InputError, nearest, unknown
+from harness.results import Cell
+from harness.run.suite import Suite
+from harness.stores.store import Store, find_stores
+from harness.validation import read_toml, validate
+
+SUITE_FILE = "upgrade-harness.toml"
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a front door asks for."""
+
+    config: Path | None = None
+    suite: str | None = None
+    stores: Sequence[str] = ()
+    engines: Sequence[str] = ()
+    postures: Sequence[str] = ()
+    subject: dict[str, Any] = field(default_factory=dict)  # keys of [subject] that flags set
+    tenant_column: str | None = None
+    superuser: bool = False
+    hide_values: bool = False
+
+
+@dataclass(frozen=True)
+class Matrix:
+    suite: Suite
+    file: Path | None
+    folder: Path  # where the subject runs, and relative paths start
+    stores: dict[str, Store]
+    cells: list[Cell]  # those to run
+    all_cells: list[Cell]  # those of the whole suite
+    named_engines: Sequence[str]
+    no_dump: list[str]
+    hide_values: bool
+
+
+def load(request: Request, start: Path) -> Matrix:
+    data, file, folder = _source(request, start)
+    if request.subject and isinstance(data.setdefault("subject", {}), dict):
+        data["subject"] |= request.subject
+    if request.tenant_column and isinstance(data.setdefault("tenant", {}), dict):
+        data["tenant"]["column"] = request.tenant_column
+    if request.superuser:
+        data["superuser"] = True
+    origin = file or "The command line"
+    suite = validate(Suite, data, origin)
+
+    named = list(dict.fromkeys(get_engine(name).name for name in request.engines or suite.engines or ()))
+    own = [store for path in suite.stores or () for store in _suite_stores(folder / path, named, origin)]
+    stores = _by_name(_chosen_stores(request.stores, _by_name(own), start, named) if request.stores else own)
+    if not stores:
+        raise InputError(
+            "There is no store to upgrade. Give one with --store, or set `stores` in the suite file."
+        )
+    for posture in request.postures:
+        if posture not in suite.postures:
+            raise unknown("posture", posture, suite.postures)
+    _check_cells_named(suite, {*stores, *(store.name for store in own)}, origin)
+
+    engines = named or ENGINES
+    cells = _cells(stores.values(), dict.fromkeys(request.postures or suite.postures), engines)
+    no_dump = [
+        f"{store.name} has no cell on {', '.join(absent)}: {store.why_not}"
+        for store in stores.values()
+        if (absent := [engine for engine in engines if not store.runs_on(engine)])
+    ]
+    if not cells or any(all(cell.engine != engine for cell in cells) for engine in request.engines):
+        raise InputError("\n".join(["An engine that was asked for has no store to run on.", *no_dump]))
+    for clash, count in Counter(cell.id for cell in cells).items():
+        if count > 1:
+            raise InputError(f"Two cells would have the id {clash}. Rename a store or a posture.")
+    whole = _cells(own or stores.values(), suite.postures, suite.engines or ENGINES)
+    return Matrix(suite, file, folder, stores, cells, whole, named, no_dump, request.hide_values)
+
+
+def _source(request: Request, start: Path) -> tuple[dict[str, Any], Path | None, Path]:
+    if request.config and request.suite:
+        raise InputError("Give --config or --suite, not both.")
+    if request.suite:
+        installed = entry_points(group="upgrade_harness.suites")
+        if request.suite not in installed.names:
+            raise unknown("suite", request.suite, sorted(installed.names))
+        file, folder = installed[request.suite].load()
+        return read_toml(file), file, folder
+    if request.config:
+        file = start / request.config
+        if (data := _table_in(file)) is None:
+            raise InputError(f"{file} has no [tool.upgrade-harness] table.")
+        return data, file, file.parent
+    if request.stores and "upgrade" in request.subject:
+        return {}, None, start
+    for file in (start / SUITE_FILE, start / "pyproject.toml"):
+        if file.exists() and (data := _table_in(file)) is not None:
+            return data, file, start
+    raise InputError(
+        f"There is no {SUITE_FILE} here, and no [tool.upgrade-harness] in a pyproject.toml. "
+        "Give --store and --upgrade, or --config FILE, or try --suite ownership."
+    )
+
+
+def _table_in(file: Path) -> dict[str, Any] | None:
+    data = read_toml(file)
+    table = data.get("tool", {}).get("upgrade-harness") if isinstance(data.get("tool"), dict) else None
+    return table if isinstance(table, dict) else None if file.name == "pyproject.toml" else data
+
+
+def _suite_stores(path: Path, engines: Sequence[str], origin: object) -> list[Store]:
+    if not path.exists():
+        raise InputError(f"{origin}: stores: {path} does not exist.")
+    return find_stores(path, engines)
+
+
+def _chosen_stores(
+    asked: Iterable[str], own: dict[str, Store], start: Path, engines: Sequence[str]
+) -> list[Store]:
+    chosen = []
+    for name in dict.fromkeys(asked):
+        if name in own:
+            chosen.append(own[name])
+        elif (start / name).exists():
+            chosen += find_stores(start / name, engines)
+        else:
+            raise unknown("store", name, own) if own else InputError(f"The store {name} does not exist.")
+    return chosen
+
+
+def _by_name(stores: Iterable[Store]) -> dict[str, Store]:
+    """Dumps of one name for different engines, such as old.sql and old.db, keep their file names."""
+    listed = list(stores)
+    shared = Counter(store.name for store in listed)
+    found: dict[str, Store] = {}
+    for store in listed:
+        name = store.name if shared[store.name] == 1 else store.path.name
+        if name in found:
+            raise InputError(f"{found[name].path} and {store.path} have the same name. Rename one.")
+        found[name] = replace(store, name=name)
+    return found
+
+
+def _cells(stores: Iterable[Store], postures: Iterable[str], engines: Iterable[str]) -> list[Cell]:
+    return [
+        Cell(store.name, posture, engine)
+        for store in stores
+        for posture in postures
+        for engine in engines
+        if store.runs_on(engine)
+    ]
+
+
+def _check_cells_named(suite: Suite, stores: set[str], origin: object) -> None:
+    """A declaration for cells that do not exist would silently check nothing."""
+    valid = {"posture": list(suite.postures), "engine": list(ENGINES)} | (
+        {"store": sorted(stores)} if suite.stores else {}
+    )
+    for key, declarations in suite.declarations().items():
+        for number, declaration in enumerate(declarations, 1):
+            for axis, names in valid.items():
+                for pattern in getattr(declaration.cells, axis) or ():
+                    if not any(matches(pattern, name) for name in names):
+                        where = f"{origin}: {key.replace('assertion', 'assert')}[{number}].cells.{axis}"
+                        raise InputError(f"{where}: unknown {axis} {pattern!r}. {nearest(pattern, names)}")

@@ -1,0 +1,184 @@
+"""The process that runs every step, command or callable, each in a process group of its own.
+
+It reads one request a line and answers each with one line. When its input ends, as it does if the harness is
+killed, it ends the running step too. It imports next to nothing, so that a forked callable starts clean.
+"""
+
+import ctypes
+import json
+import os
+import runpy
+import selectors
+import signal
+import sys
+import time
+import traceback
+from contextlib import suppress
+from functools import reduce
+from importlib import import_module
+from pathlib import Path
+from typing import Any, BinaryIO, NoReturn
+
+MAX_OUTPUT = 64 * 2**20
+
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+def main() -> None:
+    requests, answers = os.fdopen(os.dup(0), "rb", buffering=0), os.fdopen(os.dup(1), "w")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    if sys.platform == "linux":  # a daemon that leaves the step's group becomes our child, and is found
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1)
+    sys.path.insert(0, str(Path.cwd()))
+    for module in sys.argv[1:]:
+        import_module(module)
+    while line := requests.readline():
+        with suppress(BrokenPipeError):
+            print(json.dumps(_run(json.loads(line), requests, answers.fileno())), file=answers, flush=True)
+
+
+def _run(request: dict[str, Any], requests: BinaryIO, answers: int) -> dict[str, Any]:
+    (out, child_out), (err, child_err), (why, child_why) = os.pipe(), os.pipe(), os.pipe()
+    pid = os.fork()
+    if pid == 0:
+        for descriptor in (out, err, why, requests.fileno(), answers):
+            os.close(descriptor)
+        _become(request, child_out, child_err, child_why)
+    for descriptor in (child_out, child_err, child_why):
+        os.close(descriptor)
+    try:
+        with os.fdopen(why) as reason:
+            unstarted = reason.read()
+        ended = "unstarted" if unstarted else _follow(pid, request, out, err, requests)
+    finally:
+        status = _end(pid)
+        os.close(out)
+        os.close(err)
+    return {"status": None if ended else status, "ended": ended, "detail": unstarted}
+
+
+def _follow(pid: int, request: dict[str, Any], out: int, err: int, requests: BinaryIO) -> str | None:
+    """Copy the step's output until it exits. Returns why we must end it, if we must."""
+    deadline, written = time.monotonic() + request["timeout"], 0
+    with (
+        selectors.DefaultSelector() as selector,
+        Path(request["output"]).open("wb") as output,
+        Path(request["stdout"]).open("wb") as stdout,
+    ):
+        for source in (out, err, requests.fileno()):
+            selector.register(source, selectors.EVENT_READ)
+        while True:
+            # A child of the step may hold the pipes open, so their end is no sign of the step's.
+            exited = _has_exited(pid)
+            pause = 0 if exited else 0.05 if len(selector.get_map()) > 1 else 0.002
+            ready = selector.select(pause)
+            for key, _ in ready:
+                if key.fd not in (out, err):
+                    return "abandoned"
+                if not (chunk := os.read(key.fd, 2**20)):
+                    selector.unregister(key.fd)
+                written += output.write(chunk)
+                if key.fd == out:
+                    stdout.write(chunk)
+            if exited:
+                _kill_group(pid)
+                if not ready:
+                    return None
+            if written > MAX_OUTPUT:
+                return "flood"
+            if time.monotonic() > deadline:
+                return "timeout"
+
+
+def _has_exited(pid: int) -> bool:
+    # It stays a zombie, so that its id cannot pass to another process before we kill its group.
+    return os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is not None
+
+
+def _kill_group(pid: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(pid, signal.SIGKILL)
+
+
+def _end(pid: int) -> int:
+    _kill_group(pid)
+    status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    while orphans := _children():
+        for orphan in orphans:
+            os.kill(orphan, signal.SIGKILL)
+            os.waitpid(orphan, 0)
+    return status
+
+
+def _children() -> list[int]:
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return []
+    found = []
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            if int(stat.read_bytes().rpartition(b")")[2].split()[1]) == os.getpid():
+                found.append(int(stat.parent.name))
+    return found
+
+
+def _become(request: dict[str, Any], out: int, err: int, why: int) -> NoReturn:
+    status = 127
+    try:
+        os.setsid()
+        os.dup2(out, 1)
+        os.dup2(err, 2)
+        if request["call"]:
+            os.close(why)
+            status = _call(request["call"], request["words"], request["environment"])
+        else:
+            signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+            os.execvpe(request["words"][0], request["words"], request["environment"])
+    except (OSError, ValueError) as error:
+        os.write(why, str(getattr(error, "strerror", None) or error).encode())
+    finally:
+        os._exit(status)
+
+
+def _call(target: str, arguments: list[str], environment: dict[str, str]) -> int:
+    """None and True are success, False is 1, an int is the status, and a dict is printed as JSON."""
+    try:
+        os.environ.clear()
+        os.environ.update(environment)
+        time.tzset()
+        sys.path[1:1] = filter(None, environment.get("PYTHONPATH", "").split(os.pathsep))
+        sys.argv = [target, *arguments]
+        if startup := environment.get("HARNESS_STARTUP"):
+            runpy.run_path(startup)
+        module, _, name = target.partition(":")
+        function: Any = reduce(getattr, name.split("."), import_module(module))
+        result = function(*arguments)
+        if hasattr(result, "__await__"):
+            result = import_module("asyncio").run(result)
+        if isinstance(result, dict):
+            print(json.dumps(result, default=str))
+        return (
+            int(result is False)
+            if isinstance(result, bool) or not isinstance(result, int)
+            else _status(result)
+        )
+    except SystemExit as stop:
+        if not isinstance(stop.code, int | None):
+            print(stop.code, file=sys.stderr)
+        return _status(stop.code) if isinstance(stop.code, int) else int(stop.code is not None)
+    except BaseException:
+        traceback.print_exc()
+        return 1
+    finally:
+        sys.stdout.flush()
+        sys.stderr.flush()
+
+
+def _status(number: int) -> int:
+    return number if 0 <= number <= 255 else 1
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,65 @@
+"""Open a SOURCE for reading: a database URL, a store folder, a dump or a SQLite file."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from harness.engines import Database, database_at, get_engine
+from harness.errors import InputError
+from harness.run.bench import Scratch
+from harness.servers.choice import Choice
+from harness.stores.store import Store, load_store
+
+
+@contextmanager
+def opened(
+    sources: Sequence[str], engine: str | None, choice: Choice, superuser: bool
+) -> Iterator[list[Database]]:
+    """All on one engine. Files are restored into scratch databases, so nothing of the user's is written."""
+    given = [get_engine(engine).name] if engine else []
+    found = [_find(source, given) for source in sources]
+    # A dump that shows no engine takes its partner's.
+    shown = [_engines(source)[0] for source in found if not (isinstance(source, Store) and source.is_guess)]
+    found = [_find(source, given or shown[:1]) for source in sources]
+    common = [
+        name for name in given or _engines(found[0]) if all(name in _engines(source) for source in found)
+    ]
+    if not common:
+        raise InputError(
+            " ".join(
+                [
+                    "These are not on one engine." if not given else f"That is not for {engine}.",
+                    *map(_describe, found),
+                ]
+            )
+        )
+    with Scratch(choice) as scratch:
+        yield [s if isinstance(s, Database) else scratch.restore(s, common[0], superuser) for s in found]
+
+
+def _find(source: str, engines: Sequence[str]) -> Database | Store:
+    path = Path(source)
+    if re.match(r"[\w+]+://|file:", source):
+        database = database_at(source)
+        if database.engine.recipe:
+            if not database.name:
+                raise InputError(f"The URL {database.label} names no database. Add /NAME to it.")
+            return database
+        path = Path(database.name)
+    store = load_store(path, engines)
+    if store.born:
+        raise InputError(
+            f"{path} is born by a subject during a run, so there is nothing to read. Use `run --keep`."
+        )
+    return store
+
+
+def _engines(source: Database | Store) -> list[str]:
+    return [source.engine_name] if isinstance(source, Database) else list(source.dumps)
+
+
+def _describe(source: Database | Store) -> str:
+    if isinstance(source, Database):
+        return f"{source.label} is on {source.engine_name}."
+    return f"{source.path} is for {', '.join(source.dumps)}: {source.why_not}."

@@ -1,0 +1,175 @@
+"""The suite file: a subject with its stores, postures and expectations."""
+
+import re
+import shlex
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, model_validator
+
+from harness.checks.intent import Intent, Names, Text
+from harness.engines import ENGINES
+from harness.engines.host import Settings
+from harness.errors import nearest
+from harness.validation import Model
+
+PHASES = ("upgrade", "fresh", "boot", "plan")
+
+_DATABASE_PLACEHOLDER = re.compile(r"(?<!\$)\{(url|dsn|path|database)\}")
+
+
+def _words(command: object) -> object:
+    try:
+        return shlex.split(command) if isinstance(command, str) else command
+    except ValueError as error:
+        raise ValueError(f"cannot split the command into words: {error}") from None
+
+
+def _steps(value: object) -> list[object]:
+    return [
+        {"run": step} if isinstance(step, str) else step
+        for step in (value if isinstance(value, list) else [value])
+    ]
+
+
+def _engine(name: str) -> str:
+    if name not in ENGINES:
+        raise ValueError(f"unknown engine {name!r}. {nearest(name, ENGINES)}")
+    return name
+
+
+def _zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f"{name!r} is no time zone. Write a name such as 'Asia/Tokyo'") from None
+    return name
+
+
+def _variables(value: object) -> object:
+    """TOML users write DEBUG = 1 and mean the text."""
+    if not isinstance(value, dict):
+        return value
+    for name in value:
+        if not name or "=" in name or "\0" in f"{name}{value[name]}":
+            raise ValueError(f"{name!r} cannot be an environment variable")
+    return {k: str(v).lower() if isinstance(v, bool | int | float) else v for k, v in value.items()}
+
+
+Words = Annotated[list[str], BeforeValidator(_words)]
+EngineName = Annotated[str, AfterValidator(_engine)]
+Environment = Annotated[dict[str, str], BeforeValidator(_variables)]
+
+
+class Step(Model):
+    run: Annotated[Words, Field(min_length=1)] | None = None
+    call: Text | None = None
+    args: Words = ["{url}"]
+    name: Text | None = None
+    exits: list[int] = [0]
+    timeout: PositiveFloat | None = None
+    reads_database_url: bool = False
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        if (self.run is None) == (self.call is None):
+            raise ValueError("a step has either `run`, a command, or `call`, a Python function")
+        if self.call and not re.fullmatch(r"[\w.]+:[\w.]+", self.call):
+            raise ValueError(f"write {self.call!r} as package.module:function")
+        if self.run and "args" in self.model_fields_set:
+            raise ValueError("`args` goes with `call`. Put a command's arguments in `run`")
+        return self
+
+    @property
+    def words(self) -> list[str]:
+        return self.run or self.args
+
+
+Steps = Annotated[list[Step], BeforeValidator(_steps)]
+
+
+class Subject(Model):
+    upgrade: Annotated[Steps, Field(min_length=1)]
+    fresh: Steps = []
+    boot: Steps = []
+    plan: Steps = []
+    env: Environment = {}
+    inherit: list[str] = []
+    preload: list[str] = []
+    timeout: PositiveFloat = 600
+    reads_database_url: bool = False
+
+    def steps(self, phase: str) -> dict[str, Step]:
+        """By name. One that has none is named for its phase, and numbered if it has company."""
+        steps: list[Step] = getattr(self, phase)
+        return {
+            step.name or (f"{phase}-{number}" if len(steps) > 1 else phase): step
+            for number, step in enumerate(steps, 1)
+        }
+
+
+class Posture(Model):
+    env: Environment = {}
+    foreign_keys: bool | None = None
+    time_zone: Annotated[str, AfterValidator(_zone)] | None = None
+    sql_mode: str | None = None
+    character_set: Annotated[
+        dict[EngineName, Text],
+        BeforeValidator(lambda v: dict.fromkeys(ENGINES, v) if isinstance(v, str) else v),
+    ] = {}
+    superuser: bool | None = None
+
+
+class Suite(Intent):
+    format: Literal[1] = 1
+    stores: Names | None = None
+    engines: Annotated[list[EngineName], Field(min_length=1)] | None = None
+    superuser: bool = False
+    subject: Subject
+    postures: Annotated[dict[Text, Posture], Field(min_length=1)] = Field(
+        default_factory=lambda: {"default": Posture()}
+    )
+
+    def settings(self, posture: str) -> Settings:
+        chosen = self.postures[posture]
+        superuser = self.superuser if chosen.superuser is None else chosen.superuser
+        return Settings(chosen.foreign_keys, chosen.time_zone, chosen.sql_mode, superuser)
+
+    @model_validator(mode="after")
+    def _holds_together(self) -> Self:
+        for problem in (*self._step_problems(), *self._refusal_problems()):
+            raise ValueError(problem)
+        return self
+
+    def _step_problems(self) -> Iterator[str]:
+        subject = self.subject
+        through_environment = all(
+            _names_the_database({**subject.env, **posture.env}.values()) for posture in self.postures.values()
+        )
+        for phase in PHASES:
+            if len(subject.steps(phase)) != len(getattr(subject, phase)):
+                yield f"subject.{phase}: two steps have the same name"
+            for name, step in subject.steps(phase).items():
+                told = subject.reads_database_url or step.reads_database_url or through_environment
+                if not (told or _names_the_database(step.words)):
+                    yield (
+                        f"subject.{phase}: the step {name!r} does not name the database, so it could reach a real "
+                        "one. Put {url}, {dsn}, {path} or {database} in it, or if it reads DATABASE_URL, set "
+                        "reads_database_url = true (--reads-database-url)"
+                    )
+
+    def _refusal_problems(self) -> Iterator[str]:
+        steps = self.subject.steps("upgrade")
+        for number, refusal in enumerate(self.refusal, 1):
+            name = refusal.step or (next(iter(steps)) if len(steps) == 1 else "")
+            if name not in steps:
+                yield f"refusal[{number}].step must name a step of the upgrade. {nearest(name, steps)}"
+            elif refusal.exit in steps[name].exits:
+                yield f"refusal[{number}].exit is {refusal.exit}, which is a success for the step {name!r}"
+            if refusal.boots is not None and not self.subject.boot:
+                yield f"refusal[{number}].boots needs subject.boot"
+
+
+def _names_the_database(words: Iterable[Any]) -> bool:
+    return any(_DATABASE_PLACEHOLDER.search(word) for word in words)

@@ -1,0 +1,147 @@
+"""The canonical form of an expression: what is left when spelling, quoting and restore noise are gone.
+
+It is a dump of the syntax tree, not SQL written back from it, so that no difference is lost on the way.
+"""
+
+import logging
+from decimal import Decimal, InvalidOperation
+from functools import lru_cache
+
+import sqlglot
+from sqlglot import exp
+from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
+
+from harness.schema.expressions import Expression
+from harness.schema.tokens import UnreadableError, tokenize
+
+# It warns of each fallback, and we handle them all.
+logging.getLogger("sqlglot").addHandler(logging.NullHandler())
+
+_TEXT_TYPES = (exp.DType.TEXT, exp.DType.VARCHAR)
+_SYNONYMS = {"!=": "<>", "==": "="}
+
+
+@lru_cache(maxsize=8192)
+def parse(expression: Expression) -> exp.Expr | None:
+    if expression.form == "statement":
+        return None
+    tree: exp.Expr
+    if expression.form == "column":
+        tree = exp.column(expression.text, quoted=True)
+    else:
+        try:
+            tree = sqlglot.parse_one(expression.text, read=expression.dialect)
+        except (sqlglot.errors.SqlglotError, RecursionError):
+            return None
+    # An alias at the top is a word that the parser did not understand.
+    if isinstance(tree, exp.Alias) or tree.find(exp.Command):
+        return None
+    for column in tree.find_all(exp.Column):
+        if isinstance(column.this, exp.Identifier) and expression.dialect != "postgres":
+            column.this.set("this", column.name.lower())
+    return normalize_identifiers(tree, dialect=expression.dialect)
+
+
+@lru_cache(maxsize=8192)
+def meaning(expression: Expression, not_null: frozenset[str]) -> str:
+    tree = parse(expression)
+    return _canonical(tree, not_null) if tree is not None else repr(_words(expression))
+
+
+@lru_cache(maxsize=8192)
+def mentioned(expression: Expression) -> frozenset[str]:
+    tree = parse(expression)
+    if tree is None:
+        return frozenset(text for kind, text in _words(expression) if kind != "literal")
+    return frozenset(column.name for column in tree.find_all(exp.Column))
+
+
+def coalesced(node: exp.Expr | None) -> tuple[str, str] | None:
+    node = node and uncast(node)
+    if isinstance(node, exp.Coalesce) and len(node.expressions) == 1:
+        column, literal = uncast(node.this), uncast(node.expressions[0])
+        if isinstance(literal, exp.Neg) and isinstance(literal.this, exp.Literal):
+            literal = exp.Literal(this=f"-{literal.name}", is_string=False)
+        if isinstance(column, exp.Column) and isinstance(literal, exp.Literal):
+            return column.name, literal.name
+    return None
+
+
+def uncast(node: exp.Expr) -> exp.Expr:
+    """The node inside the parentheses, introducers and casts that an engine adds on its own."""
+    while True:
+        if isinstance(node, exp.Introducer):
+            node = node.expression
+        elif isinstance(node, exp.Paren) or (
+            isinstance(node, exp.Cast) and (_is_plain_text(node.to) or isinstance(node.this, exp.Literal))
+        ):
+            node = node.this
+        else:
+            return node
+
+
+def _canonical(node: object, not_null: frozenset[str]) -> str:
+    def inner(child: object) -> str:
+        return _canonical(child, not_null)
+
+    match node:
+        case list():
+            return f"[{','.join(map(inner, node))}]"
+        case exp.Paren():
+            return inner(node.this)
+        case exp.Introducer() if node.name.lower() != "_binary":
+            return inner(node.expression)
+        case exp.Cast() if _is_plain_text(node.to) and isinstance(uncast(node), exp.Literal | exp.Array):
+            return inner(node.this)
+        case exp.Coalesce() | exp.Cast() if (wrapped := coalesced(node)) and wrapped[0] in not_null:
+            return inner(exp.column(wrapped[0]))
+        case exp.Identifier():
+            return repr(node.name)
+        case exp.Var():
+            return repr(node.name.lower())
+        case exp.Anonymous():
+            return f"{node.name.lower()}{inner(node.expressions)}"
+        case exp.Literal() if not node.is_string:
+            return _number(node.name)
+        case exp.Boolean():
+            return str(int(node.this))
+        case exp.And() | exp.Or():
+            return f"{node.key}({','.join(sorted(map(inner, node.flatten())))})"  # type: ignore[no-untyped-call]
+        case exp.In() if node.expressions:
+            return f"in({inner(node.this)},{sorted(map(inner, node.expressions))})"
+        case exp.Array() if node.find_ancestor(exp.Any, exp.All):
+            return f"any{sorted(map(inner, node.expressions))}"
+        case exp.Expr():
+            arguments = (f"{key}={inner(value)}" for key, value in sorted(node.args.items()) if value)
+            return f"{node.key}({','.join(arguments)})"
+    return repr(node)
+
+
+def _number(text: str) -> str:
+    # 1 and 1.0 stay apart: they divide differently.
+    try:
+        return text if text.isdigit() else f"{Decimal(text).normalize():f}."
+    except InvalidOperation:
+        return text
+
+
+def _is_plain_text(datatype: exp.DataType) -> bool:
+    if datatype.is_type(exp.DType.ARRAY):
+        return all(map(_is_plain_text, datatype.expressions))
+    return datatype.this in _TEXT_TYPES and not datatype.expressions
+
+
+def _words(expression: Expression) -> list[tuple[str, str]]:
+    try:
+        tokens = tokenize(expression.text, expression.dialect)
+    except UnreadableError:
+        return [("text", expression.text)]
+    words = []
+    for token in tokens:
+        if token.kind == "literal":
+            words.append(("literal", token.text))
+        elif token.kind == "name" and expression.dialect == "postgres":
+            words.append(("word", token.text))
+        else:
+            words.append(("word", _SYNONYMS.get(token.text, token.text.lower())))
+    return words

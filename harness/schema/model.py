@@ -1,0 +1,146 @@
+"""Tables and the other objects of a catalog."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from harness.schema.expressions import Expression
+
+Attributes = Mapping[str, str | Expression]
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: str  # what the engine enforces: on SQLite, the affinity
+    declared_type: str
+    nullable: bool
+    default: Expression | None = None
+    collation: str | None = None
+    generated: Expression | None = None
+    identity: str | None = None
+    options: Attributes = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class KeyPart:
+    expression: Expression
+    modifiers: tuple[str, ...] = ()  # order, prefix, collation, operator class; only what is not the default
+
+    def __str__(self) -> str:
+        return " ".join((self.expression.text, *self.modifiers))
+
+
+@dataclass(frozen=True)
+class Index:
+    name: str
+    parts: tuple[KeyPart, ...]
+    unique: bool = False
+    primary: bool = False
+    predicate: Expression | None = None
+    valid: bool = True
+    constraint: bool = False  # it came with a constraint, and goes with it
+    generated_name: bool = False
+    options: Attributes = field(default_factory=dict)
+    definition: str = ""  # as the engine spells it
+
+    @property
+    def columns(self) -> tuple[str, ...] | None:
+        """The key, when it is bare columns alone."""
+        names = tuple(name for part in self.parts if (name := part.expression.column) is not None)
+        return names if len(names) == len(self.parts) else None
+
+
+@dataclass(frozen=True)
+class ForeignKey:
+    name: str
+    columns: tuple[str, ...]
+    target: str
+    target_columns: tuple[str, ...]
+    options: Attributes = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    expression: Expression
+    options: Attributes = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str  # qualified only outside the default schema
+    source: str  # what a FROM clause says to read just this table
+    columns: tuple[Column, ...]
+    indexes: tuple[Index, ...] = ()
+    foreign_keys: tuple[ForeignKey, ...] = ()
+    checks: tuple[Check, ...] = ()
+    options: Attributes = field(default_factory=dict)
+    partition_of: str | None = None
+    case_blind: bool = False  # column names
+
+    def fold(self, name: str) -> str:
+        return name.lower() if self.case_blind else name
+
+    def column(self, name: str) -> Column | None:
+        return self._columns.get(self.fold(name))
+
+    def index(self, name: str) -> Index | None:
+        return next((index for index in self.indexes if index.name == name), None)
+
+    @cached_property
+    def not_null(self) -> frozenset[str]:
+        return frozenset(self.fold(column.name) for column in self.columns if not column.nullable)
+
+    @cached_property
+    def keys(self) -> tuple[tuple[str, ...], ...]:
+        """The sets of columns that tell rows apart, the primary key first."""
+        found = []
+        for index in sorted(self.indexes, key=lambda index: not index.primary):
+            names = index.columns
+            if not (names and index.unique and index.valid and index.predicate is None):
+                continue
+            if index.primary or self.not_null.issuperset(map(self.fold, names)):
+                found.append(tuple(column.name for name in names if (column := self.column(name))))
+        return tuple(found)
+
+    @cached_property
+    def _columns(self) -> dict[str, Column]:
+        return {self.fold(column.name): column for column in self.columns}
+
+
+@dataclass(frozen=True)
+class Definition:
+    """A view, trigger, routine, enum, sequence, policy or any other object that is not a table."""
+
+    kind: str
+    name: str
+    attributes: Attributes
+    table: str | None = None  # the owning table
+    source: str | None = None  # for a view or a sequence, what a FROM clause says
+    compared: bool = True
+
+
+@dataclass(frozen=True)
+class Catalog:
+    tables: Mapping[str, Table]
+    definitions: tuple[Definition, ...] = ()
+    case_blind: bool = False  # names of tables and definitions
+
+    def fold(self, name: str) -> str:
+        return name.lower() if self.case_blind else name
+
+    def table(self, name: str) -> Table | None:
+        return self._tables.get(self.fold(name))
+
+    @property
+    def base_tables(self) -> list[Table]:
+        """The tables that hold each row once: a partition's rows are its parent's."""
+        return [table for table in self.tables.values() if table.partition_of is None]
+
+    def of_kind(self, kind: str) -> list[Definition]:
+        return [definition for definition in self.definitions if definition.kind == kind]
+
+    @cached_property
+    def _tables(self) -> dict[str, Table]:
+        return {self.fold(name): table for name, table in self.tables.items()}

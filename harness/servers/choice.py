@@ -1,0 +1,30 @@
+"""Which provider and which versions a run asks for."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Self
+
+from harness.errors import InputError, unknown
+
+PROVIDERS = ("auto", "url", "container", "local", "conda")
+
+
+@dataclass(frozen=True)
+class Choice:
+    provider: str = "auto"
+    versions: dict[str, str] = field(default_factory=dict)
+    keep: bool = False
+
+    @classmethod
+    def parse(cls, provider: str, versions: Iterable[str], keep: bool = False) -> Self:
+        from harness.engines import get_engine
+
+        if provider not in PROVIDERS:
+            raise unknown("server provider", provider, PROVIDERS)
+        chosen = {}
+        for text in versions:
+            engine, _, version = text.partition("=")
+            if not (get_engine(engine).recipe and all(map(str.isdecimal, version.split(".")))):
+                raise InputError(f"{text!r} is no server version. Write postgres=16 or mysql=8.0.")
+            chosen[engine] = version
+        return cls(provider, chosen, keep)

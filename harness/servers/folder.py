@@ -1,0 +1,125 @@
+"""The private folder in which the processes of one run on one machine meet.
+
+Each holds a shared lock on `lease`. The kernel frees a dead process's locks, so a run is over, however it
+ended, exactly when nobody holds one.
+"""
+
+import fcntl
+import hashlib
+import os
+import pickle
+import secrets
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, TypeVar
+
+from harness.errors import HarnessError
+
+Value = TypeVar("Value")
+
+PREFIX = "upgrade-harness-"
+SHARED_TEMP = Path("/tmp")  # where root keeps a server's files when nobody else can enter TMPDIR
+
+
+def new_run_id() -> str:
+    return secrets.token_hex(6)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[IO[str]]:
+    with path.open("a") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield file
+
+
+class RunFolder:
+    def __init__(self, run_id: str) -> None:
+        self.run_id = run_id
+        self.path = Path(tempfile.gettempdir()) / f"{PREFIX}{run_id}"
+        self._lease: IO[str] | None = None
+
+    def join(self) -> None:
+        self.path.mkdir(mode=0o700, exist_ok=True)
+        if not self._is_ours():
+            raise HarnessError(f"{self.path} belongs to another user. Set TMPDIR to a folder of your own.")
+        with locked(self.path / "door"):
+            self._lease = (self.path / "lease").open("a")
+            fcntl.flock(self._lease, fcntl.LOCK_SH)
+
+    def leave(self) -> None:
+        """The last to leave waits for the servers to go, and removes the folder."""
+        if self._lease is None:
+            return
+        with locked(self.path / "door"):
+            fcntl.flock(self._lease, fcntl.LOCK_UN)
+            self._lease.close()
+            self._lease = None
+            is_last = self._is_unleased()
+        if is_last:
+            self._remove()
+
+    def is_over(self) -> bool:
+        try:
+            with locked(self.path / "door"):
+                return self._is_unleased()
+        except FileNotFoundError:
+            return True
+
+    def sweep(self) -> None:
+        """Remove what this user's killed runs left."""
+        for lease in self.path.parent.glob(f"{PREFIX}{'?' * len(self.run_id)}/lease"):
+            other = RunFolder(lease.parent.name.removeprefix(PREFIX))
+            with suppress(OSError):  # another run may be sweeping too
+                if other._is_ours() and other.is_over():
+                    other._remove()
+
+    def once(self, key: object, make: Callable[[], Value]) -> Value:
+        """The first process to ask does the work, and all get its result, or its error."""
+        memo = self.path / f"once-{hashlib.sha256(repr(key).encode()).hexdigest()[:16]}"
+        with locked(memo.with_suffix(".lock")):
+            if not memo.exists():
+                try:
+                    made: Value | HarnessError = make()
+                except HarnessError as error:
+                    made = error
+                memo.with_suffix(".part").write_bytes(pickle.dumps(made))
+                memo.with_suffix(".part").rename(memo)
+        result: Value | HarnessError = pickle.loads(memo.read_bytes())
+        if isinstance(result, HarnessError):
+            raise result
+        return result
+
+    @contextmanager
+    def first(self, name: str) -> Iterator[bool]:
+        """True for the first to come, and the others wait outside until it has finished."""
+        passed = self.path / f"{name}.passed"
+        with locked(passed.with_suffix(".lock")):
+            if not passed.exists():
+                yield True
+                passed.touch()
+                return
+        yield False
+
+    def _is_ours(self) -> bool:
+        return self.path.lstat().st_uid == os.getuid() and not self.path.is_symlink()
+
+    def _is_unleased(self) -> bool:
+        with (self.path / "lease").open() as lease:
+            try:
+                fcntl.flock(lease, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return False
+        return True
+
+    def _remove(self) -> None:
+        for keeper in self.path.glob("*.keeper"):
+            with suppress(FileNotFoundError), locked(keeper):
+                continue
+        for temp in {self.path.parent, SHARED_TEMP}:
+            for server in temp.glob(f"{self.path.name}-*"):
+                if not server.name.endswith("-kept"):
+                    shutil.rmtree(server, ignore_errors=True)
+        shutil.rmtree(self.path, ignore_errors=True)

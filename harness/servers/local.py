@@ -1,0 +1,139 @@
+"""Run a server from binaries on this machine, on loopback, in a folder of its own."""
+
+import ctypes
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from harness.engines import Database, Engine, get_engine
+from harness.engines.recipe import Command, Recipe
+from harness.errors import InputError, UnavailableError
+from harness.servers.account import can_reach, hand_over, unprivileged
+from harness.servers.folder import SHARED_TEMP
+from harness.servers.running import Running, wait_for
+
+_PR_SET_PDEATHSIG = 1
+
+
+def is_version(found: str, wanted: str) -> bool:
+    return not wanted or f"{found}.".startswith(f"{wanted}.")
+
+
+def find(recipe: Recipe, version: str, cached: Path | None) -> Path:
+    """The folder of the first binaries of that version: on PATH, where packages put them, or in the cache."""
+    on_path = [Path(found).resolve().parent for found in [shutil.which(recipe.program)] if found]
+    packaged = [folder for pattern in recipe.usual_folders for folder in Path("/").glob(pattern.lstrip("/"))]
+    others = []
+    for folder in dict.fromkeys([*on_path, *sorted(packaged, reverse=True), *filter(None, [cached])]):
+        try:
+            banner = subprocess.run(
+                [folder / recipe.program, "--version"],
+                capture_output=True,
+                text=True,
+                cwd="/",
+                **unprivileged(),
+            )
+        except OSError:
+            continue
+        if found := recipe.version_in(banner.stdout):
+            if is_version(found, version) and int(found.partition(".")[0]) >= recipe.oldest_major:
+                return folder
+            others.append(found)
+    seen = f" (found {', '.join(others)})" if others else ""
+    raise UnavailableError(f"no {f'{recipe.program} {version}'.strip()} on PATH or in the cache{seen}.")
+
+
+@contextmanager
+def started(engine: Engine, programs: Path, password: str, name: str, keep: bool) -> Iterator[Running]:
+    recipe = engine.recipe
+    assert recipe
+    temp = Path(tempfile.gettempdir())
+    folder = (temp if can_reach(temp) else SHARED_TEMP) / (f"{name}-kept" if keep else name)
+    folder.mkdir(mode=0o700)
+    with ExitStack() as removal:
+        removal.callback(shutil.rmtree, folder, ignore_errors=True)
+        (folder / "secret").write_text(recipe.secret(password))
+        hand_over(folder / "secret")
+        hand_over(folder)
+        with _process(recipe.initialise(programs, folder), folder, signal.SIGKILL) as initialiser:
+            if initialiser.wait():
+                raise UnavailableError(f"could not create a data directory: {_last_words(folder)}")
+        with _serving(engine, programs, folder, password, keep) as admin:
+            if keep:
+                kept = {"format": 1, "engine": engine.name, "programs": str(programs), "password": password}
+                (folder / "kept.json").write_text(json.dumps(kept))
+                removal.pop_all()
+            yield Running(admin, disposable=not keep, folder=folder)
+
+
+@contextmanager
+def reopened(folder: Path) -> Iterator[tuple[Database, Path]]:
+    """The server that --keep left in a folder, and the folder of its programs."""
+    try:
+        kept = json.loads((folder / "kept.json").read_text())
+    except (OSError, ValueError):
+        raise InputError(f"{folder} is not a server that --keep left.") from None
+    programs = Path(kept["programs"])
+    with _serving(
+        get_engine(kept["engine"]), programs, folder.resolve(), kept["password"], keep=True
+    ) as admin:
+        yield admin, programs
+
+
+@contextmanager
+def _serving(engine: Engine, programs: Path, folder: Path, password: str, keep: bool) -> Iterator[Database]:
+    recipe = engine.recipe
+    assert recipe
+    stop = recipe.stop_cleanly if keep else recipe.stop_at_once
+    # Another program can take the port between our choice and the server's bind.
+    for tries_left in (2, 1, 0):
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        admin = Database(engine.name, recipe.admin_url("127.0.0.1", port, password))
+        with _process(recipe.serve(programs, folder, port), folder, stop) as server:
+            try:
+                wait_for(admin, lambda: None if server.poll() is None else _last_words(folder))
+            except UnavailableError as error:
+                if tries_left and "already in use" in str(error):
+                    continue
+                raise
+            yield admin
+            return
+
+
+@contextmanager
+def _process(command: Command, folder: Path, stop: signal.Signals) -> Iterator[subprocess.Popen[bytes]]:
+    options: dict[str, Any] = unprivileged()
+    if sys.platform == "linux":  # even if we are killed outright, the server goes
+        prctl = ctypes.CDLL(None).prctl
+        options["preexec_fn"] = lambda: prctl(_PR_SET_PDEATHSIG, int(stop))
+    with (folder / "log").open("w") as log:
+        process = subprocess.Popen(
+            command,
+            cwd=folder,
+            env={"PATH": os.defpath, "LC_ALL": "C", "HOME": str(folder)},
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+            **options,
+        )
+    try:
+        yield process
+    finally:
+        if process.poll() is None:
+            os.killpg(process.pid, stop)
+        process.wait()
+
+
+def _last_words(folder: Path) -> str:
+    return " ".join((folder / "log").read_text(errors="replace").split())[-800:]

@@ -1,0 +1,1 @@
+"""Databases as some release left them: folders with a manifest, bare dumps and SQLite files."""

@@ -1,0 +1,85 @@
+"""Open a dump however it was saved, and tell which engine it is for."""
+
+import bz2
+import gzip
+import io
+import lzma
+import re
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from harness.engines import ENGINES, get_engine
+from harness.engines.script import MAX_STATEMENT
+from harness.errors import InputError
+from harness.validation import encoding_of
+
+_COMPRESSIONS: dict[bytes, Callable[[Path], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
+_SQLITE_FILE = b"SQLite format 3\0"
+_UNREADABLE = {
+    b"PGDMP": "a pg_dump archive. Turn it into SQL: pg_restore --file dump.sql",
+    b"PK\x03\x04": "a zip archive. Unpack it",
+    b"\x28\xb5\x2f\xfd": "compressed with zstd. Unpack it",
+    b"version https://git-lfs": "a Git LFS pointer, not the file itself. Run git lfs pull",
+}
+_LINES_TO_RECOGNISE = 500
+
+
+@contextmanager
+def unpacked(path: Path) -> Iterator[io.BufferedReader]:
+    try:
+        with path.open("rb") as file:
+            start = file.peek(8)
+            opener = next((opener for sign, opener in _COMPRESSIONS.items() if start.startswith(sign)), None)
+            with io.BufferedReader(opener(path)) if opener else file as stream:
+                yield stream
+    except EOFError:
+        raise InputError(f"{path} is cut short. Make it again, or copy all of it.") from None
+    except UnicodeError:
+        raise InputError(f"{path} starts as UTF-16 and does not go on so. Make it again.") from None
+    except (OSError, zlib.error, lzma.LZMAError) as error:
+        raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
+
+
+def is_sqlite_file(path: Path, *, packed: bool = True) -> bool:
+    with unpacked(path) if packed else path.open("rb") as stream:
+        return stream.read(len(_SQLITE_FILE)) == _SQLITE_FILE
+
+
+def lines_of(path: Path) -> Iterator[str]:
+    """Bytes that are not UTF-8 are kept as they are, for a dump can name another character set."""
+    with unpacked(path) as stream:
+        start = stream.peek(32)
+        for sign, what in _UNREADABLE.items():
+            if start.startswith(sign):
+                raise InputError(f"{path} is {what}.")
+        encoding = encoding_of(start)
+        text = io.TextIOWrapper(stream, encoding, "strict" if "16" in encoding else "surrogateescape", "\n")
+        lines = iter(partial(text.readline, MAX_STATEMENT + 1), "")
+        first = next(lines, "")
+        # Only a file whose every line ending was changed is changed back: a lone CR may be data.
+        if first.endswith("\r\n"):
+            yield from (line.replace("\r\n", "\n") for line in chain([first], lines))
+        elif "\r" in first and not first.endswith("\n"):
+            yield from io.StringIO(first, newline=None)
+        else:
+            yield from chain([first], lines)
+
+
+def recognise(path: Path) -> tuple[str, int] | None:
+    """The engine, and the line that shows it."""
+    marks = {name: re.compile("|".join(get_engine(name).lexicon.marks)) for name in ENGINES}
+    with closing(lines_of(path)) as lines:  # type: ignore[type-var]
+        for number, line in enumerate(islice(lines, _LINES_TO_RECOGNISE), 1):
+            for name, mark in marks.items():
+                if not line.startswith("INSERT") and mark.search(line[:1000]):
+                    return name, number
+    return None

@@ -1,0 +1,87 @@
+"""Restore a store into a scratch database, and check it against its manifest."""
+
+import hashlib
+import shutil
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from harness.engines import Database, DatabaseError, Engine, database_at
+from harness.engines.host import Charset, Host, Settings
+from harness.engines.script import Script
+from harness.errors import InputError
+from harness.stores import dumps
+from harness.stores.store import Dump, Store
+
+
+def restore(
+    store: Store, engine: Engine, host: Host, settings: Settings, charset: str | None = None
+) -> Database:
+    """A `charset` overrides the one that the manifest gives."""
+    dump = store.dumps[engine.name]
+    if store.base:
+        database = restore(store.base, engine, host, settings, charset)
+    elif dumps.is_sqlite_file(dump.path):
+        return _from_sqlite_file(dump, host)
+    else:
+        database = host.create(
+            Charset(charset) if charset else Charset(dump.entry.character_set, dump.entry.collation)
+        )
+    digest = hashlib.sha256()
+
+    def hashed(lines: Iterable[str]) -> Iterator[str]:
+        for line in lines:
+            digest.update(line.encode(errors="surrogateescape"))
+            yield line
+
+    lines = dumps.lines_of(dump.path)
+    engine.restore(
+        host.login(database, settings), Script(str(dump.path), hashed(lines) if dump.entry.sha256 else lines)
+    )
+    _check(database, dump)
+    if dump.entry.sha256 and dump.entry.sha256 != digest.hexdigest():
+        raise InputError(
+            f"{dump.path} has the rows that its manifest counts, but not its checksum: it was edited. Restore the "
+            f"file, or if the edit is meant, set sha256 to {digest.hexdigest()}."
+        )
+    return database
+
+
+def _from_sqlite_file(dump: Dump, host: Host) -> Database:
+    if dumps.is_sqlite_file(dump.path, packed=False):
+        try:
+            database = host.clone(database_at(f"file:{dump.path.resolve()}"))
+        except (DatabaseError, OSError) as error:
+            raise InputError(f"{dump.path} cannot be read as a database: {error}") from None
+    else:
+        database = host.create(Charset())
+        with dumps.unpacked(dump.path) as stream, Path(database.name).open("wb") as file:
+            shutil.copyfileobj(stream, file)
+    _check(database, dump)
+    return database
+
+
+def _check(database: Database, dump: Dump) -> None:
+    try:
+        with database.connect(read_only=True) as session:
+            tables = session.catalog().base_tables
+            counted = session.counts(tables if dump.entry.tables is not None else [])
+            counts = {name: rows for name, (rows, _) in counted.items()}
+    except DatabaseError as error:
+        raise InputError(f"{dump.path} cannot be read as a database: {error}") from None
+    if not tables:
+        raise InputError(f"{dump.path} creates no table. Give a dump of the schema and the rows.")
+    expected = dump.entry.tables or {}
+    wrong = [
+        f"the table {name} {_held(counts.get(name))}, and the manifest says it {_held(expected.get(name))}"
+        for name in sorted(counts.keys() | expected.keys())
+        if counts.get(name) != expected.get(name)
+    ]
+    if wrong:
+        more = f", and {len(wrong) - 5} more tables differ" if len(wrong) > 5 else ""
+        raise InputError(
+            f"{dump.path} fails its manifest: {'; '.join(wrong[:5])}{more}. Make the store again."
+        )
+
+
+def _held(rows: int | None) -> str:
+    return "is absent" if rows is None else f"has {rows} row{'s' * (rows != 1)}"

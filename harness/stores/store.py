@@ -1,0 +1,135 @@
+"""Find stores, and say which engines each has a dump for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from harness.engines import ENGINES, get_engine
+from harness.errors import InputError
+from harness.results import Source
+from harness.stores import dumps, manifest
+from harness.stores.manifest import DumpEntry
+
+_PACKED = ("", ".gz", ".bz2", ".xz")
+_SUFFIXES = (".sql", ".dump", ".db", ".sqlite", ".sqlite3")
+
+
+@dataclass(frozen=True)
+class Dump:
+    path: Path
+    entry: DumpEntry = field(default_factory=DumpEntry)
+
+
+@dataclass(frozen=True)
+class Store:
+    name: str
+    path: Path
+    made: str
+    dumps: dict[str, Dump] = field(default_factory=dict)
+    born: bool = False
+    base: Store | None = None  # then `dumps` are overlays on it
+    why_not: str = ""  # why it has no dump for other engines
+    is_guess: bool = False  # a dump that shows no engine of its own
+
+    def runs_on(self, engine: str) -> bool:
+        return self.born or engine in self.dumps
+
+    def source(self, engine: str) -> Source:
+        return "born" if self.born else self.dumps[engine].entry.source
+
+
+def find_stores(path: Path, engines: Sequence[str]) -> list[Store]:
+    """The store at a path, or the stores in a folder of them."""
+    if not path.is_dir() or _is_store_folder(path):
+        return [load_store(path, engines)]
+    inside = sorted(entry for entry in path.iterdir() if not entry.name.startswith("."))
+    found = [load_store(entry, engines) for entry in inside if _is_store_folder(entry) or _is_dump(entry)]
+    if not found:
+        raise InputError(
+            f"{path} holds no store: no folder with a {manifest.NAME}, no dump and no SQLite file."
+        )
+    return found
+
+
+def load_store(path: Path, engines: Sequence[str] = (), overlays: tuple[Path, ...] = ()) -> Store:
+    """`engines` are the ones asked for by name: a dump that shows no engine of its own is for them."""
+    if not path.exists():
+        raise InputError(f"{path} does not exist.")
+    if not path.is_dir():
+        return _from_file(path, engines)
+    name = path.resolve().name
+    if not (path / manifest.NAME).exists():
+        if found := _dumps_in(path, ENGINES):
+            return Store(
+                name, path, "Given without a manifest.", {e: Dump(file) for e, file in found.items()}
+            )
+        raise InputError(f"{path} is no store: it has no {manifest.NAME} and no dump.")
+    described = manifest.read_manifest(path)
+    if described.born:
+        return Store(name, path, described.made, born=True)
+    if described.base:
+        return _overlay(name, path, described, overlays)
+    found = _dumps_in(path, ENGINES)
+    for engine in described.dumps.keys() - found.keys():
+        raise InputError(f"{path} lacks {get_engine(engine).dump_name}, which its manifest lists.")
+    if not found:
+        raise InputError(f"{path} has a manifest and no dump. Add database.sql, postgres.sql or mysql.sql.")
+    entries = {engine: Dump(file, described.dumps.get(engine, DumpEntry())) for engine, file in found.items()}
+    return Store(name, path, described.made, entries, why_not="the folder has no dump for it")
+
+
+def _from_file(path: Path, engines: Sequence[str]) -> Store:
+    name = _stem(path)
+    if dumps.is_sqlite_file(path):
+        return Store(
+            name, path, "Given as a SQLite file.", {"sqlite": Dump(path)}, why_not="it is a SQLite file"
+        )
+    made = "Given as a dump."
+    if recognised := dumps.recognise(path):
+        engine, line = recognised
+        return Store(
+            name, path, made, {engine: Dump(path)}, why_not=f"line {line} shows that it is a {engine} dump"
+        )
+    guessed = dict.fromkeys(engines or ["sqlite"], Dump(path))
+    return Store(
+        name, path, made, guessed, why_not="it shows no engine; name one with --engine", is_guess=True
+    )
+
+
+def _overlay(name: str, path: Path, described: manifest.Manifest, above: tuple[Path, ...]) -> Store:
+    if path.resolve() in above:
+        raise InputError(f"{path} is, through `base` in its manifest, an overlay on itself.")
+    base = load_store(path.resolve().parent / str(described.base), (), (*above, path.resolve()))
+    if base.born or not (path / "overlay.sql").is_file():
+        raise InputError(f"{path} needs an overlay.sql, and a `base` that has dumps.")
+    overlays = {
+        engine: Dump(path / "overlay.sql", described.dumps.get(engine, DumpEntry(source="reconstructed")))
+        for engine in base.dumps
+    }
+    return Store(name, path, described.made, overlays, base=base, why_not=base.why_not)
+
+
+def _dumps_in(folder: Path, engines: Iterable[str]) -> dict[str, Path]:
+    files = (
+        (engine, folder / f"{get_engine(engine).dump_name}{suffix}")
+        for engine in engines
+        for suffix in _PACKED[::-1]
+    )
+    return {engine: file for engine, file in files if file.is_file()}
+
+
+def _is_store_folder(path: Path) -> bool:
+    return path.is_dir() and ((path / manifest.NAME).exists() or bool(_dumps_in(path, ENGINES)))
+
+
+def _is_dump(path: Path) -> bool:
+    return path.is_file() and _stem(path) != path.name
+
+
+def _stem(path: Path) -> str:
+    endings = (suffix + packed for suffix in _SUFFIXES for packed in _PACKED)
+    return (
+        next((path.name[: -len(end)] for end in endings if path.name.lower().endswith(end)), "") or path.name
+    )

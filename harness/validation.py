@@ -1,0 +1,112 @@
+"""Read the files that users write, however their editor saved them, and say what is wrong with one."""
+
+import codecs
+import json
+import tomllib
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Annotated, Any, TypeVar, get_args
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+
+from harness.errors import InputError, nearest
+
+MAX_BYTES = 8 * 2**20
+FORMAT = 1
+
+Item = TypeVar("Item")
+Parsed = TypeVar("Parsed", bound=BaseModel)
+OneOrMore = Annotated[
+    list[Item], BeforeValidator(lambda value: value if isinstance(value, list) else [value])
+]
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, defer_build=True)
+
+
+def encoding_of(start: bytes) -> str:
+    """By the byte order mark, or by the zero bytes that UTF-16 without one has."""
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    zeros = [byte == 0 for byte in start[:4]]
+    return {(0, 1, 0, 1): "utf-16-le", (1, 0, 1, 0): "utf-16-be"}.get(tuple(zeros), "utf-8-sig")
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    return _read(path, tomllib.loads, "TOML")
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    return _read(path, lambda text: json.loads(text, object_pairs_hook=_without_repeats), "JSON")
+
+
+def validate(model: type[Parsed], data: dict[str, Any], origin: object) -> Parsed:
+    version = data.get("format", FORMAT)
+    if isinstance(version, int) and version > FORMAT:
+        raise InputError(
+            f"{origin} has format {version}, and this release reads format {FORMAT}. Upgrade it."
+        )
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        # A misspelt key is also a missing one, and the first says more.
+        problems = sorted(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+        raise InputError(
+            "\n".join(f"{origin}: {_explain(model, problem)}" for problem in problems[:10])
+        ) from None
+
+
+def _read(path: Path, parse: Callable[[str], Any], kind: str) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            raw = file.read(MAX_BYTES + 1)
+        if len(raw) > MAX_BYTES:
+            raise InputError(f"{path} is over the limit of {MAX_BYTES // 2**20} MB.")
+        data = parse(raw.decode(encoding_of(raw)).replace("\r\n", "\n").replace("\r", "\n"))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeError:
+        raise InputError(f"{path} is not UTF-8 or UTF-16 text. Save it as UTF-8.") from None
+    except RecursionError:
+        raise InputError(f"{path} is nested too deeply. No setting needs more than 10 levels.") from None
+    except ValueError as error:
+        raise InputError(f"{path} is not valid {kind}: {error}.") from None
+    if not isinstance(data, dict):
+        raise InputError(f"{path} must hold one {kind} object.")
+    return data
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in found:
+            raise ValueError(f"the key {key!r} appears twice")
+        found[key] = value
+    return found
+
+
+def _explain(model: type[BaseModel], problem: Any) -> str:
+    location = problem["loc"]
+    key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in location).lstrip(".")
+    if problem["type"] == "extra_forbidden":
+        return f"unknown key {key}. {nearest(location[-1], _keys_at(model, location[:-1]))}"
+    if problem["type"] == "missing":
+        return f"the key {key} is missing."
+    message = problem["msg"].removeprefix("Value error, ").rstrip(".")
+    return f"{key}: {message}." if key else f"{message}."
+
+
+def _keys_at(model: type[BaseModel], location: Sequence[str | int]) -> list[str]:
+    fields = {field.alias or name: field for name, field in model.model_fields.items()}
+    for position, part in enumerate(location):
+        if part in fields and (inner := next(_models_in(fields[str(part)].annotation), None)):
+            return _keys_at(inner, location[position + 1 :])
+    return list(fields)
+
+
+def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _models_in(argument)
