@@ -16,9 +16,7 @@ FORMAT = 1
 
 Item = TypeVar("Item")
 Parsed = TypeVar("Parsed", bound=BaseModel)
-OneOrMore = Annotated[
-    list[Item], BeforeValidator(lambda value: value if isinstance(value, list) else [value])
-]
+OneOrMore = Annotated[list[Item], BeforeValidator(lambda value: value if isinstance(value, list) else [value])]
 
 
 class Model(BaseModel):
@@ -29,8 +27,8 @@ def encoding_of(start: bytes) -> str:
     """By the byte order mark, or by the zero bytes that UTF-16 without one has."""
     if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return "utf-16"
-    zeros = [byte == 0 for byte in start[:4]]
-    return {(0, 1, 0, 1): "utf-16-le", (1, 0, 1, 0): "utf-16-be"}.get(tuple(zeros), "utf-8-sig")
+    zeros = "".join("0" if byte == 0 else "x" for byte in start[:4])
+    return {"x0x0": "utf-16-le", "0x0x": "utf-16-be"}.get(zeros, "utf-8-sig")
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -44,17 +42,13 @@ def read_json(path: Path) -> dict[str, Any]:
 def validate(model: type[Parsed], data: dict[str, Any], origin: object) -> Parsed:
     version = data.get("format", FORMAT)
     if isinstance(version, int) and version > FORMAT:
-        raise InputError(
-            f"{origin} has format {version}, and this release reads format {FORMAT}. Upgrade it."
-        )
+        raise InputError(f"{origin} has format {version}, and this release reads format {FORMAT}. Upgrade it.")
     try:
         return model.model_validate(data)
     except ValidationError as error:
         # A misspelt key is also a missing one, and the first says more.
         problems = sorted(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
-        raise InputError(
-            "\n".join(f"{origin}: {_explain(model, problem)}" for problem in problems[:10])
-        ) from None
+        raise InputError("\n".join(f"{origin}: {_explain(model, problem)}" for problem in problems[:10])) from None
 
 
 def _read(path: Path, parse: Callable[[str], Any], kind: str) -> dict[str, Any]:

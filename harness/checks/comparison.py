@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 
 from harness.checks.intent import Intent
@@ -23,10 +23,11 @@ class Tally:
     count: int = 0
     examples: list[str] = field(default_factory=list)
 
-    def add(self, describe: Callable[[], str]) -> None:
+    def add(self, describe: Callable[..., str], *row: object) -> None:
+        """Only the first few are described, for there may be millions."""
         self.count += 1
         if len(self.examples) < EXAMPLES:
-            self.examples.append(describe())
+            self.examples.append(describe(*row))
 
     def __str__(self) -> str:
         """The examples, to end a message."""
@@ -73,9 +74,7 @@ def compare(old: Snapshot, new: Snapshot, intent: Intent, hide_values: bool) -> 
     known = {changes.table for changes in found}
     for table in new.catalog.base_tables:
         if table.name not in known:
-            found.append(
-                Changes(table.name, None, table, 0, intent.is_ledger(table.name), added=new.rows_in(table))
-            )
+            found.append(Changes(table.name, None, table, 0, intent.is_ledger(table.name), added=new.rows_in(table)))
     return found
 
 
@@ -86,14 +85,7 @@ class _Everything:
 
 class _TableComparison:
     def __init__(
-        self,
-        old: Snapshot,
-        new: Snapshot,
-        table: Table,
-        twin: Table,
-        intent: Intent,
-        changes: Changes,
-        hide: bool,
+        self, old: Snapshot, new: Snapshot, table: Table, twin: Table, intent: Intent, changes: Changes, hide: bool
     ) -> None:
         self.intent, self.changes, self.hide, self.table = intent, changes, hide, table
         twins = {
@@ -107,9 +99,7 @@ class _TableComparison:
         self.names = [column.name for column in kept]
         self.rewrites = [rewrite for rewrite in intent.rewrite if rewrite.covers(table.name)]
         stable = set(self.names).difference(*(rewrite.columns for rewrite in self.rewrites))
-        self.key = [
-            self.names.index(name) for name in next((k for k in table.keys if stable.issuperset(k)), ())
-        ]
+        self.key = [self.names.index(name) for name in next((k for k in table.keys if stable.issuperset(k)), ())]
 
     def run(self) -> None:
         self._count_dropped(
@@ -130,18 +120,14 @@ class _TableComparison:
             ]
 
             def free(row: Row) -> frozenset[int]:
-                return frozenset(
-                    position for picked, positions in rewritten if row in picked for position in positions
-                )
+                return frozenset(position for picked, positions in rewritten if row in picked for position in positions)
 
             to_delete = self.old.session.value(f"SELECT COUNT(*) {self._from(deletes)}") if deletes else 0
             unmatched = self.old.session.engine.unmatched(self.old, self.new, self.key)
             for old, new in by_key(unmatched, self.key, free):
                 if old is None:
                     continue
-                self.changes.added += (
-                    new is None
-                )  # the row counts hide as many new rows as there are gone ones
+                self.changes.added += new is None  # the row counts hide as many new rows as there are gone ones
                 if old in exempt:
                     self.changes.in_ledger += old != new
                 elif new is not None:
@@ -150,7 +136,7 @@ class _TableComparison:
                     to_delete -= 1
                     self.changes.as_declared += 1
                 else:
-                    self.changes.lost.add(lambda old=old: self._identify(old))  # type: ignore[misc]
+                    self.changes.lost.add(self._identify, old)
             self.changes.not_deleted = max(to_delete, 0)
 
     def _compare(self, old: Row, new: Row, free: Container[int]) -> None:
@@ -163,7 +149,7 @@ class _TableComparison:
             elif was is None:
                 self.changes.filled[name] += 1
             elif not (self.old.columns[position].generated and self.new.columns[position].generated):
-                self.changes.changed[name].add(lambda position=position: self._describe(old, new, position))  # type: ignore[misc]
+                self.changes.changed[name].add(self._describe, old, new, position)
 
     def _identify(self, row: Row) -> str:
         if self.hide and not self.key:
@@ -179,22 +165,18 @@ class _TableComparison:
         if columns:
             counts = ", ".join(f"COUNT({self.old.session.quote(column.name)})" for column in columns)
             held = self.old.session.rows(f"SELECT {counts} FROM {self.table.source}")[0]
-            self.changes.dropped_columns = {
-                c.name: count for c, count in zip(columns, held, strict=True) if count
-            }
+            self.changes.dropped_columns = {c.name: count for c, count in zip(columns, held, strict=True) if count}
 
     def _from(self, conditions: Sequence[str | None]) -> str:
-        return f"FROM {self.table.source} WHERE " + " OR ".join(
-            f"({where or '1 = 1'}\n)" for where in conditions
-        )
+        return f"FROM {self.table.source} WHERE " + " OR ".join(f"({where or '1 = 1'}\n)" for where in conditions)
 
     def _picked(self, conditions: Sequence[str | None], stack: ExitStack) -> Container[Row]:
         if not conditions or None in conditions:
             return _Everything() if conditions else ()
         rows = self.old.session.stream(f"SELECT {self.old.select_list()} {self._from(conditions)}")
         try:
-            return stack.enter_context(closing(Members(rows, self.key or range(len(self.names)))))  # type: ignore[return-value]
+            members = Members(rows, self.key or range(len(self.names)))
         except DatabaseError as error:
-            raise InputError(
-                f"The suite's `where` for {self.table.name} fails on the old store: {error}"
-            ) from None
+            raise InputError(f"The suite's `where` for {self.table.name} fails on the old store: {error}") from None
+        stack.callback(members.close)
+        return members

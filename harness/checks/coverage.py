@@ -18,13 +18,9 @@ def measure(compared: Iterable[Changes], differences: Iterable[Difference]) -> t
         and (changes.any or changes.table in reshaped or changes.old.name != changes.table)
     ]
     found = [
-        finding("coverage.untested", c.table, "untested: it changed, and held no rows")
-        for c in changed
-        if not c.rows
+        finding("coverage.untested", c.table, "untested: it changed, and held no rows") for c in changed if not c.rows
     ]
     coverage = Coverage(len(changed), len(changed) - len(found))
     if changed and not coverage.with_rows:
-        found.append(
-            finding("coverage.none", None, "no changed table held a row, so this tests the schema alone")
-        )
+        found.append(finding("coverage.none", None, "no changed table held a row, so this tests the schema alone"))
     return coverage, found

@@ -16,35 +16,11 @@ Names = Annotated[OneOrMore[Text], Field(min_length=1)]
 
 # The tables in which migration tools record what has run.
 LEDGERS = (
-    *(
-        "alembic_version",
-        "alembic_version_*",
-        "django_migrations",
-        "flyway_schema_history",
-        "_prisma_migrations",
-    ),
-    *(
-        "databasechangelog",
-        "databasechangeloglock",
-        "schema_migrations",
-        "ar_internal_metadata",
-        "schema_version",
-    ),
+    *("alembic_version", "alembic_version_*", "django_migrations", "flyway_schema_history", "_prisma_migrations"),
+    *("databasechangelog", "databasechangeloglock", "schema_migrations", "ar_internal_metadata", "schema_version"),
     *("knex_migrations", "knex_migrations_lock", "sequelizemeta", "goose_db_version", "_sqlx_migrations"),
-    *(
-        "__efmigrationshistory",
-        "__drizzle_migrations",
-        "__diesel_schema_migrations",
-        "atlas_schema_revisions",
-    ),
-    *(
-        "_yoyo_log",
-        "_yoyo_migration",
-        "_yoyo_version",
-        "yoyo_lock",
-        "doctrine_migration_versions",
-        "pgmigrations",
-    ),
+    *("__efmigrationshistory", "__drizzle_migrations", "__diesel_schema_migrations", "atlas_schema_revisions"),
+    *("_yoyo_log", "_yoyo_migration", "_yoyo_version", "yoyo_lock", "doctrine_migration_versions", "pgmigrations"),
 )
 
 
@@ -145,9 +121,7 @@ class Acceptance(Declaration):
 
     def accepts(self, finding: Finding, pattern: str | None) -> bool:
         """Through one entry of `table`."""
-        same_table = (
-            matches(pattern, finding.table) if pattern and finding.table else pattern == finding.table
-        )
+        same_table = matches(pattern, finding.table) if pattern and finding.table else pattern == finding.table
         return finding.code == self.code and same_table and (self.says or "") in finding.message
 
     @property
@@ -198,9 +172,7 @@ class Intent(Model):
         return well_known or any(ledger.covers(table) and not ledger.where for ledger in self.ledger)
 
     def drops(self, table: str, column: str | None = None) -> bool:
-        return any(
-            d.covers(table) and (column in d.columns if d.columns else column is None) for d in self.drop
-        )
+        return any(d.covers(table) and (column in d.columns if d.columns else column is None) for d in self.drop)
 
     def reason_for(self, finding: Finding) -> str | None:
         accepting = (a for a in self.accept if any(a.accepts(finding, pattern) for pattern in a.patterns))

@@ -25,11 +25,7 @@ def judge(
 ) -> Judgement:
     """After a refusal the store must be whole, but it need not be `finished`."""
     compared = compare(old, new, intent, hide_values)
-    expected = (
-        renamed(old.catalog, intent.new_table, intent.new_column)
-        if finished and intent.rename
-        else old.catalog
-    )
+    expected = renamed(old.catalog, intent.new_table, intent.new_column) if finished and intent.rename else old.catalog
     differences = diff(new.catalog, expected)
     covered, untested = coverage.measure(compared, differences)
     findings = [
@@ -43,12 +39,7 @@ def judge(
         *untested,
     ]
     actual = differences if expected is old.catalog else diff(new.catalog, old.catalog)
-    reshaped = {
-        difference.table or difference.name for difference in actual if difference.what != "not-compared"
-    }
+    reshaped = {difference.table or difference.name for difference in actual if difference.what != "not-compared"}
     return Judgement(
-        findings,
-        covered,
-        sorted(reshaped),
-        [changes.table for changes in compared if changes.any or changes.in_ledger],
+        findings, covered, sorted(reshaped), [changes.table for changes in compared if changes.any or changes.in_ledger]
     )

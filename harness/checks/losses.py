@@ -11,11 +11,7 @@ from harness.schema import Catalog, Check, Column, ForeignKey, Index, Table
 from harness.schema.diff import Difference
 from harness.schema.keys import logical
 
-_DEFINITIONS = {
-    "trigger-missing": "trigger-lost",
-    "view-missing": "view-lost",
-    "policy-missing": "policy-lost",
-}
+_DEFINITIONS = {"trigger-missing": "trigger-lost", "view-missing": "view-lost", "policy-missing": "policy-lost"}
 
 
 def check(differences: Iterable[Difference], old: Catalog, new: Catalog) -> Iterator[Finding]:
@@ -24,9 +20,7 @@ def check(differences: Iterable[Difference], old: Catalog, new: Catalog) -> Iter
         was, table = old.table(difference.table or ""), new.table(difference.table or "")
         if was and table is None:
             continue
-        if lost := _DEFINITIONS.get(difference.what) or (
-            was and table and _lost(difference, was, table, new)
-        ):
+        if lost := _DEFINITIONS.get(difference.what) or (was and table and _lost(difference, was, table, new)):
             message = difference.describe("the upgraded store", "the old store")
             yield finding(f"schema.{lost}", difference.table, message)
 
@@ -58,9 +52,7 @@ def _lost(difference: Difference, old: Table, new: Table, catalog: Catalog) -> s
             if difference.what == "column-default" and now.default is None and not now.identity:
                 return "default-lost"
             return "not-null-lost" if difference.what == "column-nullability" and now.nullable else None
-        case _ if (
-            difference.what == "table-changed" and "row security" in old.options.keys() - new.options.keys()
-        ):
+        case _ if difference.what == "table-changed" and "row security" in old.options.keys() - new.options.keys():
             return "policy-lost"
     return None
 

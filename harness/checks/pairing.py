@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import chain, groupby, zip_longest
 from operator import itemgetter
-from typing import Self
+from typing import Any, Self
 
 from harness.checks.values import loosely, same
 from harness.engines.matching import Side, Sided
@@ -32,9 +32,7 @@ class Pile:
     def __init__(self, rows: Iterable[Sided] = (), positions: Positions = ()) -> None:
         self._positions = positions
         self._file = _scratch("CREATE TABLE pile (side, key, exact, row)")
-        self._file.executemany(
-            "INSERT INTO pile VALUES (?, ?, ?, ?)", (self._entry(*sided) for sided in rows)
-        )
+        self._file.executemany("INSERT INTO pile VALUES (?, ?, ?, ?)", (self._entry(*sided) for sided in rows))
 
     def __enter__(self) -> Self:
         return self
@@ -56,9 +54,7 @@ class Pile:
         while here or there:
             key = min(group[0] for group in (here, there) if group)
             has_old, has_new = (group is not None and group[0] == key for group in (here, there))
-            yield from _within(
-                here[1] if here and has_old else iter(()), there[1] if there and has_new else iter(())
-            )
+            yield from _within(here[1] if here and has_old else iter(()), there[1] if there and has_new else iter(()))
             here, there = next(old, None) if has_old else here, next(new, None) if has_new else there
 
     def _entry(self, side: Side, row: Row) -> tuple[str, str, str, bytes]:
@@ -108,9 +104,7 @@ def _as_multisets(pile: Pile, free: Callable[[Row], frozenset[int]]) -> Iterator
         surplus = [sum(both) for both in zip_longest(surplus, nulls, fillvalue=0)]
 
     def mask(row: Row) -> frozenset[int]:
-        return free(row) | {
-            position for position, value in enumerate(row) if value is None and surplus[position] > 0
-        }
+        return free(row) | {position for position, value in enumerate(row) if value is None and surplus[position] > 0}
 
     masks = {frozenset[int]()} | {mask(row) for side, row in pile.rows() if side == "old"}
     for current in sorted(masks, key=lambda positions: (len(positions), sorted(positions))):
@@ -144,11 +138,8 @@ class Members:
         with closing(self._file.cursor()) as cursor:
             cursor.executemany("INSERT INTO members VALUES (?)", ([self._exact(row)] for row in rows))
 
-    def __contains__(self, row: Row) -> bool:
-        return (
-            self._file.execute("SELECT 1 FROM members WHERE key = ?", [self._exact(row)]).fetchone()
-            is not None
-        )
+    def __contains__(self, row: Any) -> bool:
+        return self._file.execute("SELECT 1 FROM members WHERE key = ?", [self._exact(row)]).fetchone() is not None
 
     def close(self) -> None:
         self._file.close()

@@ -1,6 +1,6 @@
 """The suite's own SQL: moves, in which an old query must equal a new one, and assertions."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from itertools import chain, islice
 
@@ -30,7 +30,7 @@ def check(
 
 
 def _move(move: Move, old: Snapshot, new: Snapshot, hide_values: bool, finished: bool) -> Iterator[Finding]:
-    def wherever_they_are() -> Iterator[Row]:
+    def wherever_they_are() -> Generator[Row]:
         # An upgrade that refused may have moved some rows, all or none.
         for query in (move.new, move.old):
             with suppress(DatabaseError):
@@ -38,12 +38,10 @@ def _move(move: Move, old: Snapshot, new: Snapshot, hide_values: bool, finished:
 
     missing, unexpected = Tally(), Tally()
     arrived = new.session.stream(move.new) if finished else wherever_they_are()
-    with closing(old.session.stream(move.old)) as left, closing(arrived):  # type: ignore[type-var]
+    with closing(old.session.stream(move.old)) as left, closing(arrived):
         for side, row in unpaired(cancel(left, arrived)):
-            (missing if side == "old" else unexpected).add(lambda row=row: "" if hide_values else _spell(row))  # type: ignore[misc]
-    problems = (
-        [f"{rows(missing.count)} of the old query not in the new one{missing}"] if missing.count else []
-    )
+            (missing if side == "old" else unexpected).add(str, "" if hide_values else _spell(row))
+    problems = [f"{rows(missing.count)} of the old query not in the new one{missing}"] if missing.count else []
     if unexpected.count and finished:
         problems.append(f"{rows(unexpected.count)} of the new query not in the old one{unexpected}")
     if problems:
@@ -66,15 +64,17 @@ def unpaired(sided: Iterator[Sided]) -> Iterator[Sided]:
     with Pile(checked(), range(width)) as pile:
         for old, new in pile.pairs():
             if old is None or new is None or not all(map(same, old, new)):
-                yield from [("old", old)] if old is not None else []
-                yield from [("new", new)] if new is not None else []
+                if old is not None:
+                    yield "old", old
+                if new is not None:
+                    yield "new", new
 
 
 def _assertion(assertion: Assertion, new: Snapshot, hide_values: bool) -> Iterator[Finding]:
     expected = assertion.equals
     wanted = [] if expected is None else expected if isinstance(expected, list) else [expected]
     wanted = [tuple(row) if isinstance(row, list) else (row,) for row in wanted]
-    with closing(new.session.stream(assertion.sql)) as stream:  # type: ignore[type-var]
+    with closing(new.session.stream(assertion.sql)) as stream:
         found = list(islice(stream, len(wanted) + EXAMPLES))
     pairs = zip(wanted, found, strict=False)
     if len(found) != len(wanted) or not all(len(a) == len(b) and all(map(same, a, b)) for a, b in pairs):

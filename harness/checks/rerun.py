@@ -16,9 +16,7 @@ def check(first: Snapshot, second: Snapshot, intent: Intent, hide_values: bool) 
     for difference in diff(second.catalog, first.catalog):
         if difference.what != "not-compared":
             message = difference.describe("the second run's result", "the first's")
-            yield finding(
-                "rerun.schema-changed", difference.table, message, "warning" if difference.cosmetic else None
-            )
+            yield finding("rerun.schema-changed", difference.table, message, "warning" if difference.cosmetic else None)
     # What the suite declares is for the first run. Only its ledgers may move again.
     ledgers = Intent.model_construct(ledger=intent.ledger)
     for found in rows.check(compare(first, second, ledgers, hide_values), ledgers):

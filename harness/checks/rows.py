@@ -16,15 +16,11 @@ def check(compared: Iterable[Changes], intent: Intent, *, finished: bool = True)
         if changes.new is None and changes.rows and not intent.drops(table):
             yield finding("rows.table-dropped", table, f"the table is gone, with its {rows(changes.rows)}")
         for column, count in changes.dropped_columns.items():
-            yield finding(
-                "rows.column-dropped", table, f"column {column} is gone, and had a value in {rows(count)}"
-            )
+            yield finding("rows.column-dropped", table, f"column {column} is gone, and had a value in {rows(count)}")
         if changes.lost.count:
             yield finding("rows.lost", table, f"{rows(changes.lost.count)} lost{changes.lost}")
         for column, tally in changes.changed.items():
-            is_owner = changes.new and changes.new.fold(column) == changes.new.fold(
-                intent.tenant_column or ""
-            )
+            is_owner = changes.new and changes.new.fold(column) == changes.new.fold(intent.tenant_column or "")
             code = "tenant.owner-changed" if is_owner else "rows.changed"
             yield finding(code, table, f"column {column} changed in {rows(tally.count)}{tally}")
         if changes.not_deleted and finished:

@@ -24,9 +24,7 @@ def check(old: Snapshot, new: Snapshot, intent: Intent) -> Iterator[Finding]:
             message = f"{following}, and {counter.furthest} is in use" + (", as in the old store" * inherited)
             yield finding("sequence.behind", counter.table, message, "warning" if inherited else None)
         elif was and was.remembers and (counter.next - was.next) * counter.step < 0:
-            yield finding(
-                "sequence.lowered", counter.table, f"{following}, and it was {was.next}: ids will be reused"
-            )
+            yield finding("sequence.lowered", counter.table, f"{following}, and it was {was.next}: ids will be reused")
 
 
 def counters(at: Snapshot) -> list[Counter]:

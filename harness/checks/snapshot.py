@@ -26,9 +26,7 @@ def snapshot(database: Database, tenant_column: str | None) -> Iterator[Snapshot
     with database.connect(read_only=True) as session:
         catalog = session.catalog()
         counts = session.counts(catalog.base_tables, tenant_column)
-        by_table = {
-            table.name: _count(table, tenant_column, *counts[table.name]) for table in catalog.base_tables
-        }
+        by_table = {table.name: _count(table, tenant_column, *counts[table.name]) for table in catalog.base_tables}
         yield Snapshot(session, catalog, Census.of(by_table))
 
 
@@ -44,6 +42,4 @@ def _count(table: Table, tenant_column: str | None, rows: int, null_rows: int) -
                 wrapped += [index.name] if wraps(table, index, column.name) else []
             except UnreadableError as error:
                 raise DatabaseError(f"Cannot read the index {index.name} of {table.name}: {error}") from None
-    return TableCensus(
-        rows, "nullable" if column.nullable else "not-null", null_rows, tuple(uniques), tuple(wrapped)
-    )
+    return TableCensus(rows, "nullable" if column.nullable else "not-null", null_rows, tuple(uniques), tuple(wrapped))

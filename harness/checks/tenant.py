@@ -16,13 +16,7 @@ from harness.schema import ForeignKey, Table
 
 
 def check(
-    old: Snapshot,
-    new: Snapshot,
-    compared: list[Changes],
-    intent: Intent,
-    hide_values: bool,
-    *,
-    finished: bool = True,
+    old: Snapshot, new: Snapshot, compared: list[Changes], intent: Intent, hide_values: bool, *, finished: bool = True
 ) -> Iterator[Finding]:
     tenant = intent.tenant
     if tenant is None:
@@ -36,9 +30,7 @@ def check(
             continue
         counted = new.census.by_table[table.name]
         if finished and counted.null_rows:
-            yield finding(
-                "tenant.null-rows", table.name, f"{rows(counted.null_rows)} with a NULL {tenant.column}"
-            )
+            yield finding("tenant.null-rows", table.name, f"{rows(counted.null_rows)} with a NULL {tenant.column}")
         if finished and counted.tenant_column == "nullable":
             yield finding("tenant.nullable", table.name, f"column {tenant.column} is nullable")
         if counted.rows == 0:
@@ -46,18 +38,12 @@ def check(
         if (blank := _blanks(new, table, tenant.column)) and (
             more := blank - _blanks(old, changes.old, tenant.column)
         ) > 0:
-            yield finding(
-                "tenant.blank-owner", table.name, f"{rows(more)} got an empty or zero {tenant.column}"
-            )
-        for link in {
-            _path(key): key for key in (*table.foreign_keys, *declared.get(table.name, ()))
-        }.values():
+            yield finding("tenant.blank-owner", table.name, f"{rows(more)} got an empty or zero {tenant.column}")
+        for link in {_path(key): key for key in (*table.foreign_keys, *declared.get(table.name, ()))}.values():
             strays = _new_strays(old, new, changes, link, tenant.column)
             if strays.count:
                 message = f"{rows(strays.count)} with another owner than the {link.target} of {', '.join(link.columns)}"
-                yield finding(
-                    "tenant.parent-differs", table.name, message + ("" if hide_values else str(strays))
-                )
+                yield finding("tenant.parent-differs", table.name, message + ("" if hide_values else str(strays)))
 
 
 def _path(key: ForeignKey) -> tuple[tuple[str, ...], str]:
@@ -88,38 +74,26 @@ def _blanks(at: Snapshot, table: Table | None, tenant_column: str) -> int:
     column = table.column(tenant_column) if table else None
     if table is None or column is None:
         return 0
-    has_owner = at.session.engine.differs(
-        at.session.quote(column.name), "0" if "int" in column.type else "''"
-    )
+    has_owner = at.session.engine.differs(at.session.quote(column.name), "0" if "int" in column.type else "''")
     return int(at.session.value(f"SELECT COUNT(*) FROM {table.source} WHERE NOT ({has_owner})"))
 
 
-def _new_strays(
-    old: Snapshot, new: Snapshot, changes: Changes, link: ForeignKey, tenant_column: str
-) -> Tally:
+def _new_strays(old: Snapshot, new: Snapshot, changes: Changes, link: ForeignKey, tenant_column: str) -> Tally:
     """Rows that differ from their parent now and did not before."""
     assert changes.new
-    key = [
-        name for name in next(iter(changes.new.keys), link.columns) if name != tenant_column
-    ] or link.columns
+    key = [name for name in next(iter(changes.new.keys), link.columns) if name != tenant_column] or link.columns
     tally = Tally()
     before = _strays(old, changes.old, link, key, tenant_column)
     for side, row in unpaired(cancel(before, _strays(new, changes.new, link, key, tenant_column))):
         if side == "new":
-            described = ", ".join(
-                f"{name}={shown(value, name)}" for name, value in zip(key, row, strict=False)
-            )
-            tally.add(lambda text=f"{described} has {shown(row[-1])}": text)  # type: ignore[misc]
+            described = ", ".join(f"{name}={shown(value, name)}" for name, value in zip(key, row, strict=False))
+            tally.add(str, f"{described} has {shown(row[-1])}")
     return tally
 
 
-def _strays(
-    at: Snapshot, child: Table | None, link: ForeignKey, key: Sequence[str], owner: str
-) -> Iterator[Row]:
+def _strays(at: Snapshot, child: Table | None, link: ForeignKey, key: Sequence[str], owner: str) -> Iterator[Row]:
     parent, quote = at.catalog.table(link.target), at.session.quote
-    if not (
-        child and parent and link.target_columns and all(map(child.column, (*link.columns, *key, owner)))
-    ):
+    if not (child and parent and link.target_columns and all(map(child.column, (*link.columns, *key, owner)))):
         return
     if not all(map(parent.column, (*link.target_columns, owner))):
         return

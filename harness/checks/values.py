@@ -24,11 +24,7 @@ def same(old: object, new: object) -> bool:
     if isinstance(old, Json) or isinstance(new, Json):
         documents = [_document(value) for value in (old, new)]
         # to_json('a') keeps the value too, as a JSON string.
-        return (
-            (documents[0] is not None and documents[0] == documents[1])
-            or _quotes(old, new)
-            or _quotes(new, old)
-        )
+        return (documents[0] is not None and documents[0] == documents[1]) or _quotes(old, new) or _quotes(new, old)
     if isinstance(old, str) and isinstance(new, _NUMBERS):
         # '007' and '1.10' say more than 7 and 1.1.
         return old in (str(new), str(new).lower(), _plain(new), _plain(new) + ".0")
@@ -75,9 +71,7 @@ def _loose_text(text: str) -> str:
     with suppress(ValueError, OverflowError):
         if len(text) in (32, 36) and text.replace("-", "").isalnum():
             return UUID(text).hex
-        if text[4:5] == text[7:8] == "-" and not re.search(
-            r"\.\d{6}0*[1-9]", text
-        ):  # finer than we could parse
+        if text[4:5] == text[7:8] == "-" and not re.search(r"\.\d{6}0*[1-9]", text):  # finer than we could parse
             return loosely(datetime.fromisoformat(text))
     with suppress(InvalidOperation):
         if text[-1:].isdigit() and abs((number := Decimal(text)).adjusted()) < 400:

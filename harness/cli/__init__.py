@@ -26,9 +26,7 @@ class _Commands(click.Group):
         return next((point.load() for point in added), self.commands.get(cmd_name))
 
 
-@click.group(
-    cls=_Commands, commands=[run, measure, diff, open_kept], context_settings={"max_content_width": 100}
-)
+@click.group(cls=_Commands, commands=[run, measure, diff, open_kept], context_settings={"max_content_width": 100})
 @click.version_option(__version__, prog_name="upgrade-harness")
 def cli() -> None:
     """Will this upgrade carry the databases that our users really have?"""

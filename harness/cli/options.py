@@ -19,9 +19,7 @@ def server_options(command: Command) -> Command:
             envvar="HARNESS_SERVERS",
             help="Where servers come from. By default, the first that serves.",
         ),
-        click.option(
-            "--server-version", "versions", metavar="ENGINE=V", multiple=True, help="Such as postgres=16."
-        ),
+        click.option("--server-version", "versions", metavar="ENGINE=V", multiple=True, help="Such as postgres=16."),
         click.option("--superuser", is_flag=True, help="Restore and upgrade with full rights on the server."),
     )
     for option in reversed(options):

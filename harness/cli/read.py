@@ -5,6 +5,7 @@ import json
 import click
 
 from harness.cli.options import server_options
+from harness.report.text import printable
 
 _engine = click.option("--engine", metavar="E", help="A dump's engine, when it does not show it.")
 _json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -53,13 +54,7 @@ def measure(
 @_json
 @server_options
 def diff(
-    first: str,
-    second: str,
-    engine: str | None,
-    as_json: bool,
-    servers: str,
-    versions: list[str],
-    superuser: bool,
+    first: str, second: str, engine: str | None, as_json: bool, servers: str, versions: list[str], superuser: bool
 ) -> int:
     """Compare two schemas by meaning. Exits 1 if they differ in more than names and order.
 
@@ -81,5 +76,5 @@ def diff(
     if as_json:
         click.echo(json.dumps({"format": 1, "findings": [asdict(found) for found in findings]}, indent=2))
     else:
-        click.echo(terminal.printable("\n".join(map(terminal.describe, findings))) or "No difference.")
+        click.echo(printable("\n".join(map(terminal.describe, findings))) or "No difference.")
     return int(any(found.fails for found in findings))

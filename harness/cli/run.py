@@ -18,9 +18,7 @@ _NARROWING = ("--store", "--posture", "--engine")
 @click.command()
 @click.option("--config", type=Path, metavar="FILE", help="The suite file. Default: upgrade-harness.toml.")
 @click.option("--suite", metavar="NAME", help="An installed suite, such as ownership.")
-@click.option(
-    "--store", "stores", metavar="NAME|PATH", multiple=True, help="A store of the suite, or any other."
-)
+@click.option("--store", "stores", metavar="NAME|PATH", multiple=True, help="A store of the suite, or any other.")
 @click.option("--engine", "engines", metavar="E", multiple=True, help="sqlite, postgres or mysql.")
 @click.option("--posture", "postures", metavar="P", multiple=True, help="A posture of the suite.")
 @click.option("--upgrade", metavar="CMD", help="Upgrades the database at {url}.")
@@ -28,13 +26,9 @@ _NARROWING = ("--store", "--posture", "--engine")
 @click.option("--boot", metavar="CMD", help="Exits 0 if the new release accepts the database.")
 @click.option("--reads-database-url", is_flag=True, help="The commands find the database in DATABASE_URL.")
 @click.option("--timeout", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help="For each step.")
-@click.option(
-    "--tenant-column", metavar="COL", help="Check that every row has the right owner in this column."
-)
+@click.option("--tenant-column", metavar="COL", help="Check that every row has the right owner in this column.")
 @click.option("--hide-values", is_flag=True, help="Leave row values out of findings.")
-@click.option(
-    "--jobs", type=click.IntRange(1), metavar="N", help="Cells at once. Default: one a core, at most 4."
-)
+@click.option("--jobs", type=click.IntRange(1), metavar="N", help="Cells at once. Default: one a core, at most 4.")
 @click.option("--keep", is_flag=True, help="Leave the upgraded databases, and say how to open them.")
 @click.option("--out", type=Path, default="reports/latest", metavar="DIR", help="Default: reports/latest.")
 @server_options
@@ -50,9 +44,7 @@ def run(*, jobs: int | None, keep: bool, out: Path, servers: str, versions: list
     from harness.servers.choice import Choice
 
     given = {key: flags.pop(key) for key in ("upgrade", "fresh", "boot", "timeout", "reads_database_url")}
-    request = Request(
-        subject={key: value for key, value in given.items() if value not in (None, False)}, **flags
-    )
+    request = Request(subject={key: value for key, value in given.items() if value not in (None, False)}, **flags)
     choice = Choice.parse(servers, versions, keep)
     matrix = load(request, Path.cwd())
     files.prepare(out)
@@ -68,9 +60,7 @@ def run(*, jobs: int | None, keep: bool, out: Path, servers: str, versions: list
         is_own = matrix.suite.stores and (not request.stores or cell.store in request.stores)
         values = (cell.store if is_own else os.path.relpath(store.path), cell.posture, cell.engine)
         narrowed = [word for pair in zip(_NARROWING, values, strict=True) for word in pair]
-        return text.without_passwords(
-            shlex.join(["upgrade-harness", *_without(sys.argv[1:], _NARROWING), *narrowed])
-        )
+        return text.without_passwords(shlex.join(["upgrade-harness", *_without(sys.argv[1:], _NARROWING), *narrowed]))
 
     click.echo(f"Reports and each cell's output are in {out}\n")
     click.echo(terminal.render(measurement, command_for))

@@ -24,8 +24,4 @@ def group(rows: Iterable[Row], width: int) -> Iterator[tuple[Row, list[Row]]]:
 
 def present(**attributes: Any) -> dict[str, Any]:
     """The attributes that have a value, named in words."""
-    return {
-        name.replace("_", " "): "yes" if value is True else value
-        for name, value in attributes.items()
-        if value
-    }
+    return {name.replace("_", " "): "yes" if value is True else value for name, value in attributes.items() if value}

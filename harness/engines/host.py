@@ -118,10 +118,7 @@ class ServerHost(Host):
         """Hold the run's lock; clear dead runs first and, unless the server goes too, this run last."""
         with self.admin.connect() as session:
             self.hold(session, self.run_id)
-            names = [
-                *map(_DATABASE.fullmatch, self.databases(session)),
-                *map(_ROLE.fullmatch, self.roles(session)),
-            ]
+            names = [*map(_DATABASE.fullmatch, self.databases(session)), *map(_ROLE.fullmatch, self.roles(session))]
             for run_id in {name["run"] for name in names if name}:
                 # Another user's dead run may be beyond our rights.
                 with suppress(DatabaseError):
@@ -136,11 +133,7 @@ class ServerHost(Host):
 
     def _clear(self, run_id: str) -> None:
         with self.admin.connect() as session:
-            ours = [
-                m
-                for name in self.databases(session)
-                if (m := _DATABASE.fullmatch(name)) and m["run"] == run_id
-            ]
+            ours = [m for name in self.databases(session) if (m := _DATABASE.fullmatch(name)) and m["run"] == run_id]
             for match in ours:
                 if not match["kept"]:
                     self.drop(self.admin.named(match[0]))

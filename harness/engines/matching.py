@@ -75,12 +75,8 @@ def join(
 ) -> Iterator[Sided]:
     """Compare inside the engine, from the old side's session, in which `new_source` names the new table."""
     quote, width = old.session.quote, len(old.columns)
-    names = [
-        (f"o.{quote(a.name)}", f"n.{quote(b.name)}") for a, b in zip(old.columns, new.columns, strict=True)
-    ]
-    tests = [
-        identical(*pair, *columns) for pair, *columns in zip(names, old.columns, new.columns, strict=True)
-    ]
+    names = [(f"o.{quote(a.name)}", f"n.{quote(b.name)}") for a, b in zip(old.columns, new.columns, strict=True)]
+    tests = [identical(*pair, *columns) for pair, *columns in zip(names, old.columns, new.columns, strict=True)]
     on = " AND ".join(" = ".join(names[position]) for position in key)
     found = names[key[0]][1]
     sql = (

@@ -72,9 +72,7 @@ class Script:
 
     def refuse(self, statement: Statement) -> InputError:
         command = statement.text.split()[0]
-        return self.error(
-            statement.line, f"the client command {command} is not run. Remove it from the dump."
-        )
+        return self.error(statement.line, f"the client command {command} is not run. Remove it from the dump.")
 
     @contextmanager
     def blaming(self, statement: Statement, engine: str) -> Iterator[None]:

@@ -82,9 +82,7 @@ class Session:
         self.execute(f"INSERT INTO {self.quote(table)} ({self.names(row)}) VALUES {self.among(row.values())}")
 
     def update(self, table: str, values: Mapping[str, object], condition: str) -> int:
-        assignments = ", ".join(
-            f"{self.quote(name)} = {self.literal(value)}" for name, value in values.items()
-        )
+        assignments = ", ".join(f"{self.quote(name)} = {self.literal(value)}" for name, value in values.items())
         return self.execute(f"UPDATE {self.quote(table)} SET {assignments} WHERE {condition}")
 
     def matching(self, values: Mapping[str, object]) -> str:
@@ -120,9 +118,7 @@ class Session:
         """Nested ones are savepoints."""
         point = f"SAVEPOINT harness_{self._depth}"
         begin, commit, undo = (
-            (point, f"RELEASE {point}", f"ROLLBACK TO {point}")
-            if self._depth
-            else ("BEGIN", "COMMIT", "ROLLBACK")
+            (point, f"RELEASE {point}", f"ROLLBACK TO {point}") if self._depth else ("BEGIN", "COMMIT", "ROLLBACK")
         )
         self.execute(begin)
         self._depth += 1

@@ -75,7 +75,7 @@ def follow_anchors(session: Session, needy: Sequence[Needy]) -> Counter[str]:
 def _one_pass(session: Session, due: Sequence[Needy]) -> Counter[str]:
     dialect, written = dialect_of(session.engine), Counter[str]()
     read = {target for each in due for target in each.targets}
-    staged = {}
+    staged: dict[str, str] = {}
     for each in due:
         table, owner = session.quote(each.table), _owner(session, each)
         if each.table in read:  # its new owners wait until every table has been read
@@ -103,7 +103,9 @@ def _answer(session: Session, row: str, link: Link) -> str:
     anchor, quote = link.anchor, session.quote
     if anchor.kind == "holder":
         sole = f"CASE WHEN COUNT(DISTINCT a.{TENANT}) = 1 THEN MIN(a.{TENANT}) END"
-        return f"(SELECT {sole} FROM {quote(link.targets[0])} a WHERE a.{quote(anchor.key)} = {row}.id AND {row}.id <> '')"
+        return (
+            f"(SELECT {sole} FROM {quote(link.targets[0])} a WHERE a.{quote(anchor.key)} = {row}.id AND {row}.id <> '')"
+        )
 
     def owner_in(target: str) -> str:
         return f"(SELECT a.{TENANT} FROM {quote(target)} a WHERE a.id = {row}.{quote(anchor.key)} AND a.id <> '')"

@@ -20,23 +20,17 @@ def boot(deployment: Deployment, *, development: bool) -> list[str]:
     with deployment.atomic_ddl():
         is_newborn = _add_tables_and_columns(deployment)
         fates = deployment.inventory.fates
-        if is_newborn and not any(
-            deployment.has(name, TENANT) for name in fates if fates[name].fate == "column-drop"
-        ):
+        if is_newborn and not any(deployment.has(name, TENANT) for name in fates if fates[name].fate == "column-drop"):
             try:
                 marker.write_birth(deployment)
             except DatabaseError as error:
-                raise _refusal(
-                    "birth-write-failed", f"the birth marker could not be written ({error})"
-                ) from None
+                raise _refusal("birth-write-failed", f"the birth marker could not be written ({error})") from None
     _guard(deployment)
     return [*_sync_indexes(deployment, development), *_rekey_settings(deployment)]
 
 
 def _refusal(reason: str, because: str) -> RefusalError:
-    return RefusalError(
-        reason, f"{CODE}: {because}. Stop the server, take a backup, and run `{CEREMONY_COMMAND}`."
-    )
+    return RefusalError(reason, f"{CODE}: {because}. Stop the server, take a backup, and run `{CEREMONY_COMMAND}`.")
 
 
 def _guard(deployment: Deployment) -> None:
@@ -62,9 +56,7 @@ def _add_tables_and_columns(deployment: Deployment) -> bool:
         for table in tables:
             # The rows that are there have no value for it.
             absent = [
-                replace(c, nullable=c.nullable or c.default is None)
-                for c in spec.columns
-                if not table.column(c.name)
+                replace(c, nullable=c.nullable or c.default is None) for c in spec.columns if not table.column(c.name)
             ]
             additions += dialect.add_columns(spec.named(table.name), absent)
         if additions and name in views:
@@ -86,10 +78,7 @@ def _sync_indexes(deployment: Deployment, development: bool) -> list[str]:
     statements = [sql for change in filter(is_due, changes) for sql in change.statements]
     # Beside a legacy unique that must stay, its successor is still a missing index.
     statements += [
-        sql
-        for c in changes
-        if c.op == "replace_unique_index" and not development
-        for sql in c.statements[:-1]
+        sql for c in changes if c.op == "replace_unique_index" and not development for sql in c.statements[:-1]
     ]
     deployment.alter(statements)
     return [change.message for change in changes if not is_due(change)]
@@ -126,7 +115,5 @@ def _rekey(deployment: Deployment, spec: TableSpec, index: IndexSpec) -> None:
         deployment.alter(dialect.create_index(spec, replace(index, name=PROBE), None))
         drop_probe()
         deployment.alter(
-            dialect.replace_index(table, old, spec, index)
-            if old
-            else dialect.create_index(spec, index, table)
+            dialect.replace_index(table, old, spec, index) if old else dialect.create_index(spec, index, table)
         )

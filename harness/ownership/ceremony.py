@@ -34,9 +34,7 @@ def apply(deployment: Deployment, plan: Any, choices: Choices) -> dict[str, Any]
 def _require_fresh_plan(deployment: Deployment, plan: Any, choices: Choices) -> None:
     """Changed data does not make a plan stale, for apply works everything out again."""
     if not isinstance(plan, dict) or plan.get("kind") != KIND or plan.get("format", 1) != 1:
-        raise RefusalError(
-            "plan-file-unusable", "That file is not a plan that this release reads. Plan again."
-        )
+        raise RefusalError("plan-file-unusable", "That file is not a plan that this release reads. Plan again.")
     current = {
         "digest": ("inventoryDigest", deployment.inventory.digest),
         "posture": ("posture", deployment.posture),
@@ -53,7 +51,9 @@ def _require_fresh_plan(deployment: Deployment, plan: Any, choices: Choices) -> 
             was, still = ([group for group in listed if chosen in group] for listed in (planned, groups))
             # A conflict that an earlier apply settled is gone, and the same command must work again.
             if not was or (still and still != was) or len(set(was[0]) & set(choices[kind])) > 1:
-                detail = f"--{kind}-choice {chosen} is not the one choice of a conflict as the plan lists it. Plan again."
+                detail = (
+                    f"--{kind}-choice {chosen} is not the one choice of a conflict as the plan lists it. Plan again."
+                )
                 raise RefusalError("plan-conflict-mismatch", detail)
 
 
@@ -74,22 +74,17 @@ class _Ceremony:
         before = self._counts()
         steps = []
         for step in STEPS:
-            steps.append(
-                self._step(step) if not self._blockers else {"step": step.name, "status": "not-reached"}
-            )
+            steps.append(self._step(step) if not self._blockers else {"step": step.name, "status": "not-reached"})
         complete = not self._blockers
         post = make_plan(self.deployment)["tables"] if complete else []
         left = {table["physical"]: table for table in post if table["unattributableCount"]}
         advisory = sum(table["unattributableCount"] for table in post if table["exempt"])
-        undone = sum(
-            t["attributable"] + t["leaving"] + t["dropsColumn"] + t["unattributableCount"] for t in post
-        )
+        undone = sum(t["attributable"] + t["leaving"] + t["dropsColumn"] + t["unattributableCount"] for t in post)
         blocking = undone - advisory if complete else self._blockers
         verdict = {"verified_at": True if blocking == 0 else None, "blocking": blocking, "advisory": advisory}
         with self.deployment.session.transaction():
             self._mark(
-                verdict if blocking == 0 or not self.is_voluntary else {},
-                {"applied_at": True} if complete else {},
+                verdict if blocking == 0 or not self.is_voluntary else {}, {"applied_at": True} if complete else {}
             )
         after = self._counts()
         tables = [
@@ -129,13 +124,7 @@ class _Ceremony:
                 self.completed[step.name] = {"at": now(), "summary": summary}
                 self._mark({} if self.is_voluntary else {"verified_at": None, "blocking": 1})
         status = "blocked" if work.blockers else "checkpointed" if was_done and not summary else "done"
-        return {
-            "step": step.name,
-            "status": status,
-            "summary": summary,
-            "blockers": work.blockers,
-            "notes": work.notes,
-        }
+        return {"step": step.name, "status": status, "summary": summary, "blockers": work.blockers, "notes": work.notes}
 
     def _mark(self, *columns: Mapping[str, object]) -> None:
         self.details["checkpoint"] = {
@@ -144,9 +133,7 @@ class _Ceremony:
             "shapeGeneration": GENERATION,
             "completed": self.completed,
         }
-        marker.write(
-            self.deployment, self.details, **{name: value for some in columns for name, value in some.items()}
-        )
+        marker.write(self.deployment, self.details, **{name: value for some in columns for name, value in some.items()})
 
     def _counts(self) -> dict[str, tuple[int, int]]:
         return self.deployment.session.counts([table for table, _ in self.deployment.fates()], TENANT)

@@ -16,27 +16,17 @@ if TYPE_CHECKING:
 
 Command = TypeVar("Command", bound=Callable[..., object])
 
-_copy = click.option(
-    "--this-is-a-copy", is_flag=True, help="Allow a database that the harness did not create."
-)
+_copy = click.option("--this-is-a-copy", is_flag=True, help="Allow a database that the harness did not create.")
 _out = click.option("--out", type=Path, metavar="FILE", help="Write the JSON here. It never overwrites.")
 
 
 def _target(command: Command) -> Command:
     options = (
         click.option(
-            "--database-url",
-            envvar="OS_DATABASE_URL",
-            required=True,
-            metavar="URL",
-            help="Or OS_DATABASE_URL.",
+            "--database-url", envvar="OS_DATABASE_URL", required=True, metavar="URL", help="Or OS_DATABASE_URL."
         ),
-        click.option(
-            "--registry", type=Path, metavar="FILE", help="The application's tables and names, as TOML."
-        ),
-        click.option(
-            "--fate-supplement", type=Path, metavar="FILE", help="Fates for the host's own tables, as JSON."
-        ),
+        click.option("--registry", type=Path, metavar="FILE", help="The application's tables and names, as TOML."),
+        click.option("--fate-supplement", type=Path, metavar="FILE", help="Fates for the host's own tables, as JSON."),
         click.option("--dev", is_flag=True, help="As in development: a boot applies the safe changes."),
         click.option("--json", "as_json", is_flag=True, help="Print JSON."),
     )
@@ -95,9 +85,7 @@ def drift(dev: bool, **flags: Any) -> int:
 @ownership.command()
 @click.argument("store", type=Path)
 @click.option("--out", type=Path, required=True, metavar="DIR", help="The new store folder, or STORE itself.")
-@click.option(
-    "--engine", "engines", type=click.Choice(["postgres", "mysql"]), multiple=True, help="Default: both."
-)
+@click.option("--engine", "engines", type=click.Choice(["postgres", "mysql"]), multiple=True, help="Default: both.")
 @click.option("--force", is_flag=True, help="Replace files that are there.")
 def port(store: Path, out: Path, engines: tuple[str, ...], force: bool) -> None:
     """Write a SQLite store's dumps for PostgreSQL and MySQL."""
@@ -107,9 +95,7 @@ def port(store: Path, out: Path, engines: tuple[str, ...], force: bool) -> None:
     click.echo(f"Wrote {out}.")
 
 
-def _answer(
-    flags: dict[str, Any], refused: str, failed: str, work: Callable[[ModuleType, Target], Result]
-) -> int:
+def _answer(flags: dict[str, Any], refused: str, failed: str, work: Callable[[ModuleType, Target], Result]) -> int:
     from harness.engines import DatabaseError
     from harness.ownership import commands
     from harness.ownership.terms import RefusalError
@@ -131,9 +117,7 @@ def _answer(
         )
     lines = (line for text in result.lines for line in text.split("\n"))
     click.echo(
-        json.dumps(result.data)
-        if as_json
-        else "\n".join(line if line.isprintable() else ascii(line) for line in lines)
+        json.dumps(result.data) if as_json else "\n".join(line if line.isprintable() else ascii(line) for line in lines)
     )
     return result.status
 

@@ -45,9 +45,7 @@ class Target:
         with database.connect(read_only=not wait_to_write) as session:
             deployment = Deployment(session, *declared)
             if wait_to_write and not deployment.dialect.take_turn(session, wait_to_write):
-                raise RefusalError(
-                    "database-busy", "Another process is using the database. Stop it, or wait for it."
-                )
+                raise RefusalError("database-busy", "Another process is using the database. Stop it, or wait for it.")
             yield deployment
 
 
@@ -62,8 +60,7 @@ def boot(target: Target, *, development: bool) -> Result:
     with target.opened(wait_to_write=_BOOT_WAIT_SECONDS) as deployment:
         warnings = booting.boot(deployment, development=development)
     return Result(
-        {"served": True, "warnings": warnings},
-        [*(f"warning: {text}" for text in warnings), "The store is served."],
+        {"served": True, "warnings": warnings}, [*(f"warning: {text}" for text in warnings), "The store is served."]
     )
 
 
@@ -81,11 +78,7 @@ def plan(target: Target, out: Path | None) -> Result:
         f"Under {made['posture']}: {total('attributable')} rows get an owner, {total('leaving')} move or go, and "
         f"{total('unattributableCount')} stay without one. {total('dropsColumn')} tables lose the column, and "
         f"{sum(table['notNull']['willReceive'] for table in tables)} become NOT NULL.",
-        *(
-            _listed(t["physical"], t["unattributable"], t["unattributableCount"])
-            for t in tables
-            if t["unattributable"]
-        ),
+        *(_listed(t["physical"], t["unattributable"], t["unattributableCount"]) for t in tables if t["unattributable"]),
         *(f"Collision in {each['index']}: {', '.join(each['ids'])}" for each in made["collisions"]),
         *(
             f"--{kind}-choice picks one of: {', '.join(ids)}"
@@ -96,9 +89,7 @@ def plan(target: Target, out: Path | None) -> Result:
     return Result({"file": out and str(out), "plan": made}, lines)
 
 
-def apply(
-    target: Target, plan_file: Path | None, out: Path | None, choices: Choices, *, backup_taken: bool
-) -> Result:
+def apply(target: Target, plan_file: Path | None, out: Path | None, choices: Choices, *, backup_taken: bool) -> Result:
     if plan_file is None:
         raise RefusalError("plan-file-required", "Give --plan-file, as `plan --out` wrote it.")
     try:
@@ -106,9 +97,7 @@ def apply(
     except (OSError, ValueError, RecursionError) as error:
         raise RefusalError("plan-file-unusable", f"Cannot read {plan_file}: {error}. Plan again.") from None
     if not backup_taken:
-        raise RefusalError(
-            "backup-unacknowledged", "This cannot be undone. Take a backup, then give --backup-taken."
-        )
+        raise RefusalError("backup-unacknowledged", "This cannot be undone. Take a backup, then give --backup-taken.")
     _require_new(out)
     with target.opened(wait_to_write=BUSY_SECONDS) as deployment:
         report = ceremony.apply(deployment, planned, choices)
@@ -117,21 +106,14 @@ def apply(
     for step in report["steps"]:
         counts = ", ".join(f"{name} {count}" for name, count in step["summary"].items())
         lines += [f"{step['step']}: {step['status']}" + (f" ({counts})" if counts else "")]
-        lines += [
-            f"  {each['table']} {each['id'] or ''}: {each['reason']}"
-            for each in step["blockers"][:_SHOWN_IDS]
-        ]
+        lines += [f"  {each['table']} {each['id'] or ''}: {each['reason']}" for each in step["blockers"][:_SHOWN_IDS]]
         lines += [f"  {note}" for note in step["notes"]]
     if left := [table for table in report["tables"] if table["remaining"]]:
         lines += [
             "These rows have no owner:",
             *(_listed(t["object"], t["remaining"], t["remainingCount"]) for t in left),
         ]
-    ending = (
-        f"Blocked by {report['blocking']}. Settle them, then apply again."
-        if report["blocking"]
-        else "Certified."
-    )
+    ending = f"Blocked by {report['blocking']}. Settle them, then apply again." if report["blocking"] else "Certified."
     return Result({"file": out and str(out), "report": report}, [*lines, ending], int(report["blocking"] > 0))
 
 
@@ -143,16 +125,13 @@ def drift(target: Target) -> Result:
     data = {
         "total": len(changes),
         "pending": pending,
-        "changes": [
-            {key: value for key, value in vars(change).items() if key != "statements"} for change in changes
-        ],
+        "changes": [{key: value for key, value in vars(change).items() if key != "statements"} for change in changes],
         "nullableTenantColumns": {"columns": nullable},
         "warnings": differ.warnings,
     }
     lines = [*differ.warnings, *(f"{change.category} {change.op}: {change.message}" for change in changes)]
     return Result(
-        data,
-        [*lines, f"{len(changes)} changes, and {len(pending)} tables that the next boot adds or extends."],
+        data, [*lines, f"{len(changes)} changes, and {len(pending)} tables that the next boot adds or extends."]
     )
 
 

@@ -50,9 +50,7 @@ class Deployment:
     def physical(self, name: str) -> list[Table]:
         """An object's table, or its shards."""
         return [
-            table
-            for table in self.catalog.base_tables
-            if table.name.startswith(name) and object_of(table.name) == name
+            table for table in self.catalog.base_tables if table.name.startswith(name) and object_of(table.name) == name
         ]
 
     def has(self, table: str, *columns: str) -> bool:

@@ -76,21 +76,13 @@ class Differ:
     def _column(self, table: Table, spec: TableSpec, column: Column) -> Iterator[Change]:
         def change(op: str, category: str, problem: str, *statements: str) -> Change:
             return Change(
-                table.name,
-                op,
-                category,
-                column.name,
-                f"{table.name}.{column.name} {problem}",
-                False,
-                statements,
+                table.name, op, category, column.name, f"{table.name}.{column.name} {problem}", False, statements
             )
 
         declared = spec.column(column.name)
         if declared is None:
             if not (column.generated and column.name.endswith("__hash")):
-                yield change(
-                    "drop_column", "destructive", "is not declared. Drop it with --allow-destructive."
-                )
+                yield change("drop_column", "destructive", "is not declared. Drop it with --allow-destructive.")
             return
         if column.name != TENANT and column.name not in spec.key and column.nullable != declared.nullable:
             if column.nullable:
@@ -112,13 +104,7 @@ class Differ:
             return Change(table.name, "create_index", "destructive", index.name, message, blocked=True)
         statements = tuple(self.dialect.create_index(spec, index, table))
         return Change(
-            table.name,
-            "create_index",
-            "safe",
-            index.name,
-            f"The index {index.name} is missing.",
-            False,
-            statements,
+            table.name, "create_index", "safe", index.name, f"The index {index.name} is missing.", False, statements
         )
 
     def _legacy(self, table: Table, spec: TableSpec, index: IndexSpec) -> Change | None:
@@ -146,11 +132,7 @@ class Differ:
             return
         problem = f"The index {index.name} is on {_spell(found)}, and {_spell(index)} is declared."
         if _shape(found.with_tenant(None)) != _shape(index.with_tenant(None)):
-            advice = (
-                "Recreate it with --allow-destructive."
-                if index.unique
-                else "Recreating it needs confirmation."
-            )
+            advice = "Recreate it with --allow-destructive." if index.unique else "Recreating it needs confirmation."
         elif not self.equivalence:
             advice = "The equivalence of the two forms is switched off."
         elif self.certified or table.fold(TENANT) in table.not_null:

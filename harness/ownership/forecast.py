@@ -45,9 +45,7 @@ class Forecast:
         needy = self.needy[table.name]
         if not needy.links:
             return self.deployment.ids(table, needy.where)
-        return self._copy.values(
-            f"SELECT CAST(id AS TEXT) {self._left_in(table)} ORDER BY id LIMIT {MOST_LISTED}"
-        )
+        return self._copy.values(f"SELECT CAST(id AS TEXT) {self._left_in(table)} ORDER BY id LIMIT {MOST_LISTED}")
 
     def collisions(self) -> list[dict[str, Any]]:
         """The rows that would share a unique key once they have their owners."""
@@ -63,9 +61,7 @@ class Forecast:
     def _colliding(self, table: Table, index: Index) -> Iterator[tuple[str, list[str]]]:
         """The engine groups the rows that agree in the rest of the key, so its own collation decides."""
         session, needy = self.deployment.session, self.needy[table.name]
-        rest = [
-            self._spell(part) for part in index.parts if table.fold(TENANT) not in part.expression.columns
-        ]
+        rest = [self._spell(part) for part in index.parts if table.fold(TENANT) not in part.expression.columns]
         filled = [] if "nulls not distinct" in index.options else [f"({part}) IS NOT NULL" for part in rest]
         where = " AND ".join([*filled, f"({index.predicate or '1 = 1'})"])
         wants, by = f"CASE WHEN {needy.where} THEN 1 ELSE 0 END", ", ".join(rest)
@@ -80,7 +76,8 @@ class Forecast:
         window = f"OVER ({by and f'PARTITION BY {by}'})"
         candidates = session.stream(
             f"SELECT bunch, name, owner, wants FROM (SELECT {name} AS name, {TENANT} AS owner, {wants} AS wants, "
-            f"DENSE_RANK() OVER ({by and f'ORDER BY {by}'}) AS bunch, COUNT(*) {window} AS alike, MAX({wants}) {window} AS open "
+            f"DENSE_RANK() OVER ({by and f'ORDER BY {by}'}) AS bunch, "
+            f"COUNT(*) {window} AS alike, MAX({wants}) {window} AS open "
             f"FROM {table.source} WHERE {where}) q WHERE alike > 1 AND open = 1 ORDER BY bunch, name"
         )
         for _, rows in groupby(candidates, lambda row: row[0]):
@@ -103,9 +100,7 @@ class Forecast:
         anchored = None
         if needy.links:
             copy = self._copy
-            anchored = copy.value(
-                f"SELECT {TENANT} FROM {copy.quote(needy.table)} WHERE id = {copy.literal(row_id)}"
-            )
+            anchored = copy.value(f"SELECT {TENANT} FROM {copy.quote(needy.table)} WHERE id = {copy.literal(row_id)}")
         return anchored if anchored is not None or self.default is None else self.default.id or _UNBORN
 
     def _left_in(self, table: Table) -> str:
@@ -122,9 +117,7 @@ class Forecast:
         with copy.transaction():
             for table in {needy.table for needy in anchored}.union(*(needy.targets for needy in anchored)):
                 self._copy_table(copy, table, anchored)
-            follow_anchors(
-                copy, [replace(needy, where=f"{TENANT} IS NULL AND {_WANTS}") for needy in anchored]
-            )
+            follow_anchors(copy, [replace(needy, where=f"{TENANT} IS NULL AND {_WANTS}") for needy in anchored])
         return copy
 
     def _copy_table(self, copy: Session, table: str, anchored: Sequence[Needy]) -> None:
@@ -139,9 +132,7 @@ class Forecast:
             f"WHERE {'1 = 1' if links else wanting}"
         )
         name = copy.quote(table)
-        copy.execute(
-            f"CREATE TABLE {name} ({_WANTS}, {', '.join(f'{copy.quote(column)} TEXT' for column in columns)})"
-        )
+        copy.execute(f"CREATE TABLE {name} ({_WANTS}, {', '.join(f'{copy.quote(column)} TEXT' for column in columns)})")
         copy.connection.executemany(f"INSERT INTO {name} VALUES (?{', ?' * len(columns)})", rows)
         for key in keys | {"id"} & set(columns):
             copy.execute(f"CREATE INDEX {copy.quote(f'{table} by {key}')} ON {name} ({copy.quote(key)})")

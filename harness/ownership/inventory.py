@@ -64,7 +64,9 @@ class Inventory:
         if name in self.fates or not has_tenant:
             return self.fates.get(name)
         if name.startswith(_PLATFORM_PREFIXES):
-            detail = f"The platform table {table} has the tenant column and no fate. Give it one with --fate-supplement."
+            detail = (
+                f"The platform table {table} has the tenant column and no fate. Give it one with --fate-supplement."
+            )
             raise RefusalError("uninventoried-platform-table", detail)
         return Fate("attribution")
 
@@ -96,10 +98,7 @@ def load_inventory(supplement: Path | None = None) -> Inventory:
 def _host_fate(entry: Any) -> tuple[str, Fate]:
     allowed = {"object", "fate", "anchors", "exempt"}
     if not (
-        isinstance(entry, dict)
-        and isinstance(entry.get("object"), str)
-        and "fate" in entry
-        and allowed >= set(entry)
+        isinstance(entry, dict) and isinstance(entry.get("object"), str) and "fate" in entry and allowed >= set(entry)
     ):
         raise ValueError("each entry has `object` and `fate`, and may have `anchors` and `exempt`")
     if entry["fate"] == "mirror-deletion":
@@ -111,17 +110,13 @@ def _fate(fate: str, anchors: Any = (), departure: dict[str, Any] | None = None,
     if fate not in FATES:
         raise ValueError(f"{fate!r} is no fate; valid: {', '.join(FATES)}")
     listed = anchors.split(";") if isinstance(anchors, str) else anchors
-    return Fate(
-        fate, tuple(map(_anchor, listed)), departure=Departure(**departure) if departure else None, **rest
-    )
+    return Fate(fate, tuple(map(_anchor, listed)), departure=Departure(**departure) if departure else None, **rest)
 
 
 def _anchor(text: str) -> Anchor:
     found = _ANCHOR.fullmatch(text)
     if not found:
-        raise ValueError(
-            f"write the anchor {text!r} as parent:KEY->TABLE, subject:OBJECT/ID or holder:TABLE.KEY"
-        )
+        raise ValueError(f"write the anchor {text!r} as parent:KEY->TABLE, subject:OBJECT/ID or holder:TABLE.KEY")
     kind, first, second = filter(None, found.groups())
     if kind == "subject":
         return Anchor(kind, second, table_column=first)

@@ -39,11 +39,9 @@ def read(deployment: Deployment) -> Marker | None:
         if not rows:
             return None
         verified_at, blocking, text = rows[0]
-        details = text if isinstance(text, dict) else json.loads(text or "{}")
+        details = json.loads(text or "{}")
     except (DatabaseError, ValueError, TypeError, RecursionError) as error:
-        raise RefusalError(
-            "marker-unreadable", f"The ownership marker in {TABLE} cannot be read: {error}."
-        ) from None
+        raise RefusalError("marker-unreadable", f"The ownership marker in {TABLE} cannot be read: {error}.") from None
     return Marker(bool(verified_at) and blocking == 0, details if isinstance(details, dict) else {})
 
 
@@ -51,11 +49,7 @@ def write(deployment: Deployment, details: dict[str, Any], **columns: object) ->
     """A column given as True is set to the present time."""
     moment = deployment.dialect.time(now())
     values = {name: moment if value is True else value for name, value in columns.items()}
-    values |= {
-        "last_run_at": moment,
-        "updated_at": moment,
-        "details": json.dumps({**details, "writer": WRITER}),
-    }
+    values |= {"last_run_at": moment, "updated_at": moment, "details": json.dumps({**details, "writer": WRITER})}
     if deployment.count(TABLE, _ROW):
         deployment.session.update(TABLE, values, _ROW)
     else:

@@ -21,9 +21,7 @@ def make_plan(deployment: Deployment) -> dict[str, Any]:
     with Forecast(deployment) as forecast:
         tables = [_table(deployment, forecast, table, fate, *counts[table.name]) for table, fate in fated]
         default = forecast.default
-        is_needed = (
-            any(forecast.unanchored(table) for table, _ in fated) if default and not default.id else False
-        )
+        is_needed = any(forecast.unanchored(table) for table, _ in fated) if default and not default.id else False
         return {
             "kind": KIND,
             "format": 1,
@@ -49,14 +47,12 @@ def require_platform(deployment: Deployment) -> None:
         label = deployment.session.database.label
         raise RefusalError("not-an-objectstack-database", f"{label} has no sys_organization. Check the URL.")
     if not deployment.has(marker.TABLE):
-        raise RefusalError(
-            "ledger-absent", f"There is no {marker.TABLE}. Boot the new release once; it will refuse."
-        )
+        raise RefusalError("ledger-absent", f"There is no {marker.TABLE}. Boot the new release once; it will refuse.")
     for table, fate in deployment.fates():
         needed = {name for anchor in fate.anchors for name in ("id", *anchor.own_columns)}
         needed |= Expression(fate.leaves, "sqlite").columns if fate.mirror or fate.departure else set()
         if absent := sorted(name for name in needed if not table.column(name)):
-            detail = f"{table.name} lacks {', '.join(absent)}, which its fate reads. Boot the new release once; it will refuse."
+            detail = f"{table.name} lacks {', '.join(absent)}, which its fate reads. Boot once to add it."
             raise RefusalError("missing-column", detail)
 
 
@@ -69,11 +65,7 @@ def _table(
     leaving = deployment.count(table.name, fate.leaves) if total and (fate.mirror or fate.departure) else 0
     left, ids, reason = 0, [], "no anchor leads to an owner, and there is no Default Organization"
     if fate.fate == "report" and null:
-        left, ids, reason = (
-            null,
-            deployment.ids(table, f"{TENANT} IS NULL"),
-            "reported: its owner is not guessed",
-        )
+        left, ids, reason = (null, deployment.ids(table, f"{TENANT} IS NULL"), "reported: its owner is not guessed")
     elif unanchored and not forecast.default:
         if deployment.walled and fate.departure and fate.departure.unanchored:
             leaving += unanchored

@@ -45,12 +45,7 @@ def port(store: Path, out: Path, engines: Sequence[str], *, overwrite: bool) -> 
                     digest.update(text.encode())
                     file.write(text)
             tables = {spec.name: sum(counts[table.name][0] for table in parts) for spec, parts in objects}
-            entry = {
-                "source": "ported",
-                **dialect.character_set,
-                "sha256": digest.hexdigest(),
-                "tables": tables,
-            }
+            entry = {"source": "ported", **dialect.character_set, "sha256": digest.hexdigest(), "tables": tables}
             manifest["dumps"][engine] = entry
         (staged / "manifest.json").write_text(json.dumps(manifest, indent=1) + "\n")
         out.mkdir(parents=True, exist_ok=True)
@@ -71,9 +66,7 @@ def _manifest(store: Path) -> dict[str, Any]:
             return {"format": 1, "release": found["ref"], "made": f"{made}, and ported.", "dumps": dumps}
         found.setdefault("dumps", {}).setdefault("sqlite", {})
     except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-        raise InputError(
-            f"{store} is no store folder with a manifest and a database.sql: {error!r}."
-        ) from None
+        raise InputError(f"{store} is no store folder with a manifest and a database.sql: {error!r}.") from None
     return found
 
 
@@ -124,15 +117,12 @@ def _column(table: Table, column: Column) -> ColumnSpec:
         raise InputError(f"Cannot port {table.name}.{column.name}: ObjectStack makes no column like it.")
     if default is not None:
         default = default[1:-1].replace("''", "'") if default[0] == "'" else _CLOCKS.get(default, default)
-    return ColumnSpec(
-        column.name, kind, int(length or 255) if kind == "varchar" else None, column.nullable, default
-    )
+    return ColumnSpec(column.name, kind, int(length or 255) if kind == "varchar" else None, column.nullable, default)
 
 
-def _dump(
-    session: Session, objects: Sequence[tuple[TableSpec, list[Table]]], dialect: Dialect
-) -> Iterator[str]:
-    yield f"-- Ported from database.sql by upgrade-harness. No release of ObjectStack wrote this file.\n{dialect.dump_preamble}"
+def _dump(session: Session, objects: Sequence[tuple[TableSpec, list[Table]]], dialect: Dialect) -> Iterator[str]:
+    yield "-- Ported from database.sql by upgrade-harness. No release of ObjectStack wrote this file.\n"
+    yield dialect.dump_preamble
     for spec, tables in objects:
         yield from (f"{statement};\n" for statement in dialect.create_table(spec))
         for table in tables:
@@ -140,16 +130,16 @@ def _dump(
                 raise InputError(f"Cannot port {table.name}: the newest shard lacks its column {extra[0]}.")
             columns = [column for column in spec.columns if table.column(column.name)]
             names = [column.name for column in columns]
+            into = f"{dialect.quote(spec.name)} ({', '.join(map(dialect.quote, names))})"
             rows = session.stream(
                 f"SELECT {session.names(names)} FROM {table.source} ORDER BY {session.names(spec.key or names)}"
             )
             while batch := list(islice(rows, _ROWS_A_STATEMENT)):
                 values = (
-                    ", ".join(_value(dialect, table, *pair) for pair in zip(columns, row, strict=True))
-                    for row in batch
+                    ", ".join(_value(dialect, table, *pair) for pair in zip(columns, row, strict=True)) for row in batch
                 )
                 listed = ",\n".join(f"({row})" for row in values)
-                yield f"INSERT INTO {dialect.quote(spec.name)} ({', '.join(map(dialect.quote, names))}) VALUES\n{listed};\n"
+                yield f"INSERT INTO {into} VALUES\n{listed};\n"
 
 
 def _value(dialect: Dialect, table: Table, column: ColumnSpec, value: object) -> str:

@@ -3,17 +3,18 @@
 from contextlib import suppress
 from importlib import import_module
 
-from harness.engines import ENGINES, HarnessError, get_engine
+from harness.engines import ENGINES, get_engine
 from harness.ownership.inventory import load_inventory
 from harness.ownership.registry import load_registry
 from harness.schema import Expression
+from harness.schema.meaning import parse
 
 for module in ("harness.ownership.cli", "harness.ownership.commands"):
     import_module(module)
 load_registry(None)
-_ = load_inventory(None).digest
+load_inventory(None)
 for engine in map(get_engine, ENGINES):
-    _ = Expression("COALESCE(a, '')", engine.dialect).coalesced
-    with suppress(HarnessError):  # its driver is not installed
-        _ = engine.dbapi
+    parse(Expression("COALESCE(a, '')", engine.dialect))
+    with suppress(ImportError):  # its driver is not installed
+        import_module(engine.module)
         import_module(f"sqlalchemy.dialects.{engine.schemes[0]}")

@@ -13,19 +13,7 @@ from harness.ownership.terms import SENTINEL, TENANT, RefusalError
 
 DATA = Path(__file__).with_name("data")
 NOW, NOW_IN_SECONDS = CLOCKS = ("now", "current_timestamp")  # as defaults; only SQLite tells them apart
-KINDS = (
-    "varchar",
-    "text",
-    "float",
-    "integer",
-    "bigint",
-    "boolean",
-    "datetime",
-    "date",
-    "time",
-    "json",
-    "blob",
-)
+KINDS = ("varchar", "text", "float", "integer", "bigint", "boolean", "datetime", "date", "time", "json", "blob")
 
 _COLUMN = re.compile(r"(\S+) (\w+)(?:\((\d+)\))?( not null)?(?: = (.*))?")
 _STANDARD = ("id varchar(255)", "created_at datetime = now", "updated_at datetime = now")
@@ -60,9 +48,7 @@ class IndexSpec:
         return tuple(part.column for part in self.parts)
 
     def with_tenant(self, fallback: str | None) -> "IndexSpec":
-        return replace(
-            self, parts=tuple(Part(TENANT, fallback) if p.column == TENANT else p for p in self.parts)
-        )
+        return replace(self, parts=tuple(Part(TENANT, fallback) if p.column == TENANT else p for p in self.parts))
 
 
 @dataclass(frozen=True)
@@ -80,15 +66,9 @@ class TableSpec:
 
         def follows(index: IndexSpec) -> IndexSpec:
             generated = index.name == index_name(self.name, index.columns, unique=index.unique)
-            return (
-                replace(index, name=index_name(name, index.columns, unique=index.unique))
-                if generated
-                else index
-            )
+            return replace(index, name=index_name(name, index.columns, unique=index.unique)) if generated else index
 
-        return (
-            self if name == self.name else replace(self, name=name, indexes=tuple(map(follows, self.indexes)))
-        )
+        return self if name == self.name else replace(self, name=name, indexes=tuple(map(follows, self.indexes)))
 
     def in_old_form(self) -> "TableSpec":
         """As 18.0.0 and earlier built it: a nullable tenant column, and COALESCE in the organization uniques."""
@@ -117,9 +97,7 @@ def load_registry(application: Path | None = None) -> Registry:
         try:
             data = tomllib.loads(path.read_text(encoding="utf-8-sig"))
             _allow(data, "format", "names", "tables")
-            _allow(
-                data.get("names", {}), "permission_sets", "positions", "bindings", "webhooks", "sharing_rules"
-            )
+            _allow(data.get("names", {}), "permission_sets", "positions", "bindings", "webhooks", "sharing_rules")
             if data.get("format", 1) != 1:
                 raise ValueError("this release reads format 1")
             tables |= {name: _table(name, declared) for name, declared in data.get("tables", {}).items()}
@@ -137,14 +115,10 @@ def _allow(data: Mapping[str, Any], *keys: str) -> None:
 
 def _table(name: str, declared: dict[str, Any]) -> TableSpec:
     _allow(declared, "columns", "key", "tenancy", "index", "unique", "organization_unique", "named")
-    columns = [
-        _column(text) for text in (*(() if "key" in declared else _STANDARD), *declared.get("columns", ()))
-    ]
+    columns = [_column(text) for text in (*(() if "key" in declared else _STANDARD), *declared.get("columns", ()))]
     if declared.get("tenancy", True):
         columns = [replace(column, nullable=False) if column.name == TENANT else column for column in columns]
-    spec = TableSpec(
-        name, tuple(columns), tuple(declared.get("key", ["id"])), tuple(_indexes(name, declared))
-    )
+    spec = TableSpec(name, tuple(columns), tuple(declared.get("key", ["id"])), tuple(_indexes(name, declared)))
     for column in (*spec.key, *(column for index in spec.indexes for column in index.columns)):
         if spec.column(column) is None:
             raise ValueError(f"{name} has no column {column!r} to index")
@@ -154,9 +128,7 @@ def _table(name: str, declared: dict[str, Any]) -> TableSpec:
 def _column(text: str) -> ColumnSpec:
     found = _COLUMN.fullmatch(text)
     if not found or found[2] not in KINDS:
-        raise ValueError(
-            f"write the column {text!r} as 'NAME TYPE [not null] [= DEFAULT]', with a type of {KINDS}"
-        )
+        raise ValueError(f"write the column {text!r} as 'NAME TYPE [not null] [= DEFAULT]', with a type of {KINDS}")
     name, kind, length, not_null, default = found.groups()
     return ColumnSpec(name, kind, int(length or 255) if kind == "varchar" else None, not not_null, default)
 
@@ -166,12 +138,8 @@ def _indexes(table: str, declared: dict[str, Any]) -> Iterator[IndexSpec]:
         for key in declared.get(kind, ()):
             columns, scoped, unique = key.split(), kind == "organization_unique", kind != "index"
             columns = [TENANT, *columns] if scoped and TENANT not in columns else columns
-            yield IndexSpec(
-                index_name(table, columns, unique=unique), tuple(map(Part, columns)), unique, scoped=scoped
-            )
+            yield IndexSpec(index_name(table, columns, unique=unique), tuple(map(Part, columns)), unique, scoped=scoped)
     for name, index in declared.get("named", {}).items():
         # "column?" keys a NULL as the empty text, so that NULLs collide.
-        parts = tuple(
-            Part(word.rstrip("?"), "" if word.endswith("?") else None) for word in index["key"].split()
-        )
+        parts = tuple(Part(word.rstrip("?"), "" if word.endswith("?") else None) for word in index["key"].split())
         yield IndexSpec(name, parts, **{option: value for option, value in index.items() if option != "key"})

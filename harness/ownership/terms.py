@@ -29,9 +29,7 @@ def posture_in(environment: Mapping[str, str] = os.environ) -> str:
     if not named:
         return "single" if environment.get("OS_MULTI_ORG_ENABLED", "false").lower() == "false" else "isolated"
     if named not in ("single", "group", "isolated", "multi"):
-        raise RefusalError(
-            "bad-posture", f"OS_TENANCY_POSTURE is {named!r}. Set it to single, group or isolated."
-        )
+        raise RefusalError("bad-posture", f"OS_TENANCY_POSTURE is {named!r}. Set it to single, group or isolated.")
     return "isolated" if named == "multi" else named
 
 

@@ -11,13 +11,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--harness-suite", metavar="NAME", help="an installed suite, such as ownership")
     add("--harness-engine", action="append", metavar="E", help="an engine that must run; repeatable")
     add("--harness-servers", metavar="PROVIDER", help="auto, url, container, local or conda")
-    add(
-        "--harness-server-version",
-        action="append",
-        default=[],
-        metavar="ENGINE=V",
-        help="such as postgres=16",
-    )
+    add("--harness-server-version", action="append", default=[], metavar="ENGINE=V", help="such as postgres=16")
     add("--harness-keep", action="store_true", help="leave the upgraded databases, and say how to open them")
     add("--harness-hide-values", action="store_true", help="leave row values out of findings")
     add("--harness-out", type=Path, metavar="DIR", help="where reports go (default: reports/latest)")
@@ -33,11 +27,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def _has_suite(config: pytest.Config) -> bool:
-    if (
-        config.getoption("harness_config")
-        or config.getoption("harness_suite")
-        or config.getini("harness_suite")
-    ):
+    if config.getoption("harness_config") or config.getoption("harness_suite") or config.getini("harness_suite"):
         return True
     if (config.rootpath / "upgrade-harness.toml").is_file():
         return True

@@ -8,6 +8,7 @@ import pytest
 from harness.errors import HarnessError, UnavailableError
 from harness.plugin import handles
 from harness.report import terminal
+from harness.report.text import printable
 from harness.results import Cell, CellResult
 from harness.run.bench import Bench
 from harness.run.cell import CellRun
@@ -36,9 +37,7 @@ class Cells:
             result = self.result(cell) if upgraded else None
             source = self._runs[cell].database if result else self.bench.original(cell).template
             if source is None:
-                raise HarnessError(
-                    f"The cell has no upgraded store.\n{terminal.account(self._runs[cell].result)}"
-                )
+                raise HarnessError(f"The cell has no upgraded store.\n{terminal.account(self._runs[cell].result)}")
             clone = host.clone(source)
         except HarnessError as error:
             self._give_up(cell, str(error), isinstance(error, UnavailableError))
@@ -56,7 +55,7 @@ class Cells:
     def _give_up(self, cell: Cell, why: str, is_unavailable: bool) -> NoReturn:
         if is_unavailable and cell.engine not in self.bench.matrix.named_engines:
             raise pytest.skip.Exception(why)
-        raise pytest.fail.Exception(terminal.printable(why), pytrace=False) from None
+        raise pytest.fail.Exception(printable(why), pytrace=False) from None
 
 
 class SuiteFile(pytest.File):
@@ -78,7 +77,7 @@ class CellTest(pytest.Item):
     def runtest(self) -> None:
         result = self.cells.result(self.cell)
         if result.verdict != "pass":
-            pytest.fail(terminal.printable(terminal.account(result)), pytrace=False)
+            pytest.fail(printable(terminal.account(result)), pytrace=False)
 
     def reportinfo(self) -> tuple[Any, int, str]:
         return self.path, 0, self.name

@@ -8,6 +8,8 @@ from harness.engines.host import Settings
 from harness.results import Cell, Census
 from harness.run.bench import Bench
 from harness.run.steps import Attempt
+from harness.schema import Index, Table
+from harness.schema.keys import shadow_of
 
 
 class Store:
@@ -35,7 +37,7 @@ class Store:
         """Each index's definition as the engine spells it, by `table.index`."""
         with self._login.connect() as session:
             tables = session.catalog().tables.values()
-        return {f"{table.name}.{index.name}": index.definition for table in tables for index in table.indexes}
+        return {f"{table.name}.{index.name}": _spelling(table, index) for table in tables for index in table.indexes}
 
     def sql(self, statement: str) -> list[dict[str, Any]]:
         """Run one statement, and return its rows."""
@@ -70,3 +72,8 @@ class Subject:
 
     def plan(self, store: Store, env: dict[str, str] | None = None) -> Attempt:
         return self._bench.attempt("plan", self._cell, store._database, env)
+
+
+def _spelling(table: Table, index: Index) -> str:
+    shadow = shadow_of(table, index)
+    return f"{index.definition} AS {shadow.generated}" if shadow else index.definition

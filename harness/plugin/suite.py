@@ -33,8 +33,7 @@ class SuitePlugin:
         self.is_worker = bool(worker)
         request = Request(
             config=option.harness_config and config.invocation_params.dir / option.harness_config,
-            suite=option.harness_suite
-            or (None if option.harness_config else config.getini("harness_suite") or None),
+            suite=option.harness_suite or (None if option.harness_config else config.getini("harness_suite") or None),
             engines=option.harness_engine or config.getini("harness_engines"),
             hide_values=option.harness_hide_values,
         )
@@ -51,9 +50,7 @@ class SuitePlugin:
         self.measurement: Measurement | None = None
         self.tests_left: Counter[Cell] = Counter()
         for axis in _AXES:
-            config.addinivalue_line(
-                "markers", f"{axis}(*names): run this scenario only on the cells of these"
-            )
+            config.addinivalue_line("markers", f"{axis}(*names): run this scenario only on the cells of these")
         config.addinivalue_line("markers", "xdist_group(name): run these tests on one worker")
         if getattr(option, "dist", "no") == "load":
             option.dist = "loadgroup"
@@ -71,9 +68,7 @@ class SuitePlugin:
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
         return (
-            self._suite_file(parent)
-            if file_path == self.matrix.file and parent.session.isinitpath(file_path)
-            else None
+            self._suite_file(parent) if file_path == self.matrix.file and parent.session.isinitpath(file_path) else None
         )
 
     @pytest.hookimpl(wrapper=True)
@@ -84,11 +79,7 @@ class SuitePlugin:
             isinstance(node, SuiteFile | CellTest) for node in report.result
         ):
             is_whole = self.config.args_source != pytest.Config.ArgsSource.ARGS
-            if (
-                is_whole
-                or collector.isinitpath(self.config.rootpath)
-                or collector.isinitpath(self.matrix.folder)
-            ):
+            if is_whole or collector.isinitpath(self.config.rootpath) or collector.isinitpath(self.matrix.folder):
                 report.result.insert(0, self._suite_file(collector))
         return report
 
@@ -104,21 +95,13 @@ class SuitePlugin:
             return
         cells = self.matrix.cells
         for axis in _AXES:
-            valid = list(
-                dict.fromkeys(getattr(cell, axis) for cell in [*self.matrix.all_cells, *self.matrix.cells])
-            )
+            valid = list(dict.fromkeys(getattr(cell, axis) for cell in [*self.matrix.all_cells, *self.matrix.cells]))
             for mark in metafunc.definition.iter_markers(axis):
                 for name in mark.args:
                     if not any(matches(name, known) for known in valid):
-                        pytest.fail(
-                            f"{metafunc.definition.name}: {unknown(axis, name, valid)}", pytrace=False
-                        )
-                cells = [
-                    cell for cell in cells if any(matches(name, getattr(cell, axis)) for name in mark.args)
-                ]
-        parameters = [
-            pytest.param(cell, id=cell.id, marks=pytest.mark.xdist_group(cell.id)) for cell in cells
-        ]
+                        pytest.fail(f"{metafunc.definition.name}: {unknown(axis, name, valid)}", pytrace=False)
+                cells = [cell for cell in cells if any(matches(name, getattr(cell, axis)) for name in mark.args)]
+        parameters = [pytest.param(cell, id=cell.id, marks=pytest.mark.xdist_group(cell.id)) for cell in cells]
         metafunc.parametrize(_PARAMETER, parameters, indirect=True)
 
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
@@ -130,9 +113,7 @@ class SuitePlugin:
         self.tests_left.update(filter(None, map(_cell_of, session.items)))
 
     @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_makereport(
-        self, item: pytest.Item, call: pytest.CallInfo[None]
-    ) -> Generator[None, Any, Any]:
+    def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Generator[None, Any, Any]:
         report = yield
         # Results travel in the reports, which xdist carries from a worker on any machine.
         report.harness_results = [asdict(result) for result in self.cells.unreported()]
@@ -156,9 +137,7 @@ class SuitePlugin:
             try:
                 files.write(
                     self.measurement,
-                    self.config.invocation_params.dir / out
-                    if out
-                    else self.config.rootpath / "reports/latest",
+                    self.config.invocation_params.dir / out if out else self.config.rootpath / "reports/latest",
                 )
             except HarnessError as error:
                 pytest.exit(str(error), pytest.ExitCode.USAGE_ERROR)

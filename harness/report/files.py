@@ -17,9 +17,7 @@ def prepare(folder: Path) -> None:
         (folder / "cells").mkdir(parents=True, exist_ok=True)
         _write(folder / "cells" / ".gitignore", "*\n")
     except OSError as error:
-        raise InputError(
-            f"Cannot write reports to {folder}: {error.strerror}. Give another folder."
-        ) from None
+        raise InputError(f"Cannot write reports to {folder}: {error.strerror}. Give another folder.") from None
 
 
 def write(measurement: Measurement, folder: Path) -> None:
@@ -38,9 +36,7 @@ def as_json(measurement: Measurement) -> str:
 
 
 def _log(cell: CellResult) -> str:
-    return printable(
-        "".join(f"--- {step.name}: status {step.status}\n{step.output}\n" for step in cell.steps)
-    )
+    return printable("".join(f"--- {step.name}: status {step.status}\n{step.output}\n" for step in cell.steps))
 
 
 def _write(path: Path, text: str) -> None:

@@ -19,8 +19,7 @@ def render(measurement: Measurement) -> str:
     cells = measurement.cells
     versions = dict.fromkeys(f"{cell.engine} {cell.engine_version}" for cell in cells if cell.engine_version)
     sources = {
-        name: dict.fromkeys(f"{c.engine}: {c.source}" for c in cells if c.store == name)
-        for name in measurement.stores
+        name: dict.fromkeys(f"{c.engine}: {c.source}" for c in cells if c.store == name) for name in measurement.stores
     }
     stores = [[name, ", ".join(sources[name]), made] for name, made in measurement.stores.items()]
     blocks = [
@@ -39,7 +38,7 @@ def render(measurement: Measurement) -> str:
 
 def _findings(measurement: Measurement) -> Iterable[str]:
     failing = [["", f.code, f.table or "", f.message] for f in measurement.findings]
-    warnings = []
+    warnings: list[list[str]] = []
     accepted: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
     untested: dict[str, dict[str, None]] = defaultdict(dict)
     same: dict[tuple[str, ...], list[CellResult]] = defaultdict(list)
@@ -56,10 +55,7 @@ def _findings(measurement: Measurement) -> Iterable[str]:
     sections = {
         "Errors": (failing, ["cells", "code", "table", "message"]),
         "Warnings": (warnings, ["cells", "code", "table", "message"]),
-        "Accepted": (
-            [[code, ", ".join(t), why] for (code, why), t in accepted.items()],
-            ["code", "tables", "reason"],
-        ),
+        "Accepted": ([[code, ", ".join(t), why] for (code, why), t in accepted.items()], ["code", "tables", "reason"]),
         "Untested": (
             [[store, ", ".join(t)] for store, t in untested.items()],
             ["store", "changed tables with no rows"],

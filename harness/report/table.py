@@ -14,17 +14,7 @@ _COUNTS = {
 def table(measurement: Measurement) -> tuple[list[str], list[list[str]]]:
     """The headings, with line breaks for a narrow screen, and the rows."""
     counts = _COUNTS if measurement.tenant_column else {"tables": "tables", "rows": "rows"}
-    headings = [
-        "store",
-        "posture",
-        "engine",
-        *counts,
-        "drift\ns/c/d",
-        "judge's\ndrift",
-        "tested",
-        "outcome",
-        "verdict",
-    ]
+    headings = ["store", "posture", "engine", *counts, "drift\ns/c/d", "judge's\ndrift", "tested", "outcome", "verdict"]
     rows = [
         [
             *(cell.store, cell.posture, cell.engine),
@@ -40,9 +30,7 @@ def table(measurement: Measurement) -> tuple[list[str], list[list[str]]]:
 
 
 def legend(measurement: Measurement) -> list[str]:
-    about = (
-        f"Counts are of {measurement.tenant_column}, and read" if measurement.tenant_column else "Counts read"
-    )
+    about = f"Counts are of {measurement.tenant_column}, and read" if measurement.tenant_column else "Counts read"
     return [
         f"{about} before > after. Tested: changed tables that held rows, of all.",
         "Drift: the subject's own plan (safe/needs confirm/destructive). Judge's: differences from fresh.",
@@ -52,9 +40,7 @@ def legend(measurement: Measurement) -> list[str]:
 def totals(measurement: Measurement) -> str:
     counted = Counter(cell.verdict for cell in measurement.cells)
     cells = len(measurement.cells)
-    return f"{cells} cell{'s' * (cells != 1)}: " + ", ".join(
-        f"{count} {verdict}" for verdict, count in counted.items()
-    )
+    return f"{cells} cell{'s' * (cells != 1)}: " + ", ".join(f"{count} {verdict}" for verdict, count in counted.items())
 
 
 def _change(cell: CellResult, count: str) -> str:
@@ -63,8 +49,4 @@ def _change(cell: CellResult, count: str) -> str:
 
 
 def _judged_drift(cell: CellResult) -> str:
-    return (
-        str(sum(found.code.startswith("drift.") for found in cell.findings))
-        if cell.compared_with_fresh
-        else "-"
-    )
+    return str(sum(found.code.startswith("drift.") for found in cell.findings)) if cell.compared_with_fresh else "-"

@@ -30,9 +30,7 @@ def render(measurement: Measurement, command_for: Callable[[Cell], str]) -> str:
 
 
 def grid(rows: Sequence[Sequence[object]], headings: Sequence[str]) -> str:
-    return tabulate(
-        [[printable(str(value)) for value in row] for row in rows], headings, disable_numparse=True
-    )
+    return tabulate([[printable(str(value)) for value in row] for row in rows], headings, disable_numparse=True)
 
 
 def census(counted: Census, tenant_column: str | None) -> str:
@@ -102,18 +100,14 @@ def _acceptances(cells: Sequence[CellResult]) -> str:
         )
         for (code, scope, nameless), names in tables.items()
     ]
-    lead = (
-        "If a finding is no fault, declare the change or paste its lines into the suite file, with a reason:"
-    )
+    lead = "If a finding is no fault, declare the change or paste its lines into the suite file, with a reason:"
     return "\n\n".join([lead, *blocks]) if blocks else ""
 
 
 def _scope(failing: Sequence[Cell], cells: Sequence[Cell]) -> str:
     axes = []
     for axis in ("store", "posture", "engine"):
-        some, every = (
-            list(dict.fromkeys(getattr(cell, axis) for cell in group)) for group in (failing, cells)
-        )
+        some, every = (list(dict.fromkeys(getattr(cell, axis) for cell in group)) for group in (failing, cells))
         if len(some) < len(every):
             axes.append(f"{axis} = {_toml(some)}")
     return f"cells = {{ {', '.join(axes)} }}" if axes else ""

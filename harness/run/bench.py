@@ -88,9 +88,7 @@ class Scratch:
         if recipe is None:
             return shlex.join(["sqlite3", database.name])
         return shlex.join(
-            ["upgrade-harness", "open", str(folder), database.name]
-            if folder
-            else recipe.client(database.url)[1]
+            ["upgrade-harness", "open", str(folder), database.name] if folder else recipe.client(database.url)[1]
         )
 
 
@@ -106,9 +104,7 @@ class Bench(Scratch):
         finally:
             super().__exit__()
 
-    def attempt(
-        self, phase: str, cell: Cell, database: Database, environment: dict[str, str] | None = None
-    ) -> Attempt:
+    def attempt(self, phase: str, cell: Cell, database: Database, environment: dict[str, str] | None = None) -> Attempt:
         host = self.host(cell.engine, self.suite.settings(cell.posture))
         return self._launcher.attempt(phase, database, host, cell.posture, environment)
 
@@ -165,8 +161,5 @@ class Bench(Scratch):
             catalog, census = taken.catalog, taken.census
         needs_copy = read_later and not template.engine.clones_while_open
         return Original(
-            template,
-            self.host(template.engine_name).clone(template) if needs_copy else template,
-            catalog,
-            census,
+            template, self.host(template.engine_name).clone(template) if needs_copy else template, catalog, census
         )

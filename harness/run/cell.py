@@ -41,9 +41,7 @@ class CellRun:
             self._run()
         except HarnessError as error:
             is_unavailable = isinstance(error, UnavailableError)
-            code = (
-                "unavailable" if is_unavailable else "bad-input" if isinstance(error, InputError) else "error"
-            )
+            code = "unavailable" if is_unavailable else "bad-input" if isinstance(error, InputError) else "error"
             self._findings.append(Finding(f"run.{code}", "error", None, str(error)))
             verdict = "unavailable" if is_unavailable else "error"
         findings = [replace(found, accepted=self.intent.reason_for(found)) for found in self._findings]
@@ -93,29 +91,17 @@ class CellRun:
         if self.subject.boot and (outcome == "upgraded" or (refusal and refusal.boots is not None)):
             self._boot(database, must_serve=refusal is None or bool(refusal.boots))
         with original.snapshot() as old, snapshot(database, self.intent.tenant_column) as new:
-            self.result = replace(
-                self.result, after=new.census, engine_version=database.engine.version(new.session)
-            )
+            self.result = replace(self.result, after=new.census, engine_version=database.engine.version(new.session))
             if outcome == "failed":
                 return
-            judgement = judge(
-                old, new, fresh, self.intent, self.bench.matrix.hide_values, finished=refusal is None
-            )
+            judgement = judge(old, new, fresh, self.intent, self.bench.matrix.hide_values, finished=refusal is None)
         self._findings += judgement.findings
-        self.result = replace(
-            self.result, coverage=judgement.coverage, compared_with_fresh=bool(fresh and not refusal)
-        )
+        self.result = replace(self.result, coverage=judgement.coverage, compared_with_fresh=bool(fresh and not refusal))
         if attempt.posture_ignored:
-            self._note(
-                "upgrade.posture-ignored", "foreign_keys reaches only subjects that use Python's sqlite3"
-            )
+            self._note("upgrade.posture-ignored", "foreign_keys reaches only subjects that use Python's sqlite3")
         if refusal:
             self._check_unchanged(refusal, judgement)
-        elif (
-            judgement.reshaped
-            or judgement.rewritten
-            or not self._stops_unchanged(fresh is not None, is_first)
-        ):
+        elif judgement.reshaped or judgement.rewritten or not self._stops_unchanged(fresh is not None, is_first):
             self._rerun(database, new)
         if self.subject.plan and not self.bench.stopped:
             self._plan(database)
@@ -134,12 +120,11 @@ class CellRun:
         """Set the outcome. Returns the expected refusal that came about, if one did."""
         refusal = next((expected for expected in self.intent.refusal if _is_met(expected, attempt)), None)
         succeeded = attempt.succeeded and not self.intent.refusal
-        self.result = replace(
-            self.result, outcome="refused" if refusal else "upgraded" if succeeded else "failed"
-        )
+        self.result = replace(self.result, outcome="refused" if refusal else "upgraded" if succeeded else "failed")
         if self.result.outcome == "failed":
             expected = "".join(
-                f"; expected {each.step or 'it'} to refuse with status {each.exit}, saying {' and '.join(map(repr, each.says))}"
+                f"; expected {each.step or 'it'} to refuse with status {each.exit}, "
+                f"saying {' and '.join(map(repr, each.says))}"
                 for each in self.intent.refusal
             )
             message = f"{attempt.problem or 'the upgrade succeeded'}{expected}{_last_words(attempt)}"
@@ -156,15 +141,11 @@ class CellRun:
     def _check_unchanged(self, refusal: Refusal, judgement: Judgement) -> None:
         changed = {*judgement.rewritten, *(judgement.reshaped if refusal.unchanged is True else ())}
         for table in sorted(changed) if refusal.unchanged else ():
-            self._findings.append(
-                finding("upgrade.refusal-changed", table, "the upgrade refused, yet changed this")
-            )
+            self._findings.append(finding("upgrade.refusal-changed", table, "the upgrade refused, yet changed this"))
 
     def _stops_unchanged(self, has_fresh: bool, is_first: bool) -> bool:
         """Report an upgrade that left its clone untouched, and say whether that stops the run."""
-        message = (
-            "the upgrade succeeded and changed nothing: the store is current, or it used another database"
-        )
+        message = "the upgrade succeeded and changed nothing: the store is current, or it used another database"
         found = finding("upgrade.no-change", None, message, "warning" if has_fresh else None)
         self._findings.append(found)
         if is_first and not self.intent.reason_for(found):
@@ -178,10 +159,7 @@ class CellRun:
             again = self._attempt("upgrade", copy, "rerun ")
             if not again.succeeded:
                 self._note("rerun.failed", f"in a second run, {again.problem}{_last_words(again)}")
-            with (
-                database.connect(read_only=True) as session,
-                snapshot(copy, self.intent.tenant_column) as second,
-            ):
+            with database.connect(read_only=True) as session, snapshot(copy, self.intent.tenant_column) as second:
                 first = replace(upgraded, session=session)
                 self._findings += rerun.check(first, second, self.intent, self.bench.matrix.hide_values)
         finally:
@@ -203,9 +181,7 @@ class CellRun:
 
 def _is_met(refusal: Refusal, attempt: Attempt) -> bool:
     last, said = attempt.steps[-1], " ".join(attempt.output.split())
-    stopped_there = (
-        not attempt.succeeded and refusal.step in (None, last.name) and refusal.exit == last.status
-    )
+    stopped_there = not attempt.succeeded and refusal.step in (None, last.name) and refusal.exit == last.status
     return stopped_there and all(" ".join(words.split()) in said for words in refusal.says)
 
 

@@ -61,9 +61,7 @@ def load(request: Request, start: Path) -> Matrix:
     own = [store for path in suite.stores or () for store in _suite_stores(folder / path, named, origin)]
     stores = _by_name(_chosen_stores(request.stores, _by_name(own), start, named) if request.stores else own)
     if not stores:
-        raise InputError(
-            "There is no store to upgrade. Give one with --store, or set `stores` in the suite file."
-        )
+        raise InputError("There is no store to upgrade. Give one with --store, or set `stores` in the suite file.")
     for posture in request.postures:
         if posture not in suite.postures:
             raise unknown("posture", posture, suite.postures)
@@ -122,9 +120,7 @@ def _suite_stores(path: Path, engines: Sequence[str], origin: object) -> list[St
     return find_stores(path, engines)
 
 
-def _chosen_stores(
-    asked: Iterable[str], own: dict[str, Store], start: Path, engines: Sequence[str]
-) -> list[Store]:
+def _chosen_stores(asked: Iterable[str], own: dict[str, Store], start: Path, engines: Sequence[str]) -> list[Store]:
     chosen = []
     for name in dict.fromkeys(asked):
         if name in own:

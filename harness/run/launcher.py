@@ -159,11 +159,7 @@ def _call(target: str, arguments: list[str], environment: dict[str, str]) -> int
             result = import_module("asyncio").run(result)
         if isinstance(result, dict):
             print(json.dumps(result, default=str))
-        return (
-            int(result is False)
-            if isinstance(result, bool) or not isinstance(result, int)
-            else _status(result)
-        )
+        return int(result is False) if isinstance(result, bool) or not isinstance(result, int) else _status(result)
     except SystemExit as stop:
         if not isinstance(stop.code, int | None):
             print(stop.code, file=sys.stderr)

@@ -80,19 +80,12 @@ def conclude(matrix: Matrix, results: Iterable[CellResult]) -> Measurement:
 
 def _stale_acceptances(matrix: Matrix, results: Sequence[CellResult]) -> Iterator[Finding]:
     """Each is judged once all the cells that it is for have been."""
-    judged = {
-        result.id: result for result in results if result.verdict in ("pass", "fail") and result.coverage
-    }
+    judged = {result.id: result for result in results if result.verdict in ("pass", "fail") and result.coverage}
     for number, acceptance in enumerate(matrix.suite.accept, 1):
         scope = [cell.id for cell in matrix.all_cells if acceptance.cells.include(cell)]
         if not all(cell in judged for cell in scope or [cell.id for cell in matrix.all_cells]) or not judged:
             continue
-        seen = [
-            found
-            for result in judged.values()
-            if acceptance.cells.include(result)
-            for found in result.findings
-        ]
+        seen = [found for result in judged.values() if acceptance.cells.include(result) for found in result.findings]
         for pattern in acceptance.patterns:
             if not any(acceptance.accepts(found, pattern) for found in seen):
                 message = f"accept[{number}], for {acceptance.code}, matches no finding. Remove it."

@@ -13,25 +13,18 @@ from harness.stores.store import Store, load_store
 
 
 @contextmanager
-def opened(
-    sources: Sequence[str], engine: str | None, choice: Choice, superuser: bool
-) -> Iterator[list[Database]]:
+def opened(sources: Sequence[str], engine: str | None, choice: Choice, superuser: bool) -> Iterator[list[Database]]:
     """All on one engine. Files are restored into scratch databases, so nothing of the user's is written."""
     given = [get_engine(engine).name] if engine else []
     found = [_find(source, given) for source in sources]
     # A dump that shows no engine takes its partner's.
     shown = [_engines(source)[0] for source in found if not (isinstance(source, Store) and source.is_guess)]
     found = [_find(source, given or shown[:1]) for source in sources]
-    common = [
-        name for name in given or _engines(found[0]) if all(name in _engines(source) for source in found)
-    ]
+    common = [name for name in given or _engines(found[0]) if all(name in _engines(source) for source in found)]
     if not common:
         raise InputError(
             " ".join(
-                [
-                    "These are not on one engine." if not given else f"That is not for {engine}.",
-                    *map(_describe, found),
-                ]
+                ["These are not on one engine." if not given else f"That is not for {engine}.", *map(_describe, found)]
             )
         )
     with Scratch(choice) as scratch:
@@ -49,9 +42,7 @@ def _find(source: str, engines: Sequence[str]) -> Database | Store:
         path = Path(database.name)
     store = load_store(path, engines)
     if store.born:
-        raise InputError(
-            f"{path} is born by a subject during a run, so there is nothing to read. Use `run --keep`."
-        )
+        raise InputError(f"{path} is born by a subject during a run, so there is nothing to read. Use `run --keep`.")
     return store
 
 

@@ -83,10 +83,7 @@ class Launcher:
         with tempfile.TemporaryDirectory(dir=self.scratch, ignore_cleanup_errors=True) as name:
             files = Path(name)
             (files / "work").mkdir()
-            values = host.login(database, settings).placeholders() | {
-                "posture": posture,
-                "work": str(files / "work"),
-            }
+            values = host.login(database, settings).placeholders() | {"posture": posture, "work": str(files / "work")}
             hook = host.environment(settings, files / "witness")
             environment = self._environment(posture, values, hook, extra or {})
             results, problem = [], None
@@ -99,22 +96,16 @@ class Launcher:
                     break
             ignored = bool(hook) and not (files / "witness").exists()
         timed_out = answer["ended"] == "timeout"
-        return Attempt(
-            tuple(results), problem, timed_out, time.monotonic() - started, ignored, output, stdout
-        )
+        return Attempt(tuple(results), problem, timed_out, time.monotonic() - started, ignored, output, stdout)
 
     def _inherited(self) -> dict[str, str]:
         def among(name: str, patterns: Iterable[str]) -> bool:
             return any(fnmatchcase(name, pattern) for pattern in patterns)
 
         listed = self.suite.subject.inherit
-        kept = {
-            k: v for k, v in os.environ.items() if among(k, listed) or not among(k.upper(), _NOT_INHERITED)
-        }
+        kept = {k: v for k, v in os.environ.items() if among(k, listed) or not among(k.upper(), _NOT_INHERITED)}
         # The subject's commands may be beside ours, in an environment that nobody activated.
-        return kept | {
-            "PATH": os.pathsep.join([kept.get("PATH", os.defpath), str(Path(sys.executable).parent)])
-        }
+        return kept | {"PATH": os.pathsep.join([kept.get("PATH", os.defpath), str(Path(sys.executable).parent)])}
 
     def _environment(
         self, posture: str, values: dict[str, str], hook: dict[str, str], extra: Mapping[str, str]
@@ -129,9 +120,7 @@ class Launcher:
             environment[name] = os.pathsep.join([value, environment[name]]) if is_list else value
         return environment
 
-    def _launch(
-        self, step: Step, values: dict[str, str], environment: dict[str, str], files: Path
-    ) -> dict[str, Any]:
+    def _launch(self, step: Step, values: dict[str, str], environment: dict[str, str], files: Path) -> dict[str, Any]:
         request = {
             "call": step.call,
             "words": [_filled(word, values) for word in step.words],
@@ -151,11 +140,7 @@ class Launcher:
         except (BrokenPipeError, ValueError):
             self.close()
             log = self._log.read_text(errors="replace").strip().splitlines()
-            return {
-                "status": None,
-                "ended": "unstarted",
-                "detail": log[-1] if log else "its launcher was killed",
-            }
+            return {"status": None, "ended": "unstarted", "detail": log[-1] if log else "its launcher was killed"}
         except BaseException:
             self.close()
             raise
@@ -168,12 +153,7 @@ class Launcher:
     def _start(self) -> subprocess.Popen[str]:
         with self._log.open("w") as log:
             return subprocess.Popen(
-                [
-                    sys.executable,
-                    "-P",
-                    str(Path(__file__).with_name("launcher.py")),
-                    *self.suite.subject.preload,
-                ],
+                [sys.executable, "-P", str(Path(__file__).with_name("launcher.py")), *self.suite.subject.preload],
                 cwd=self.folder,
                 env=self._inherited(),
                 stdin=subprocess.PIPE,

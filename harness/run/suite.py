@@ -28,8 +28,7 @@ def _words(command: object) -> object:
 
 def _steps(value: object) -> list[object]:
     return [
-        {"run": step} if isinstance(step, str) else step
-        for step in (value if isinstance(value, list) else [value])
+        {"run": step} if isinstance(step, str) else step for step in (value if isinstance(value, list) else [value])
     ]
 
 
@@ -115,8 +114,7 @@ class Posture(Model):
     time_zone: Annotated[str, AfterValidator(_zone)] | None = None
     sql_mode: str | None = None
     character_set: Annotated[
-        dict[EngineName, Text],
-        BeforeValidator(lambda v: dict.fromkeys(ENGINES, v) if isinstance(v, str) else v),
+        dict[EngineName, Text], BeforeValidator(lambda v: dict.fromkeys(ENGINES, v) if isinstance(v, str) else v)
     ] = {}
     superuser: bool | None = None
 

@@ -3,14 +3,4 @@
 from harness.schema.expressions import Expression
 from harness.schema.model import Catalog, Check, Column, Definition, ForeignKey, Index, KeyPart, Table
 
-__all__ = [
-    "Catalog",
-    "Check",
-    "Column",
-    "Definition",
-    "Expression",
-    "ForeignKey",
-    "Index",
-    "KeyPart",
-    "Table",
-]
+__all__ = ["Catalog", "Check", "Column", "Definition", "Expression", "ForeignKey", "Index", "KeyPart", "Table"]

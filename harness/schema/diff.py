@@ -169,11 +169,7 @@ class _TableDiff:
             yield self._found("column-changed", name, *changed)
 
     def _members(
-        self,
-        kind: str,
-        have: Sequence[Member],
-        want: Sequence[Member],
-        same: Callable[[Member, Member], bool],
+        self, kind: str, have: Sequence[Member], want: Sequence[Member], same: Callable[[Member, Member], bool]
     ) -> Iterator[Difference]:
         """Pair what is alike in name and meaning, then in meaning alone, then in name alone."""
         extra, missing = list(have), list(want)
@@ -195,9 +191,7 @@ class _TableDiff:
         for left, right in pairs(same):
             yield self._found("name", label(right), _name(left) or "unnamed", _name(right) or "unnamed")
         for left, right in pairs(lambda left, right: _name(left) == _name(right) != ""):
-            yield self._found(
-                f"{kind}-changed", label(right), _describe(left), _describe(right), (left, right)
-            )
+            yield self._found(f"{kind}-changed", label(right), _describe(left), _describe(right), (left, right))
         for member in missing:
             yield self._found(f"{kind}-missing", label(member), None, _describe(member), (None, member))
         for member in extra:
@@ -236,6 +230,7 @@ def _name(member: Member) -> str:
 
 
 def _describe(member: Member) -> str:
+    words: list[str]
     if isinstance(member, Index):
         words = [
             "PRIMARY KEY" if member.primary else "UNIQUE" if member.unique else "",

@@ -71,7 +71,7 @@ def _hashed(generated: Expression) -> tuple[list[Expression], Expression | None]
             return Expression.of_column(node.name, generated.dialect)
         return Expression(node.sql(generated.dialect), generated.dialect)
 
-    node, predicate = generated.tree and generated.tree.unnest(), None  # type: ignore[no-untyped-call]
+    node, predicate = generated.tree and generated.tree.unnest(), None
     if isinstance(node, exp.Case) and len(node.args["ifs"]) == 1 and not node.args.get("default"):
         (branch,) = node.args["ifs"]
         node, predicate = branch.args["true"].unnest(), expression(branch.this)

@@ -106,7 +106,7 @@ def _canonical(node: object, not_null: frozenset[str]) -> str:
         case exp.Boolean():
             return str(int(node.this))
         case exp.And() | exp.Or():
-            return f"{node.key}({','.join(sorted(map(inner, node.flatten())))})"  # type: ignore[no-untyped-call]
+            return f"{node.key}({','.join(sorted(map(inner, node.flatten())))})"
         case exp.In() if node.expressions:
             return f"in({inner(node.this)},{sorted(map(inner, node.expressions))})"
         case exp.Array() if node.find_ancestor(exp.Any, exp.All):

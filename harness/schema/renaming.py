@@ -18,9 +18,7 @@ def renamed(catalog: Catalog, new_table: NewTable, new_column: NewColumn) -> Cat
 
 
 def _table(table: Table, new_table: NewTable, new_column: NewColumn) -> Table:
-    names = {
-        table.fold(c.name): new for c in table.columns if (new := new_column(table.name, c.name)) != c.name
-    }
+    names = {table.fold(c.name): new for c in table.columns if (new := new_column(table.name, c.name)) != c.name}
 
     def rewritten(expression: Expression) -> Expression:
         if expression.column:

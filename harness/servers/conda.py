@@ -15,9 +15,7 @@ from harness.servers.folder import locked
 
 
 def cache_folder() -> Path:
-    own = Path(
-        os.environ.get("HARNESS_CACHE_DIR") or platformdirs.user_cache_dir("upgrade-harness")
-    ).absolute()
+    own = Path(os.environ.get("HARNESS_CACHE_DIR") or platformdirs.user_cache_dir("upgrade-harness")).absolute()
     return own if can_reach(own) else platformdirs.site_cache_path("upgrade-harness")
 
 
@@ -57,11 +55,7 @@ async def _install(specs: list[str], prefix: Path) -> None:
             gateway=rattler.Gateway(cache_dir=downloads),
             virtual_packages=rattler.VirtualPackage.detect(),
         )
-        await rattler.install(
-            records, prefix, cache_dir=downloads / "packages", show_progress=sys.stderr.isatty()
-        )
+        await rattler.install(records, prefix, cache_dir=downloads / "packages", show_progress=sys.stderr.isatty())
     except Exception as error:  # rattler's errors share no base class
-        raise UnavailableError(
-            f"could not install {specs[0]}: {' '.join(str(error).split())[:400]}"
-        ) from None
+        raise UnavailableError(f"could not install {specs[0]}: {' '.join(str(error).split())[:400]}") from None
     print(f"Installed {specs[0]}: {len(records)} packages.", file=sys.stderr, flush=True)

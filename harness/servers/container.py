@@ -26,8 +26,8 @@ def started(engine: Engine, version: str, password: str, keep: bool) -> Iterator
     if keep:
         raise UnavailableError("a container's databases cannot be kept.")
     if not os.environ.get("DOCKER_HOST") and not any(
-        os.path.exists(Path(s).expanduser()) for s in _SIGNS_OF_DOCKER
-    ):  # noqa: PTH110
+        os.access(Path(s).expanduser(), os.F_OK) for s in _SIGNS_OF_DOCKER
+    ):
         raise UnavailableError("Docker is not running: there is no socket, and DOCKER_HOST is not set.")
     try:
         from testcontainers.core.config import testcontainers_config
@@ -39,16 +39,12 @@ def started(engine: Engine, version: str, password: str, keep: bool) -> Iterator
     environment, arguments = recipe.container(password)
     with ExitStack() as stack:
         try:
-            container: Any = DockerContainer(f"{recipe.image}:{version}", env=environment).with_command(
-                arguments
-            )
+            container: Any = DockerContainer(f"{recipe.image}:{version}", env=environment).with_command(arguments)
             stack.callback(container.stop)
             # `with_bind_ports` takes no address; Docker's client reads this pair as one, with any free port.
             container.ports[f"{engine.default_port}/tcp"] = (_LOOPBACK, None)
             if container.get_docker_client().host() not in ("localhost", _LOOPBACK):
-                raise UnavailableError(
-                    "Docker runs on another host, and the harness's servers use loopback only."
-                )
+                raise UnavailableError("Docker runs on another host, and the harness's servers use loopback only.")
             container.start()
             port = int(container.get_exposed_port(engine.default_port))
         except UnavailableError:
@@ -62,8 +58,4 @@ def started(engine: Engine, version: str, password: str, keep: bool) -> Iterator
 
 def _last_words(container: Any) -> str | None:
     container.reload()
-    return (
-        b" ".join(container.get_logs()).decode(errors="replace")[-800:]
-        if container.status == "exited"
-        else None
-    )
+    return b" ".join(container.get_logs()).decode(errors="replace")[-800:] if container.status == "exited" else None

@@ -36,11 +36,7 @@ def find(recipe: Recipe, version: str, cached: Path | None) -> Path:
     for folder in dict.fromkeys([*on_path, *sorted(packaged, reverse=True), *filter(None, [cached])]):
         try:
             banner = subprocess.run(
-                [folder / recipe.program, "--version"],
-                capture_output=True,
-                text=True,
-                cwd="/",
-                **unprivileged(),
+                [folder / recipe.program, "--version"], capture_output=True, text=True, cwd="/", **unprivileged()
             )
         except OSError:
             continue
@@ -83,9 +79,7 @@ def reopened(folder: Path) -> Iterator[tuple[Database, Path]]:
     except (OSError, ValueError):
         raise InputError(f"{folder} is not a server that --keep left.") from None
     programs = Path(kept["programs"])
-    with _serving(
-        get_engine(kept["engine"]), programs, folder.resolve(), kept["password"], keep=True
-    ) as admin:
+    with _serving(get_engine(kept["engine"]), programs, folder.resolve(), kept["password"], keep=True) as admin:
         yield admin, programs
 
 

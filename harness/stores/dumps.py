@@ -6,7 +6,7 @@ import io
 import lzma
 import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
 from itertools import chain, islice
@@ -18,11 +18,7 @@ from harness.engines.script import MAX_STATEMENT
 from harness.errors import InputError
 from harness.validation import encoding_of
 
-_COMPRESSIONS: dict[bytes, Callable[[Path], Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh": bz2.open,
-    b"\xfd7zXZ": lzma.open,
-}
+_COMPRESSIONS: dict[bytes, Callable[[Path], Any]] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 _SQLITE_FILE = b"SQLite format 3\0"
 _UNREADABLE = {
     b"PGDMP": "a pg_dump archive. Turn it into SQL: pg_restore --file dump.sql",
@@ -54,7 +50,7 @@ def is_sqlite_file(path: Path, *, packed: bool = True) -> bool:
         return stream.read(len(_SQLITE_FILE)) == _SQLITE_FILE
 
 
-def lines_of(path: Path) -> Iterator[str]:
+def lines_of(path: Path) -> Generator[str]:
     """Bytes that are not UTF-8 are kept as they are, for a dump can name another character set."""
     with unpacked(path) as stream:
         start = stream.peek(32)
@@ -77,7 +73,7 @@ def lines_of(path: Path) -> Iterator[str]:
 def recognise(path: Path) -> tuple[str, int] | None:
     """The engine, and the line that shows it."""
     marks = {name: re.compile("|".join(get_engine(name).lexicon.marks)) for name in ENGINES}
-    with closing(lines_of(path)) as lines:  # type: ignore[type-var]
+    with closing(lines_of(path)) as lines:
         for number, line in enumerate(islice(lines, _LINES_TO_RECOGNISE), 1):
             for name, mark in marks.items():
                 if not line.startswith("INSERT") and mark.search(line[:1000]):

@@ -13,9 +13,7 @@ from harness.stores import dumps
 from harness.stores.store import Dump, Store
 
 
-def restore(
-    store: Store, engine: Engine, host: Host, settings: Settings, charset: str | None = None
-) -> Database:
+def restore(store: Store, engine: Engine, host: Host, settings: Settings, charset: str | None = None) -> Database:
     """A `charset` overrides the one that the manifest gives."""
     dump = store.dumps[engine.name]
     if store.base:
@@ -23,9 +21,7 @@ def restore(
     elif dumps.is_sqlite_file(dump.path):
         return _from_sqlite_file(dump, host)
     else:
-        database = host.create(
-            Charset(charset) if charset else Charset(dump.entry.character_set, dump.entry.collation)
-        )
+        database = host.create(Charset(charset) if charset else Charset(dump.entry.character_set, dump.entry.collation))
     digest = hashlib.sha256()
 
     def hashed(lines: Iterable[str]) -> Iterator[str]:
@@ -78,9 +74,7 @@ def _check(database: Database, dump: Dump) -> None:
     ]
     if wrong:
         more = f", and {len(wrong) - 5} more tables differ" if len(wrong) > 5 else ""
-        raise InputError(
-            f"{dump.path} fails its manifest: {'; '.join(wrong[:5])}{more}. Make the store again."
-        )
+        raise InputError(f"{dump.path} fails its manifest: {'; '.join(wrong[:5])}{more}. Make the store again.")
 
 
 def _held(rows: int | None) -> str:

@@ -47,9 +47,7 @@ def find_stores(path: Path, engines: Sequence[str]) -> list[Store]:
     inside = sorted(entry for entry in path.iterdir() if not entry.name.startswith("."))
     found = [load_store(entry, engines) for entry in inside if _is_store_folder(entry) or _is_dump(entry)]
     if not found:
-        raise InputError(
-            f"{path} holds no store: no folder with a {manifest.NAME}, no dump and no SQLite file."
-        )
+        raise InputError(f"{path} holds no store: no folder with a {manifest.NAME}, no dump and no SQLite file.")
     return found
 
 
@@ -62,9 +60,7 @@ def load_store(path: Path, engines: Sequence[str] = (), overlays: tuple[Path, ..
     name = path.resolve().name
     if not (path / manifest.NAME).exists():
         if found := _dumps_in(path, ENGINES):
-            return Store(
-                name, path, "Given without a manifest.", {e: Dump(file) for e, file in found.items()}
-            )
+            return Store(name, path, "Given without a manifest.", {e: Dump(file) for e, file in found.items()})
         raise InputError(f"{path} is no store: it has no {manifest.NAME} and no dump.")
     described = manifest.read_manifest(path)
     if described.born:
@@ -83,19 +79,13 @@ def load_store(path: Path, engines: Sequence[str] = (), overlays: tuple[Path, ..
 def _from_file(path: Path, engines: Sequence[str]) -> Store:
     name = _stem(path)
     if dumps.is_sqlite_file(path):
-        return Store(
-            name, path, "Given as a SQLite file.", {"sqlite": Dump(path)}, why_not="it is a SQLite file"
-        )
+        return Store(name, path, "Given as a SQLite file.", {"sqlite": Dump(path)}, why_not="it is a SQLite file")
     made = "Given as a dump."
     if recognised := dumps.recognise(path):
         engine, line = recognised
-        return Store(
-            name, path, made, {engine: Dump(path)}, why_not=f"line {line} shows that it is a {engine} dump"
-        )
+        return Store(name, path, made, {engine: Dump(path)}, why_not=f"line {line} shows that it is a {engine} dump")
     guessed = dict.fromkeys(engines or ["sqlite"], Dump(path))
-    return Store(
-        name, path, made, guessed, why_not="it shows no engine; name one with --engine", is_guess=True
-    )
+    return Store(name, path, made, guessed, why_not="it shows no engine; name one with --engine", is_guess=True)
 
 
 def _overlay(name: str, path: Path, described: manifest.Manifest, above: tuple[Path, ...]) -> Store:
@@ -113,9 +103,7 @@ def _overlay(name: str, path: Path, described: manifest.Manifest, above: tuple[P
 
 def _dumps_in(folder: Path, engines: Iterable[str]) -> dict[str, Path]:
     files = (
-        (engine, folder / f"{get_engine(engine).dump_name}{suffix}")
-        for engine in engines
-        for suffix in _PACKED[::-1]
+        (engine, folder / f"{get_engine(engine).dump_name}{suffix}") for engine in engines for suffix in _PACKED[::-1]
     )
     return {engine: file for engine, file in files if file.is_file()}
 
@@ -130,6 +118,4 @@ def _is_dump(path: Path) -> bool:
 
 def _stem(path: Path) -> str:
     endings = (suffix + packed for suffix in _SUFFIXES for packed in _PACKED)
-    return (
-        next((path.name[: -len(end)] for end in endings if path.name.lower().endswith(end)), "") or path.name
-    )
+    return next((path.name[: -len(end)] for end in endings if path.name.lower().endswith(end)), "") or path.name

@@ -30,7 +30,9 @@ _FOREIGN_KEYS = """
 _HAS_FOREIGN_KEYS = (
     "SELECT 1 FROM information_schema.referential_constraints WHERE constraint_schema = DATABASE() LIMIT 1"
 )
-_CHECKS = "SELECT constraint_name, check_clause FROM information_schema.check_constraints WHERE constraint_schema = DATABASE()"
+_CHECKS = """
+    SELECT constraint_name, check_clause FROM information_schema.check_constraints
+    WHERE constraint_schema = DATABASE()"""
 _CHECKED_TABLES = """
     SELECT table_name, constraint_name, enforced FROM information_schema.table_constraints
     WHERE table_schema = DATABASE() AND constraint_type = 'CHECK' ORDER BY constraint_name"""
@@ -43,7 +45,8 @@ _VIEWS = """
     SELECT table_name, view_definition, NULLIF(check_option, 'NONE'), security_type
     FROM information_schema.views WHERE table_schema = DATABASE()"""
 _TRIGGERS = """
-    SELECT trigger_name, event_object_table, CONCAT(action_timing, ' ', event_manipulation), action_order, action_statement
+    SELECT trigger_name, event_object_table, CONCAT(action_timing, ' ', event_manipulation), action_order,
+        action_statement
     FROM information_schema.triggers WHERE trigger_schema = DATABASE()"""
 _ROUTINES = """
     SELECT routine_name, routine_type, routine_definition, is_deterministic, sql_data_access, security_type
@@ -62,7 +65,7 @@ def read(session: Session) -> Catalog:
     columns, indexes = by_first(session.rows(_COLUMNS)), by_first(session.rows(_INDEXES))
     # Each of these is slow even when it finds nothing, so a quick question comes first.
     keys = by_first(session.rows(_FOREIGN_KEYS) if session.value(_HAS_FOREIGN_KEYS) else [])
-    clauses = dict(session.rows(_CHECKS))
+    clauses: dict[str, str] = dict(session.rows(_CHECKS))
     checks = by_first(session.rows(_CHECKED_TABLES) if clauses else [])
     partitions = by_first(session.rows(_PARTITIONS) if any("partitioned" in row[3] for row in listed) else [])
     tables = {}
@@ -133,7 +136,7 @@ def _indexes(rows: list[Row]) -> Iterator[Index]:
 
 def _without_leftovers(indexes: Sequence[Index], keys: Sequence[ForeignKey]) -> tuple[Index, ...]:
     """MySQL drops a foreign key's own index once another can serve, unless a restore has made it permanent."""
-    kept = []
+    kept: list[Index] = []
     for index in indexes:
         is_implicit = not index.unique and any(
             index.columns == key.columns and index.name in (key.name, key.columns[0]) for key in keys
@@ -159,14 +162,10 @@ def _definitions(session: Session) -> Iterator[Definition]:
 
     for name, text, check, security in session.rows(_VIEWS):
         query = body(text)
-        attributes = present(
-            query=query and replace(query, form="expression"), check=check, security=security
-        )
+        attributes = present(query=query and replace(query, form="expression"), check=check, security=security)
         yield Definition("view", name, attributes, source=session.quote(name), compared=bool(text))
     for name, table, fires, order, text in session.rows(_TRIGGERS):
-        yield Definition(
-            "trigger", name, present(fires=fires, order=order > 1 and str(order), does=body(text)), table
-        )
+        yield Definition("trigger", name, present(fires=fires, order=order > 1 and str(order), does=body(text)), table)
     routines = session.rows(_ROUTINES)
     parameters = by_first(session.rows(_PARAMETERS) if routines else [])
     for name, kind, text, deterministic, access, security in routines:
@@ -177,8 +176,6 @@ def _definitions(session: Session) -> Iterator[Definition]:
             security=security,
             does=body(text),
         )
-        yield Definition(
-            "routine", f"{name}()" if kind == "FUNCTION" else name, attributes, compared=bool(text)
-        )
+        yield Definition("routine", f"{name}()" if kind == "FUNCTION" else name, attributes, compared=bool(text))
     for name in session.values(_EVENTS):
         yield Definition("event", name, {}, compared=False)

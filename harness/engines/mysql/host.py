@@ -16,9 +16,7 @@ _TABLES = "SELECT table_name, table_type FROM information_schema.tables WHERE ta
 _STORED_COLUMNS = """
     SELECT table_name, column_name FROM information_schema.columns
     WHERE table_schema = DATABASE() AND generation_expression = '' ORDER BY ordinal_position"""
-_ROUTINES = (
-    "SELECT routine_type, routine_name FROM information_schema.routines WHERE routine_schema = DATABASE()"
-)
+_ROUTINES = "SELECT routine_type, routine_name FROM information_schema.routines WHERE routine_schema = DATABASE()"
 _TRIGGERS = """
     SELECT 'TRIGGER', trigger_name FROM information_schema.triggers WHERE trigger_schema = DATABASE()
     ORDER BY action_order"""
@@ -30,9 +28,7 @@ class MysqlHost(ServerHost):
         name = self.new_name(keep)
         with self.admin.connect() as session:
             collate = f"COLLATE {session.literal(charset.collation)}" if charset.collation else ""
-            session.execute(
-                f"CREATE DATABASE {name} CHARSET {session.literal(charset.name or 'utf8mb4')} {collate}"
-            )
+            session.execute(f"CREATE DATABASE {name} CHARSET {session.literal(charset.name or 'utf8mb4')} {collate}")
         return self.admin.named(name)
 
     def clone(self, source: Database, *, keep: bool = False) -> Database:
@@ -41,9 +37,7 @@ class MysqlHost(ServerHost):
             charset = Charset(*reader.rows("SELECT @@character_set_database, @@collation_database")[0])
             copy = self.create(charset, keep=keep)
             with copy.connect() as writer:
-                writer.execute(
-                    "SET foreign_key_checks = 0, sql_mode = 'NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES'"
-                )
+                writer.execute("SET foreign_key_checks = 0, sql_mode = 'NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES'")
                 kinds = reader.rows(_TABLES)
                 _copy_tables(reader, writer, [name for name, kind in kinds if kind == "BASE TABLE"])
                 _copy_programs(reader, writer, reader.rows(_ROUTINES))
@@ -65,9 +59,7 @@ class MysqlHost(ServerHost):
 
     def create_role(self, session: Session, role: str, settings: Settings) -> None:
         attribute = session.literal(json.dumps(dict(_variables(session, settings))))
-        session.execute(
-            f"CREATE USER {role} IDENTIFIED BY {session.literal(self.password)} ATTRIBUTE {attribute}"
-        )
+        session.execute(f"CREATE USER {role} IDENTIFIED BY {session.literal(self.password)} ATTRIBUTE {attribute}")
         scope = "*.*" if settings.superuser else rf"`harness\_{self.run_id}\_%`.*"
         session.execute(f"GRANT ALL ON {scope} TO {role}")
         if settings.superuser:  # with these two, the server would skip init_connect
@@ -146,7 +138,5 @@ def _copy_views(reader: Session, writer: Session, views: list[str]) -> None:
             except DatabaseError as error:
                 waiting[view] = error
         if len(waiting) == len(views):
-            raise DatabaseError(
-                "; ".join(f"Cannot copy the view {view}: {why}" for view, why in waiting.items())
-            )
+            raise DatabaseError("; ".join(f"Cannot copy the view {view}: {why}" for view, why in waiting.items()))
         views = list(waiting)

@@ -27,13 +27,7 @@ LEXICON = Lexicon(
     stray_command=r"\\[^N]",
     line_comment=r"#|--(\s|$)",
     block_comment=r"/\*(?!!(?!999999))",
-    marks=(
-        r"^-- (MySQL|MariaDB) dump",
-        r"^/\*!\d{5} ",
-        r"\bENGINE\s*=\s*\w+",
-        r"\bAUTO_INCREMENT\b",
-        r"^USE `",
-    ),
+    marks=(r"^-- (MySQL|MariaDB) dump", r"^/\*!\d{5} ", r"\bENGINE\s*=\s*\w+", r"\bAUTO_INCREMENT\b", r"^USE `"),
     header="-- Host:",
     footer="-- Dump completed",
 )

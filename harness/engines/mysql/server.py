@@ -19,8 +19,7 @@ def _from_the_user(variable: str, kind: str) -> str:
 
 # MySQL has no settings for one user or one database, so each connection reads its user's attributes.
 INIT_CONNECT = "SET " + ", ".join(
-    _from_the_user(*each)
-    for each in (("sql_mode", "CHAR"), ("time_zone", "CHAR"), ("foreign_key_checks", "SIGNED"))
+    _from_the_user(*each) for each in (("sql_mode", "CHAR"), ("time_zone", "CHAR"), ("foreign_key_checks", "SIGNED"))
 )
 _FLAGS = [
     "--mysqlx=OFF",

@@ -1,6 +1,7 @@
 """PostgreSQL, through psycopg 3."""
 
 from collections.abc import Iterator, Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +37,10 @@ class Postgres(Engine):
     def open(self, url: URL, read_only: bool) -> Any:
         arguments = {"connect_timeout": 10, **self.connect_arguments(url), "client_encoding": "UTF8"}
         arguments.pop("context", None)
-        return self.dbapi.connect(**arguments, autocommit=True, prepare_threshold=None)
+        connection = self.dbapi.connect(**arguments, autocommit=True, prepare_threshold=None)
+        for kind in ("json", "jsonb"):  # as text, the way the other engines give it
+            connection.adapters.register_loader(kind, import_module("psycopg.types.string").TextLoader)
+        return connection
 
     def session_settings(self, read_only: bool) -> Sequence[str]:
         # With row_security off, a policy that would hide rows from us is an error, not a smaller count.
@@ -64,9 +68,7 @@ class Postgres(Engine):
             feeds = users.get(sequence.source, [])
             for table, source, column in feeds:
                 extreme = f"{'max' if step > 0 else 'min'}({self.quote(column)})"
-                found.append(
-                    Counter(table, column, following, session.value(f"SELECT {extreme} FROM {source}"), step)
-                )
+                found.append(Counter(table, column, following, session.value(f"SELECT {extreme} FROM {source}"), step))
             if not feeds:
                 found.append(Counter(sequence.table or sequence.name, sequence.name, following, None, step))
         return found

@@ -106,7 +106,8 @@ DEFINITIONS = f"""{_RELATIONS}
     FROM pg_trigger g JOIN r ON r.oid = g.tgrelid WHERE NOT g.tgisinternal AND g.tgparentid = 0
     UNION ALL SELECT 'policy', p.polname, r.name, NULL, json_build_object(
         'for', p.polcmd, 'restrictive', NOT p.polpermissive,
-        'to', (SELECT string_agg(o::regrole::text, ', ' ORDER BY o::regrole::text) FROM unnest(p.polroles) o WHERE o > 0),
+        'to', (SELECT string_agg(o::regrole::text, ', ' ORDER BY o::regrole::text)
+               FROM unnest(p.polroles) o WHERE o > 0),
         'using', pg_get_expr(p.polqual, r.oid), 'check', pg_get_expr(p.polwithcheck, r.oid))
     FROM pg_policy p JOIN r ON r.oid = p.polrelid
     UNION ALL SELECT 'rule', w.rulename, r.name, NULL, json_build_object(

@@ -49,18 +49,7 @@ class PostgresRecipe(Recipe):
         ]
 
     def serve(self, programs: Path, folder: Path, port: int) -> Command:
-        return [
-            programs / "postgres",
-            "-D",
-            folder / "data",
-            "-h",
-            "127.0.0.1",
-            "-p",
-            str(port),
-            "-k",
-            "",
-            *_FLAGS,
-        ]
+        return [programs / "postgres", "-D", folder / "data", "-h", "127.0.0.1", "-p", str(port), "-k", "", *_FLAGS]
 
     def container(self, password: str) -> tuple[dict[str, str], list[str]]:
         return {"POSTGRES_PASSWORD": password, "POSTGRES_INITDB_ARGS": "--encoding=UTF8 --locale=C"}, _FLAGS

@@ -31,9 +31,7 @@ class Sqlite(Engine):
 
     def open(self, url: URL, read_only: bool) -> Any:
         if sqlite3.sqlite_version_info < (3, 37):
-            raise UnavailableError(
-                f"This Python has SQLite {sqlite3.sqlite_version}; 3.37 or later is needed."
-            )
+            raise UnavailableError(f"This Python has SQLite {sqlite3.sqlite_version}; 3.37 or later is needed.")
         # Only a writable connection rolls back the journal that a killed subject left.
         path = url.database or ""
         uri = _uri(path, read_only and not is_scratch_name(path))
@@ -53,7 +51,7 @@ class Sqlite(Engine):
     def counters(self, session: Session, catalog: Catalog) -> list[Counter]:
         columns = [(t, c) for t in catalog.tables.values() for c in t.columns if c.identity]
         remembering = any(column.identity == "autoincrement" for _, column in columns)
-        marks = dict(session.rows("SELECT name, seq FROM sqlite_sequence")) if remembering else {}
+        marks: dict[str, object] = dict(session.rows("SELECT name, seq FROM sqlite_sequence")) if remembering else {}
         found = []
         for table, column in columns:
             furthest = session.value(f"SELECT max({self.quote(column.name)}) FROM {table.source}")
@@ -78,9 +76,7 @@ class Sqlite(Engine):
         owners = session.rows("SELECT name, tbl_name FROM sqlite_master ORDER BY length(name) DESC")
 
         def table_in(problem: str) -> str | None:
-            return next(
-                (t for name, t in owners if f" {name}." in problem or problem.endswith(f" {name}")), None
-            )
+            return next((t for name, t in owners if f" {name}." in problem or problem.endswith(f" {name}")), None)
 
         return [(table_in(problem), problem) for problem in problems]
 

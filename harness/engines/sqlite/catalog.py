@@ -31,9 +31,7 @@ _NOT_TEXT = ("NULL", "TRUE", "FALSE", "CURRENT_TIME", "CURRENT_DATE", "CURRENT_T
 
 def read(session: Session) -> Catalog:
     objects = session.rows("SELECT type, name, tbl_name, sql FROM sqlite_master WHERE sql IS NOT NULL")
-    table_sql, index_sql = (
-        {name: sql for kind, name, _, sql in objects if kind == of} for of in ("table", "index")
-    )
+    table_sql, index_sql = ({name: sql for kind, name, _, sql in objects if kind == of} for of in ("table", "index"))
     columns, indexes, keys = (by_first(session.rows(sql)) for sql in (_COLUMNS, _INDEXES, _FOREIGN_KEYS))
     tables, definitions = {}, []
     for name, kind, without_rowid, strict in session.rows(_TABLES):
@@ -115,12 +113,7 @@ def _column(row: Row, text: ddl.TableText, rowid: str | None, strict: bool) -> C
 
 
 def _affinity(declared: str) -> str:
-    rules = {
-        "integer": ("int",),
-        "text": ("char", "clob", "text"),
-        "blob": ("blob",),
-        "real": ("real", "floa", "doub"),
-    }
+    rules = {"integer": ("int",), "text": ("char", "clob", "text"), "blob": ("blob",), "real": ("real", "floa", "doub")}
     matches = (affinity for affinity, signs in rules.items() if any(sign in declared for sign in signs))
     return next(matches, "numeric") if declared else "blob"
 
@@ -150,12 +143,8 @@ def _indexes(rows: list[Row], text: ddl.TableText, index_sql: dict[str, str]) ->
         key = []
         for (column, descending, collation), written in zip(parts, expressions, strict=True):
             usual = text.collations.get((column or "").lower(), "binary")
-            modifiers = [f"COLLATE {collation.lower()}"] * (collation.lower() != usual) + [
-                "DESC"
-            ] * descending
-            expression = (
-                Expression(written, "sqlite") if column is None else Expression.of_column(column, "sqlite")
-            )
+            modifiers = [f"COLLATE {collation.lower()}"] * (collation.lower() != usual) + ["DESC"] * descending
+            expression = Expression(written, "sqlite") if column is None else Expression.of_column(column, "sqlite")
             key.append(KeyPart(expression, tuple(modifiers)))
         yield Index(
             name,

@@ -12,9 +12,7 @@ LEXICON = Lexicon(
     quotes={"'": "[^']*+'", '"': '[^"]*+"', "`": "[^`]*+`", r"\[": r"[^\]]*+\]"},
     signs="'\"`[-/",
     command=r"\.[a-z]",
-    is_complete=lambda text: (
-        text.startswith("INSERT") or sqlite3.complete_statement(_printable(text) + "\n;")
-    ),
+    is_complete=lambda text: text.startswith("INSERT") or sqlite3.complete_statement(_printable(text) + "\n;"),
     marks=(r"^PRAGMA \w+ *=", r"\bAUTOINCREMENT\b", r"\bsqlite_sequence\b"),
 )
 
@@ -45,9 +43,7 @@ def _explained(script: Script, statement: Statement, error: Exception) -> Except
     if isinstance(error, UnicodeError):
         return script.error(statement.line, "this is not UTF-8 text. Save the dump as UTF-8.")
     if "authoriz" in str(error):
-        return script.error(
-            statement.line, "a dump may not attach or write another file. Remove the statement."
-        )
+        return script.error(statement.line, "a dump may not attach or write another file. Remove the statement.")
     return script.failure(statement, "sqlite", error)
 
 

@@ -39,11 +39,7 @@ class Dialect(ABC):
         return iso
 
     def type_of(self, table: TableSpec, column: ColumnSpec) -> str:
-        return (
-            f"varchar({column.length})"
-            if column.kind == "varchar"
-            else self.types.get(column.kind, column.kind)
-        )
+        return f"varchar({column.length})" if column.kind == "varchar" else self.types.get(column.kind, column.kind)
 
     def default_of(self, column: ColumnSpec) -> str:
         return self.current_time if column.default in CLOCKS else self.literal(column.default)
@@ -58,19 +54,15 @@ class Dialect(ABC):
         return name if part.fallback is None else f"COALESCE({name}, {self.literal(part.fallback)})"
 
     def create_table(self, table: TableSpec) -> list[str]:
-        return [
-            self._create_table(table),
-            *(sql for i in table.indexes for sql in self.create_index(table, i, None)),
-        ]
+        return [self._create_table(table), *(sql for i in table.indexes for sql in self.create_index(table, i, None))]
 
     def add_columns(self, table: TableSpec, columns: Sequence[ColumnSpec]) -> list[str]:
         return self._alter(table.name, [f"ADD COLUMN {self.column(table, column)}" for column in columns])
 
     def create_index(self, table: TableSpec, index: IndexSpec, physical: Table | None) -> list[str]:
         key, where = ", ".join(map(self.part, index.parts)), f" WHERE {index.where}" if index.where else ""
-        return [
-            f"CREATE {'UNIQUE ' * index.unique}INDEX {self.quote(index.name)} ON {self.quote(table.name)} ({key}){where}"
-        ]
+        kind = "UNIQUE INDEX" if index.unique else "INDEX"
+        return [f"CREATE {kind} {self.quote(index.name)} ON {self.quote(table.name)} ({key}){where}"]
 
     def drop_index(self, table: Table, index: Index) -> list[str]:
         return [f"DROP INDEX {self.quote(index.name)}"]
@@ -84,13 +76,11 @@ class Dialect(ABC):
         return [*dropped, *self._alter(table.name, [f"DROP COLUMN {self.quote(column)}"])]
 
     def widen(self, table: TableSpec, column: ColumnSpec) -> list[str]:
-        return self._alter(
-            table.name, [f"ALTER COLUMN {self.quote(column.name)} TYPE {self.type_of(table, column)}"]
-        )
+        return self._alter(table.name, [f"ALTER COLUMN {self.quote(column.name)} TYPE {self.type_of(table, column)}"])
 
     def copy_owners(self, table: str, staged: str) -> str:
         """From a table of `id` and `owner`."""
-        return f"UPDATE {table} SET {TENANT} = s.owner FROM {staged} s WHERE s.id = {table}.id AND {table}.{TENANT} IS NULL"
+        return f"UPDATE {table} AS t SET {TENANT} = s.owner FROM {staged} s WHERE s.id = t.id AND t.{TENANT} IS NULL"
 
     def drop_temporary(self, name: str) -> str:
         return f"DROP TABLE {name}"

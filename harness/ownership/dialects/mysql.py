@@ -41,18 +41,10 @@ class Mysql(Dialect):
 
     def time(self, iso: str) -> str:
         moment = datetime.fromisoformat(iso)
-        return (
-            (moment.astimezone(UTC) if moment.tzinfo else moment)
-            .replace(tzinfo=None)
-            .isoformat(" ", "milliseconds")
-        )
+        return (moment.astimezone(UTC) if moment.tzinfo else moment).replace(tzinfo=None).isoformat(" ", "milliseconds")
 
     def type_of(self, table: TableSpec, column: ColumnSpec) -> str:
-        return (
-            "varchar(255)"
-            if column.kind == "text" and column.name in table.key
-            else super().type_of(table, column)
-        )
+        return "varchar(255)" if column.kind == "text" and column.name in table.key else super().type_of(table, column)
 
     def default_of(self, column: ColumnSpec) -> str:
         if column.kind not in _UNKEYABLE:
@@ -61,9 +53,7 @@ class Mysql(Dialect):
 
     def create_table(self, table: TableSpec) -> list[str]:
         clauses = [clause for index in table.indexes for clause in self._index(table, index)]
-        return [
-            self._create_table(table, clauses, f" ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE={_COLLATION}")
-        ]
+        return [self._create_table(table, clauses, f" ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE={_COLLATION}")]
 
     def create_index(self, table: TableSpec, index: IndexSpec, physical: Table | None) -> list[str]:
         return self._alter(table.name, self._adding(table, index, physical))
@@ -78,9 +68,7 @@ class Mysql(Dialect):
 
     def drop_column(self, table: Table, column: str, indexes: Sequence[Index]) -> list[str]:
         shadows = [
-            c.name
-            for c in table.columns
-            if c.generated and c.name.endswith("__hash") and column in c.generated.columns
+            c.name for c in table.columns if c.generated and c.name.endswith("__hash") and column in c.generated.columns
         ]
         clauses = [clause for index in indexes for clause in self._dropping(table, index)]
         clauses += [f"DROP COLUMN {self.quote(name)}" for name in (*shadows, column)]
@@ -95,7 +83,7 @@ class Mysql(Dialect):
         # MODIFY resets whatever it does not restate.
         kept = [
             column.collation and f"COLLATE {column.collation}",
-            column.default and f"DEFAULT {column.default}",
+            f"DEFAULT {column.default}" if column.default else "",
         ]
         definition = " ".join(filter(None, [TENANT, column.declared_type, *kept, "NOT NULL"]))
         session.execute(f"ALTER TABLE {table.source} MODIFY {definition}")
@@ -116,10 +104,7 @@ class Mysql(Dialect):
 
     def _dropping(self, table: Table, index: Index) -> list[str]:
         shadow = shadow_of(table, index)
-        return [
-            f"DROP INDEX {self.quote(index.name)}",
-            *([f"DROP COLUMN {self.quote(shadow.name)}"] if shadow else []),
-        ]
+        return [f"DROP INDEX {self.quote(index.name)}", *([f"DROP COLUMN {self.quote(shadow.name)}"] if shadow else [])]
 
     def _index(self, table: TableSpec, index: IndexSpec) -> list[str]:
         """The definitions of an index, and of its shadow if it needs one."""

@@ -41,9 +41,7 @@ class Sqlite(Dialect):
 
     def add_columns(self, table: TableSpec, columns: Sequence[ColumnSpec]) -> list[str]:
         # An added column can have only a constant default.
-        constant = [
-            replace(column, default=None) if column.default in CLOCKS else column for column in columns
-        ]
+        constant = [replace(column, default=None) if column.default in CLOCKS else column for column in columns]
         return [sql for column in constant for sql in Dialect.add_columns(self, table, [column])]
 
     def set_not_null(self, session: Session, table: Table, spec: TableSpec) -> None:
@@ -72,8 +70,7 @@ class Sqlite(Dialect):
             and (physical := table.index(index.name))
             and not any(part.modifiers for part in physical.parts)
             and (found := described(table, physical))
-            and (found.with_tenant(None).parts, found.unique, found.where)
-            == (index.parts, index.unique, index.where)
+            and (found.with_tenant(None).parts, found.unique, found.where) == (index.parts, index.unique, index.where)
         }
         for object_name, sql in attached:
-            session.execute(plain.get(object_name, sql))
+            session.execute(plain.get(object_name) or sql)

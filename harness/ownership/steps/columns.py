@@ -41,11 +41,7 @@ def _involves(table: Table, index: Index, column: str) -> bool:
 
 def _require_droppable(work: Work, table: Table, *, is_declared: bool) -> None:
     if not is_declared:
-        work.block(
-            table.name, [None], "it has the column and is not declared: add it to the registry, or drop it"
-        )
+        work.block(table.name, [None], "it has the column and is not declared: add it to the registry, or drop it")
     if table.name == metadata.TABLE:
         owned = work.deployment.ids(table, f"{TENANT} IS NOT NULL")
-        work.block(
-            table.name, owned, "it still has an owner: promote it with --metadata-choice, or delete it"
-        )
+        work.block(table.name, owned, "it still has an owner: promote it with --metadata-choice, or delete it")

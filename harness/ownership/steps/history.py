@@ -18,9 +18,7 @@ def renumber(work: Work) -> None:
         return
     for column, within in _NUMBERINGS.items():
         _stack(work, column, within)
-        if found := duplicates(
-            work.session, TABLE, IndexSpec("", tuple(map(Part, (*within, column))), unique=True)
-        ):
+        if found := duplicates(work.session, TABLE, IndexSpec("", tuple(map(Part, (*within, column))), unique=True)):
             work.block(TABLE, [None], found)
 
 

@@ -28,15 +28,9 @@ def promote(work: Work) -> None:
         winner = next(iter(chosen or (rows if len(rows) == 1 and not walled else ())), None)
         if winner is None:
             if not walled:
-                work.block(
-                    TABLE, (row["id"] for row in rows), "rows share its key: pick one with --metadata-choice"
-                )
-        elif (
-            winner[TENANT] is not None and winner["type"] == "view" and '"sharing"' in str(winner["metadata"])
-        ):
-            work.block(
-                TABLE, [winner["id"]], "only the application can tell whether it withdraws a public form"
-            )
+                work.block(TABLE, (row["id"] for row in rows), "rows share its key: pick one with --metadata-choice")
+        elif winner[TENANT] is not None and winner["type"] == "view" and '"sharing"' in str(winner["metadata"]):
+            work.block(TABLE, [winner["id"]], "only the application can tell whether it withdraws a public form")
         else:
             if not walled:
                 losers = work.session.among(row["id"] for row in rows if row is not winner)
@@ -52,9 +46,7 @@ def _clear_owner(work: Work, row: Row) -> None:
         # Once its history has no owner, nothing could tell its numbers from the unowned ones.
         history.renumber(work)
         session.update(
-            history.TABLE,
-            {TENANT: None},
-            session.matching({name: row[name] for name in ("type", "name", TENANT)}),
+            history.TABLE, {TENANT: None}, session.matching({name: row[name] for name in ("type", "name", TENANT)})
         )
 
 

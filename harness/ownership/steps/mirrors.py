@@ -27,9 +27,7 @@ def delete_departures(work: Work) -> None:
     for table, fate in () if work.blockers else deployment.fates("attribution"):
         departure = fate.departure
         if departure and not departure.move_to and (deployment.walled or not departure.unanchored):
-            work.remove(
-                table.name, f"{TENANT} IS NULL" if departure.unanchored else fate.leaves, departure.id
-            )
+            work.remove(table.name, f"{TENANT} IS NULL" if departure.unanchored else fate.leaves, departure.id)
 
 
 def _share_by_name(work: Work) -> None:
@@ -37,9 +35,7 @@ def _share_by_name(work: Work) -> None:
     mirrors = f"FROM {rules.TABLE} WHERE {deployment.inventory.fates[rules.TABLE].leaves}"
     declared = f"(name IN {session.among(deployment.registry.declared('sharing_rules'))}) IS TRUE"
     orphaned = f"source = 'rule' AND source_id IN (SELECT id {mirrors} AND NOT ({declared}))"
-    work.block(
-        SHARES, deployment.ids(deployment.catalog.tables[SHARES], orphaned), "its rule is no longer declared"
-    )
+    work.block(SHARES, deployment.ids(deployment.catalog.tables[SHARES], orphaned), "its rule is no longer declared")
     for rule, name in () if work.blockers else session.rows(f"SELECT id, name {mirrors} AND {declared}"):
         of_rule = session.matching({"source": "rule", "source_id": rule})
         work.summary["repointed"] += session.update(SHARES, {"source_id": name}, of_rule)

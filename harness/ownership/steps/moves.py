@@ -27,9 +27,7 @@ def move_settings(work: Work) -> None:
         values = {tuple(row[name] for name in _MUST_AGREE) for row in rows}
         if len(values) == 1 and not work.deployment.count(target, same_key):
             first = session.matching({"id": ids[0]})
-            session.execute(
-                f"INSERT INTO {target} ({columns}) SELECT {columns} FROM {SETTINGS} WHERE {first}"
-            )
+            session.execute(f"INSERT INTO {target} ({columns}) SELECT {columns} FROM {SETTINGS} WHERE {first}")
         arrived = set(session.rows(f"SELECT {session.names(_MUST_AGREE)} FROM {target} WHERE {same_key}"))
         if len(values) == 1 and arrived == values:
             work.remove(SETTINGS, f"id IN {session.among(ids)}", "moved")
@@ -50,9 +48,7 @@ def move_siblings(work: Work) -> None:
         if taken := deployment.ids(deployment.catalog.tables[target], f"id IN ({moving})"):
             work.block(table.name, taken, f"{target} already has a row of its id: delete one of the two")
             continue
-        session.execute(
-            f"INSERT INTO {target} ({columns}) SELECT {columns} FROM {table.source} WHERE {where}"
-        )
+        session.execute(f"INSERT INTO {target} ({columns}) SELECT {columns} FROM {table.source} WHERE {where}")
         for activity in deployment.physical("sys_activity"):
             about = f"object_name = {session.literal(table.name)} AND record_id IN ({moving})"
             work.summary["repointed"] += session.update(activity.name, {"object_name": target}, about)
@@ -71,9 +67,7 @@ def _route(work: Work, table: str, condition: str) -> tuple[str, str, str] | Non
     if (target := deployment.catalog.table(name)) is None:
         work.block(table, [None], f"{name} does not exist: boot the new release once, and it will add it")
         return None
-    shared = [
-        c.name for c in deployment.catalog.tables[table].columns if target.column(c.name) and not c.generated
-    ]
+    shared = [c.name for c in deployment.catalog.tables[table].columns if target.column(c.name) and not c.generated]
     return where, name, work.session.names(shared)
 
 
@@ -85,6 +79,4 @@ def _repoint_jobs(work: Work, moving: str, target: str) -> None:
             payload = json.loads(text)
             if work.deployment.count(MAIL, f"{session.matching({'id': str(payload['rowId'])})} AND {moving}"):
                 repointed = {"payload_json": json.dumps({**payload, "object": target})}
-                work.summary["repointed"] += session.update(
-                    "sys_job_queue", repointed, session.matching({"id": job})
-                )
+                work.summary["repointed"] += session.update("sys_job_queue", repointed, session.matching({"id": job}))

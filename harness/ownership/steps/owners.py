@@ -12,9 +12,7 @@ def attribute(work: Work) -> None:
     work.summary["anchored"] = work.attributed.total()
     left = [each for each in needy if each.rows > work.attributed[each.table]]
     if left and (default := default_organization(deployment)):
-        owner = default.id or deployment.create(
-            "sys_organization", name="Default Organization", slug="default"
-        )
+        owner = default.id or deployment.create("sys_organization", name="Default Organization", slug="default")
         for each in left:
             count = work.session.update(each.table, {TENANT: owner}, each.where)
             work.attributed[each.table] += count

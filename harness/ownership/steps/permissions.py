@@ -17,25 +17,17 @@ def convert_authored(work: Work) -> None:
         shipped = f"managed_by = 'admin' AND name IN {session.among(deployment.registry.declared('permission_sets'))}"
         work.summary["reclaimed"] = session.update(SETS, {"managed_by": "platform"}, shipped)
     authored = {
-        table: deployment.ids(
-            deployment.catalog.tables[table], f"active IS NOT FALSE AND ({SEEDED}) IS NOT TRUE"
-        )
+        table: deployment.ids(deployment.catalog.tables[table], f"active IS NOT FALSE AND ({SEEDED}) IS NOT TRUE")
         for table in (SETS, POSITIONS)
         if deployment.has(table)
     }
     declared = deployment.registry.declared("bindings")
-    authored[BINDINGS] = [
-        row_id for row_id, *names in _bindings(work) if "{} -> {}".format(*names) not in declared
-    ]
+    authored[BINDINGS] = [row_id for row_id, *names in _bindings(work) if "{} -> {}".format(*names) not in declared]
     for table, ids in authored.items():
         if not deployment.walled:
-            work.block(
-                table, ids, "only the application can save it as metadata: convert it there, or remove it"
-            )
+            work.block(table, ids, "only the application can save it as metadata: convert it there, or remove it")
         elif ids:
-            work.notes.append(
-                f"{table}: authored rows are not converted behind a wall: {', '.join(map(str, ids))}"
-            )
+            work.notes.append(f"{table}: authored rows are not converted behind a wall: {', '.join(map(str, ids))}")
 
 
 def rewrite_grants(work: Work) -> None:
@@ -55,9 +47,7 @@ def require_resolution(work: Work) -> None:
         deployment.catalog.tables[GRANTS], f"(permission_set IN {session.among(sets)}) IS NOT TRUE"
     )
     work.block(GRANTS, unresolved, "its permission set is neither declared nor saved as metadata")
-    broken = [
-        row_id for row_id, position, name in _bindings(work) if position not in positions or name not in sets
-    ]
+    broken = [row_id for row_id, position, name in _bindings(work) if position not in positions or name not in sets]
     work.block(BINDINGS, broken, "its position or permission set is neither declared nor saved as metadata")
 
 
@@ -67,8 +57,10 @@ def _fill_names(work: Work) -> None:
     same = f"(h.{TENANT} = g.{TENANT} OR h.{TENANT} IS NULL AND g.{TENANT} IS NULL)"
     fillable = session.rows(
         f"SELECT s.name, MIN(g.id) FROM {GRANTS} g JOIN {SETS} s ON s.id = g.permission_set_id "
-        f"WHERE COALESCE(g.permission_set, '') = '' AND s.name <> '' AND (s.{TENANT} IS NULL OR s.{TENANT} = g.{TENANT}) "
-        f"AND NOT EXISTS (SELECT 1 FROM {GRANTS} h WHERE h.user_id = g.user_id AND h.permission_set = s.name AND {same}) "
+        f"WHERE COALESCE(g.permission_set, '') = '' AND s.name <> '' "
+        f"AND (s.{TENANT} IS NULL OR s.{TENANT} = g.{TENANT}) "
+        f"AND NOT EXISTS (SELECT 1 FROM {GRANTS} h "
+        f"WHERE h.user_id = g.user_id AND h.permission_set = s.name AND {same}) "
         f"GROUP BY s.name, g.user_id, g.{TENANT}"
     )
     by_name = defaultdict(list)

@@ -21,9 +21,7 @@ class Work:
 
     def block(self, table: str, ids: Iterable[object], reason: str) -> None:
         """One blocker a row; None stands for the whole table."""
-        self.blockers += [
-            {"table": table, "id": None if each is None else str(each), "reason": reason} for each in ids
-        ]
+        self.blockers += [{"table": table, "id": None if each is None else str(each), "reason": reason} for each in ids]
 
     def remove(self, table: str, where: str, counted_as: str) -> None:
         count = self.deployment.delete(table, where)
@@ -44,9 +42,7 @@ class Work:
         if self.deployment.count(table, self.session.matching({"name": name, TENANT: row[TENANT]})):
             self.block(table, [row["id"]], f"it must be renamed {name}, and that name is taken")
             return
-        self.session.update(
-            table, {"name": name, "managed_by": "admin"}, self.session.matching({"id": row["id"]})
-        )
+        self.session.update(table, {"name": name, "managed_by": "admin"}, self.session.matching({"id": row["id"]}))
         self.switch(kind, str(row["name"]), active=False)
         self.summary["renamed"] += 1
 

@@ -17,11 +17,7 @@ Row = dict[str, Any]
 
 
 def conflicts(deployment: Deployment) -> list[list[str]]:
-    return [
-        [row["id"] for row in rows]
-        for (name, _), rows in _groups(deployment).items()
-        if name and _differ(rows)
-    ]
+    return [[row["id"] for row in rows] for (name, _), rows in _groups(deployment).items() if name and _differ(rows)]
 
 
 def promote(work: Work) -> None:

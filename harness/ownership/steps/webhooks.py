@@ -45,17 +45,8 @@ def _is_as_declared(row: Row) -> bool:
     """But for `active`. The row keeps the declaration that it was made from, in `definition_json`."""
     try:
         declared = json.loads(row["definition_json"])
-        triggers = (
-            row["triggers"] if isinstance(row["triggers"], list) else json.loads(row["triggers"] or "[]")
-        )
-        return (
-            row["label"],
-            row["object_name"],
-            triggers,
-            row["url"],
-            row["method"],
-            row["description"],
-        ) == (
+        triggers = json.loads(row["triggers"] or "[]")
+        return (row["label"], row["object_name"], triggers, row["url"], row["method"], row["description"]) == (
             declared.get("label", row["name"]),
             declared.get("object"),
             declared.get("triggers", []),
@@ -76,10 +67,6 @@ def _retire(work: Work, row: Row) -> None:
         )
     others = f"id <> {session.literal(row['id'])}"
     for reference in {row.get(column) for column in _SECRET_COLUMNS} - {None, ""}:
-        if not deployment.count(
-            TABLE, f"{others} AND {session.literal(reference)} IN ({', '.join(_SECRET_COLUMNS)})"
-        ):
-            work.remove(
-                "sys_secret", session.matching({"id": str(reference).removeprefix("secret:")}), "secrets"
-            )
+        if not deployment.count(TABLE, f"{others} AND {session.literal(reference)} IN ({', '.join(_SECRET_COLUMNS)})"):
+            work.remove("sys_secret", session.matching({"id": str(reference).removeprefix("secret:")}), "secrets")
     work.remove(TABLE, session.matching({"id": row["id"]}), "retired")

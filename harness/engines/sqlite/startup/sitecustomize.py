@@ -27,8 +27,6 @@ def connect(*arguments: Any, **options: Any) -> Any:
 sqlite3.connect = sqlite3.dbapi2.connect = connect
 
 if __name__ == "sitecustomize":  # this file hides the interpreter's own, so it runs that one too
-    _hidden = PathFinder.find_spec(
-        __name__, [path for path in sys.path if Path(path) != Path(__file__).parent]
-    )
+    _hidden = PathFinder.find_spec(__name__, [path for path in sys.path if Path(path) != Path(__file__).parent])
     if _hidden and _hidden.loader:
         _hidden.loader.exec_module(module_from_spec(_hidden))

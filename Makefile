@@ -1,0 +1,24 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: report test lint nightly
+
+report: .venv/installed
+	$(BIN)/upgrade-harness run --suite ownership --engine sqlite --engine postgres --engine mysql --out reports
+
+test: .venv/installed
+	$(BIN)/pytest -n 2 $(ARGS)
+
+nightly: .venv/installed
+	$(BIN)/pytest -n 2 -m '' $(ARGS)
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@
