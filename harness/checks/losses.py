@@ -43,7 +43,10 @@ def _lost(difference: Difference, old: Table, new: Table, catalog: Catalog) -> s
             columns = {name for part in logical(old, was).parts for name in part.expression.columns}
             if isinstance(now, Index) and was.predicate and not now.predicate:
                 return "predicate-lost"
-            return "index-lost" if remain(columns) and not _is_widened(was, new) else None
+            serves_a_key = (
+                was.constraint and not was.unique and any(was.columns == key.columns for key in old.foreign_keys)
+            )
+            return "index-lost" if remain(columns) and not (serves_a_key or _is_widened(was, new)) else None
         case (None, Check() as was):
             return "check-lost" if remain(was.expression.columns) else None
         case (_, ForeignKey() as was):

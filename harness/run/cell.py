@@ -10,7 +10,7 @@ from harness.checks.codes import finding
 from harness.checks.intent import Refusal
 from harness.checks.judge import Judgement, judge
 from harness.checks.snapshot import Snapshot, snapshot
-from harness.engines import Database
+from harness.engines import Database, DatabaseError
 from harness.errors import HarnessError, InputError, UnavailableError
 from harness.results import Cell, CellResult, Drift, Finding, Seconds, Verdict, verdict_of
 from harness.run.bench import Bench, Original, Stillbirth
@@ -154,7 +154,12 @@ class CellRun:
 
     def _rerun(self, database: Database, upgraded: Snapshot) -> None:
         host = self.bench.host(self.cell.engine)
-        copy = host.clone(database)
+        try:
+            copy = host.clone(database)
+        except DatabaseError:
+            if any(found.fails and not self.intent.reason_for(found) for found in self._findings):
+                return  # it is too damaged to copy, and the findings already say how
+            raise
         try:
             again = self._attempt("upgrade", copy, "rerun ")
             if not again.succeeded:

@@ -162,7 +162,8 @@ class _TableDiff:
             yield self._found("column-nullability", name, spelt[0], spelt[1], (left, right))
         for aspect in ("default", "collation", "generated", "identity"):
             here, there = getattr(left, aspect), getattr(right, aspect)
-            if not _same(here, there, self.not_null):
+            comes_with_type = aspect == "collation" and left.type != right.type and None in (here, there)
+            if not (comes_with_type or _same(here, there, self.not_null)):
                 spelt = [f"{aspect} {value}" if value else f"no {aspect}" for value in (here, there)]
                 yield self._found(f"column-{aspect}", name, spelt[0], spelt[1], (left, right))
         if changed := _changed(left.options, right.options):
@@ -190,7 +191,7 @@ class _TableDiff:
         pairs(lambda left, right: _name(left) == _name(right) and (left == right or same(left, right)))
         for left, right in pairs(same):
             yield self._found("name", label(right), _name(left) or "unnamed", _name(right) or "unnamed")
-        for left, right in pairs(lambda left, right: _name(left) == _name(right) != ""):
+        for left, right in pairs(lambda left, right: _role(left) == _role(right) != ""):
             yield self._found(f"{kind}-changed", label(right), _describe(left), _describe(right), (left, right))
         for member in missing:
             yield self._found(f"{kind}-missing", label(member), None, _describe(member), (None, member))
@@ -227,6 +228,11 @@ class _TableDiff:
 
 def _name(member: Member) -> str:
     return "" if isinstance(member, Index) and member.generated_name else member.name
+
+
+def _role(member: Member) -> str:
+    """A table has one primary key, whatever its name."""
+    return "\0primary" if isinstance(member, Index) and member.primary else _name(member)
 
 
 def _describe(member: Member) -> str:

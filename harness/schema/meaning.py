@@ -60,8 +60,8 @@ def coalesced(node: exp.Expr | None) -> tuple[str, str] | None:
     node = node and uncast(node)
     if isinstance(node, exp.Coalesce) and len(node.expressions) == 1:
         column, literal = uncast(node.this), uncast(node.expressions[0])
-        if isinstance(literal, exp.Neg) and isinstance(literal.this, exp.Literal):
-            literal = exp.Literal(this=f"-{literal.name}", is_string=False)
+        if isinstance(literal, exp.Neg) and isinstance(number := uncast(literal.this), exp.Literal):
+            literal = exp.Literal(this=f"-{number.name}", is_string=False)
         if isinstance(column, exp.Column) and isinstance(literal, exp.Literal):
             return column.name, literal.name
     return None

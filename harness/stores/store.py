@@ -30,7 +30,7 @@ class Store:
     dumps: dict[str, Dump] = field(default_factory=dict)
     born: bool = False
     base: Store | None = None  # then `dumps` are overlays on it
-    why_not: str = ""  # why it has no dump for other engines
+    why_not: str = "the folder has no dump for it"  # why it has no dump for other engines
     is_guess: bool = False  # a dump that shows no engine of its own
 
     def runs_on(self, engine: str) -> bool:
@@ -73,7 +73,7 @@ def load_store(path: Path, engines: Sequence[str] = (), overlays: tuple[Path, ..
     if not found:
         raise InputError(f"{path} has a manifest and no dump. Add database.sql, postgres.sql or mysql.sql.")
     entries = {engine: Dump(file, described.dumps.get(engine, DumpEntry())) for engine, file in found.items()}
-    return Store(name, path, described.made, entries, why_not="the folder has no dump for it")
+    return Store(name, path, described.made, entries)
 
 
 def _from_file(path: Path, engines: Sequence[str]) -> Store:

@@ -1,0 +1,136 @@
+"""Scratch databases, suites and command lines for one test, all gone when it ends."""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from harness.engines import get_engine
+from harness.engines.host import Charset, Host, Settings
+from harness.run.bench import Bench
+from harness.run.cell import CellRun
+from harness.run.config import Request, load
+from harness.servers.choice import Choice
+from support import migrate
+
+ROOT = Path(__file__).parents[2]
+FIXTURES = ROOT / "fixtures"
+MIGRATE = (
+    f"{sys.executable} -c 'import sys, runpy; runpy.run_path(sys.argv[1])[\"main\"](*sys.argv[2:])' {migrate.__file__}"
+)
+
+
+def in_dialect(sql, engine):
+    """Cases write names in double quotes, and SERIAL for a key that the engine numbers."""
+    serial = {
+        "sqlite": "integer PRIMARY KEY AUTOINCREMENT",
+        "postgres": "serial PRIMARY KEY",
+        "mysql": "integer PRIMARY KEY AUTO_INCREMENT",
+    }
+    sql = textwrap.dedent(sql).replace("SERIAL", serial[engine])
+    return sql.replace('"', "`").replace("``", '"') if engine == "mysql" else sql
+
+
+class Lab(ExitStack):
+    def __init__(self, shared, folder, monkeypatch):
+        super().__init__()
+        self.shared, self.folder = shared, folder
+        new_name = Host.new_name
+
+        def recorded(host, keep):
+            name = new_name(host, keep)
+            if hasattr(host, "admin"):
+                self.callback(host.drop, host.admin.named(name))
+            return name
+
+        monkeypatch.setattr(Host, "new_name", recorded)
+
+    def write(self, name, text):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text if isinstance(text, bytes) else textwrap.dedent(text).encode())
+        return path
+
+    def database(self, engine, sql=""):
+        """Built through the bare driver, and addressed as a subject would address it."""
+        host = self.shared.host(engine)
+        database = host.login(host.create(Charset()), Settings())
+        self.run(database, in_dialect(sql, engine))
+        return database
+
+    def run(self, database, sql):
+        """Through the bare driver. Returns the last statement's rows."""
+        rows = []
+        with closing(migrate.connect(database.placeholders()["dsn"])) as connection:
+            cursor = connection.cursor()
+            for statement in migrate.statements(sql):
+                cursor.execute(statement)
+                rows = [tuple(row) for row in cursor.fetchall()] if cursor.description else []
+        return rows
+
+    def catalog(self, database):
+        with database.connect(read_only=True) as session:
+            return session.catalog()
+
+    def suite(self, engine, old, upgrade, fresh=None, more="", ledger=True):
+        """Write a suite whose subject runs the SQL given."""
+        self.write("old.sql", in_dialect(old, engine))
+        steps = ""
+        for phase, sql in {"upgrade": upgrade, "fresh": fresh}.items():
+            if sql is not None:
+                self.write(f"{phase}.sql", in_dialect(sql, engine))
+                arguments = json.dumps(["{dsn}", f"{phase}.sql", "ledger" if ledger else "none"])
+                steps += f'{phase} = {{ call = "migrate:main", args = {arguments} }}\n'
+        self.write("migrate.py", Path(migrate.__file__).read_text())
+        preload = json.dumps(["migrate", get_engine(engine).module])
+        head = f'stores = "old.sql"\nengines = ["{engine}"]\n[subject]\npreload = {preload}\n'
+        return self.write("upgrade-harness.toml", head + steps + in_dialect(more, "sqlite"))
+
+    def cells(self, **request):
+        """Run the suite in this process. Returns each cell's run, with its database."""
+        matrix = load(Request(**request), self.folder)
+        bench = self.enter_context(Bench(matrix, Choice()))
+        bench.server, bench.host = self.shared.server, self.shared.host
+        runs = [CellRun(bench, cell) for cell in matrix.cells]
+        for run in runs:
+            run.run()
+        return runs
+
+    def environment(self, *engines, **more):
+        """For a process of its own, with the shared servers of these engines named by URL."""
+        temp = self.folder / "temp"
+        temp.mkdir(exist_ok=True)
+        urls = {
+            f"HARNESS_{engine.upper()}_URL": self.shared.host(engine).admin.placeholders()["url"]
+            for engine in engines
+            if get_engine(engine).recipe
+        }
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith(("HARNESS_", "PYTEST_"))}
+        return inherited | urls | {"TMPDIR": str(temp), "HARNESS_SERVERS": "url"} | more
+
+    def command(self, *arguments):
+        return [sys.executable, "-m", "harness", *map(str, arguments)]
+
+    def cli(self, *arguments, engines=(), **environment):
+        result = subprocess.run(
+            self.command(*arguments),
+            cwd=self.folder,
+            env=self.environment(*engines, **environment),
+            capture_output=True,
+            text=True,
+            timeout=240,
+        )
+        assert "Traceback" not in result.stderr, result.stderr
+        return result
+
+    def measurement(self):
+        return json.loads((self.folder / "reports/latest/measurement.json").read_text())
+
+
+def codes(result, severities=("error", "warning")):
+    """A cell's findings that nothing accepts, each as "code table"."""
+    found = (each for each in result.findings if each.severity in severities and not each.accepted)
+    return {f"{each.code} {each.table or ''}".strip() for each in found}
