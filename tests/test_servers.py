@@ -1,0 +1,229 @@
+"""Where servers come from, and that nothing outlives its run."""
+
+import json
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+from support.docker import StandInDaemon
+from support.lab import MIGRATE
+
+from harness.engines import get_engine
+from harness.engines.host import Charset, Settings
+from harness.errors import HarnessError, UnavailableError
+from harness.servers import conda, local
+from harness.servers.choice import Choice
+from harness.servers.folder import RunFolder, new_run_id
+from harness.servers.providers import provide
+
+OLD = "CREATE TABLE t (a integer);\nINSERT INTO t VALUES (1);\n"
+WAITER = "import os, sys, time; print(os.getpid(), sys.argv[2], file=open('started', 'a'), flush=True); time.sleep(99)"
+
+
+@pytest.fixture
+def temp():
+    """One that the server's user can enter, which pytest's own is not."""
+    folder = Path(tempfile.mkdtemp())
+    folder.chmod(0o755)
+    yield folder
+    shutil.rmtree(folder)
+
+
+def eventually(holds):
+    deadline = time.monotonic() + 120
+    while not holds():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def processes_under(folder):
+    """Those whose environment names the folder, which is every process of a run in it."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        try:
+            if str(folder).encode() in (process / "environ").read_bytes() or (process / "cwd").resolve().is_relative_to(
+                folder
+            ):
+                found.append(process.name)
+        except OSError:
+            continue
+    return found
+
+
+def waiting_run(lab, engine, environment, postures=2):
+    """A run whose subjects have started and hang. Returns it, and the port that they were given."""
+    lab.write("old.sql", OLD)
+    lab.write("wait.py", WAITER)
+    lab.write("fresh.sql", OLD)
+    head = f'stores = "old.sql"\n[subject]\nupgrade = "{sys.executable} wait.py {{url}} {{port}}"\n'
+    fresh = f"fresh = {json.dumps(f'{MIGRATE} {{dsn}} fresh.sql')}\n"
+    lab.write("upgrade-harness.toml", head + fresh + "".join(f"[postures.p{n}]\n" for n in range(postures)))
+    command = lab.command("run", "--engine", engine, "--jobs", "2")
+    run = subprocess.Popen(command, cwd=lab.folder, env=environment, stderr=subprocess.PIPE, start_new_session=True)
+    lab.callback(run.kill)
+    started = lab.folder / "started"
+    eventually(
+        lambda: run.poll() is not None or (started.exists() and len(started.read_text().splitlines()) == postures)
+    )
+    return run, {line.split()[1] for line in started.read_text().splitlines()}
+
+
+def listeners_on(port):
+    rows = (
+        line.split()
+        for name in ("tcp", "tcp6")
+        if (f := Path("/proc/net", name)).exists()
+        for line in f.read_text().splitlines()[1:]
+    )
+    return {
+        row[1].partition(":")[0] for row in rows if row[3] == "0A" and int(row[1].partition(":")[2], 16) == int(port)
+    }
+
+
+def test_workers_share_one_server_on_loopback_and_ctrl_c_leaves_nothing(lab, server_engine, temp):
+    run, ports = waiting_run(lab, server_engine, lab.environment(TMPDIR=str(temp), HARNESS_SERVERS="conda"))
+    (port,) = ports
+    assert listeners_on(port) == {"0100007F"}
+    os.killpg(run.pid, signal.SIGINT)
+    assert (run.wait(), run.stderr.read().strip()) == (130, b"Interrupted.")
+    assert (list(temp.iterdir()), listeners_on(port)) == ([], set())
+    eventually(lambda: not processes_under(temp))
+
+
+def test_a_killed_run_leaves_no_process_and_the_next_run_removes_its_folder(lab, temp):
+    run, (port,) = waiting_run(lab, "postgres", lab.environment(TMPDIR=str(temp), HARNESS_SERVERS="conda"))
+    run.kill()
+    run.wait()
+    eventually(lambda: not processes_under(temp))
+    assert not listeners_on(port)
+    assert len(list(temp.iterdir())) == 1
+    lab.cli("measure", "old.sql", TMPDIR=str(temp))
+    assert list(temp.iterdir()) == []
+
+
+def test_a_named_server_is_left_as_it_was_found(lab, server_engine):
+    host, environment = lab.shared.host(server_engine), lab.environment(server_engine)
+    run, _ = waiting_run(lab, server_engine, environment)
+    (folder,) = (lab.folder / "temp").iterdir()
+
+    def leftovers():
+        with host.admin.connect() as session:
+            return [name for name in host.databases(session) + host.roles(session) if folder.name[-12:] in name]
+
+    assert len(leftovers()) > 3
+    run.terminate()
+    assert run.wait() == 130
+    assert leftovers() == []
+
+
+def test_a_run_clears_dead_runs_and_spares_live_kept_and_foreign_databases(lab, server_engine):
+    shared = lab.shared.host(server_engine)
+
+    def host():
+        return get_engine(server_engine).host(new_run_id(), lab.folder, shared.admin.url, "secret")
+
+    dead, keeper, live = host(), host(), shared.create(Charset())
+    with dead.claimed(disposable=True), keeper.claimed(disposable=True):
+        abandoned, kept = dead.create(Charset()), keeper.create(Charset(), keep=True)
+    with shared.admin.connect() as session:
+        foreign = f"harness_{dead.run_id}_of_mine"
+        session.execute(f"CREATE DATABASE {foreign}")
+        lab.callback(shared.drop, shared.admin.named(foreign))
+        eventually(lambda: not shared.is_live(session, dead.run_id) and not shared.is_live(session, keeper.run_id))
+        with host().claimed(disposable=False):
+            names = shared.databases(session)
+        assert dead.owner not in shared.roles(session)
+    assert [name in names for name in (abandoned.name, kept.name, live.name, foreign)] == [False, True, True, True]
+
+
+def test_keep_stops_the_server_and_open_brings_it_back(lab, server_engine, temp):
+    lab.suite(server_engine, OLD, "INSERT INTO t VALUES (41);")
+    assert lab.cli("run", "--keep", TMPDIR=str(temp), HARNESS_SERVERS="conda").returncode == 0
+    eventually(lambda: not processes_under(temp))
+    _, *way = shlex.split(lab.measurement()["cells"][0]["kept"])
+    assert "42" in lab.cli(*way, "--", {"postgres": "-c", "mysql": "-e"}[server_engine], "SELECT SUM(a) FROM t").stdout
+    assert not processes_under(temp)
+
+
+def test_binaries_on_path_serve_only_in_the_version_asked_for(monkeypatch):
+    recipe = get_engine("postgres").recipe
+    programs = conda.install(recipe.packages, "17")
+    monkeypatch.setenv("PATH", str(programs))
+    assert local.find(recipe, "17", None) == programs
+    with pytest.raises(UnavailableError, match=r"no postgres 1 on PATH or in the cache \(found 17"):
+        local.find(recipe, "1", None)
+
+
+def test_when_no_source_serves_each_is_named(lab, monkeypatch):
+    def no_such_version(packages, version):
+        raise UnavailableError("there is no such package")
+
+    monkeypatch.delenv("HARNESS_MYSQL_URL", raising=False)
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{lab.folder}/no-daemon")
+    monkeypatch.setattr(conda, "install", no_such_version)
+    with pytest.raises(UnavailableError) as error, provide(get_engine("mysql"), Choice(versions={"mysql": "1"}), "x"):
+        pytest.fail("a server started")
+    assert [line.split(":")[0].strip() for line in str(error.value).splitlines()[1:]] == [
+        "url",
+        "container",
+        "local",
+        "conda",
+    ]
+
+
+def test_an_install_that_died_halfway_is_made_again_with_a_progress_line(tmp_path, monkeypatch, capfd):
+    monkeypatch.setattr(conda, "cache_folder", lambda: tmp_path)
+    (tmp_path / "servers/bzip2-1/bin").mkdir(parents=True)
+    assert conda.installed(["bzip2"], "1") is None
+    assert (conda.install(["bzip2"], "1") / "bzip2").exists()
+    assert "Installing bzip2 1.* from conda-forge" in capfd.readouterr().err
+    conda.install(["bzip2"], "1")
+    assert capfd.readouterr().err == ""
+
+
+def test_a_posture_that_a_named_mysql_server_ignores_is_an_error(lab, temp, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(temp))
+    engine = get_engine("mysql")
+    with provide(engine, Choice("conda"), "plain") as running, running.admin.connect() as session:
+        session.execute("SET GLOBAL init_connect = ''")
+        host = engine.host(new_run_id(), temp, running.admin.url, "secret")
+        with pytest.raises(HarnessError, match="does not pass it on"):
+            host.prepare(Settings(sql_mode=""), running.admin.named("information_schema"))
+
+
+def test_a_container_is_bound_to_loopback_and_removed(lab, server_engine, temp):
+    """The real testcontainers and Docker client, against a stand-in daemon. No container has run."""
+    lab.suite(server_engine, OLD, "INSERT INTO t VALUES (2);")
+    with StandInDaemon(temp / "docker.sock", get_engine(server_engine)) as daemon:
+        result = lab.cli(
+            "run",
+            DOCKER_HOST=f"unix://{temp}/docker.sock",
+            HARNESS_SERVERS="container",
+            TESTCONTAINERS_CONNECTION_MODE="docker_host",
+            TC_HOST="localhost",
+        )
+    assert result.returncode == 0, result.stdout
+    (created,) = daemon.created
+    assert created["Image"] == {"postgres": "postgres:17", "mysql": "mysql:8.4"}[server_engine]
+    assert list(created["HostConfig"]["PortBindings"].values()) == [[{"HostIp": "127.0.0.1", "HostPort": ""}]]
+    assert created["Cmd"] == get_engine(server_engine).recipe.container("")[1]
+    assert daemon.removed
+
+
+def test_work_is_done_once_for_all_who_share_a_run(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    first, second = (RunFolder("0" * 12) for _ in range(2))
+    first.join()
+    second.join()
+    assert first.once("key", lambda: "first") == second.once("key", lambda: "second") == "first"
+    first.leave()
+    assert not second.is_over()
+    second.leave()
+    assert list(tmp_path.iterdir()) == []
