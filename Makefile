@@ -1,10 +1,11 @@
 PYTHON ?= python3
+ENGINES ?= sqlite postgres mysql libsql
 BIN := .venv/bin
 
 .PHONY: report test lint nightly
 
 report: .venv/installed
-	$(BIN)/upgrade-harness run --suite ownership --engine sqlite --engine postgres --engine mysql --out reports
+	$(BIN)/upgrade-harness run --suite ownership $(ENGINES:%=--engine %) --out reports
 
 test: .venv/installed
 	$(BIN)/pytest -n 2 $(ARGS)

@@ -4,6 +4,8 @@ import pytest
 
 from harness.engines import ConstraintError
 
+pytestmark = pytest.mark.store("fixture-17.4.0", "fixture-18.0", "fixture-18.0.0", "fresh")
+
 
 def test_a_tightened_table_refuses_a_null_owner(upgraded):
     tightened = [name for name, table in upgraded.census().by_table.items() if table.tenant_column == "not-null"]

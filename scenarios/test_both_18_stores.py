@@ -7,7 +7,7 @@ pytestmark = pytest.mark.store("fixture-18.0", "fixture-18.0.0")
 NEVER_TIGHTENED = {"sys_email_template", "sys_sso_provider"}
 
 
-@pytest.mark.engine("sqlite")
+@pytest.mark.engine("sqlite", "libsql")
 def test_a_rebuild_tightens_62_tables_and_makes_their_uniques_plain(cell):
     (shard,) = cell.after.nullable_tables - NEVER_TIGHTENED
     assert shard.startswith("sys_activity__r")

@@ -1,7 +1,5 @@
 import pytest
-from support.lab import Lab
-
-from harness.engines import ENGINES
+from support.lab import ENGINES, Lab
 
 
 @pytest.fixture(params=ENGINES)

@@ -16,7 +16,7 @@ def one_line(lab, upgrade, *more, engine="sqlite", **environment):
     lab.write("old.sql", OLD)
     lab.write("upgrade.sql", upgrade)
     lab.write("fresh.sql", OLD.splitlines()[0] + "\n" + upgrade)
-    commands = ["--upgrade", f"{MIGRATE} {{dsn}} upgrade.sql", "--fresh", f"{MIGRATE} {{dsn}} fresh.sql"]
+    commands = ["--upgrade", f"{MIGRATE} {{url}} upgrade.sql", "--fresh", f"{MIGRATE} {{url}} fresh.sql"]
     return lab.cli("run", "--store", "old.sql", *commands, "--engine", engine, *more, engines=[engine], **environment)
 
 

@@ -50,7 +50,7 @@ SAVED = {
 def restored(lab, content, engine=None, name="dump"):
     store = load_store(lab.write(name, content), [engine] if engine else [])
     (found,) = store.dumps
-    return lab.shared.restore(store, found, superuser=False)
+    return lab.shared.restore(store, engine or found, superuser=False)
 
 
 def client_program(engine, name):
@@ -127,6 +127,9 @@ REFUSED = [
     ("sqlite", T + ".shell touch made\n", "line 2: the client command .shell is not run"),
     ("sqlite", T + "ATTACH 'FOLDER/made' AS other;", "line 2: a dump may not attach or write another file"),
     ("sqlite", T + "VACUUM INTO 'FOLDER/made';", "line 2: a dump may not attach or write another file"),
+    ("libsql", T + "/* */ attach 'FOLDER/made' AS other;", "line 2: a dump may not attach or write another file"),
+    ("libsql", T + "VACUUM main /* */ INTO 'FOLDER/made';", "line 2: a dump may not attach or write another file"),
+    ("libsql", T + "INSERT INTO u VALUES (1);", "line 2: libsql refused this statement: no such table: u"),
     ("sqlite", "BEGIN;\n" + T, "cut short: its transaction has no COMMIT"),
     ("sqlite", T + "INSERT INTO t VALUES ('a", "line 2: the dump is cut short"),
     ("sqlite", T + "\nINSERT INTO u VALUES (1);", "line 3: sqlite refused this statement: no such table: u"),

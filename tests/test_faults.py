@@ -2,7 +2,7 @@
 
 from support.cases import REPLAY, TENANT, Case, each, judge
 
-SQLITE, POSTGRES, MYSQL = ("sqlite",), ("postgres",), ("mysql",)
+SQLITE, POSTGRES, MYSQL = ("sqlite", "libsql"), ("postgres",), ("mysql",)
 
 USERS = """
     CREATE TABLE users (id integer PRIMARY KEY, email varchar(50), age integer);
@@ -133,6 +133,38 @@ FAULTS = [
         SQLITE,
         suite=TENANT,
         proof=("SELECT COUNT(*), (SELECT typeof(org) FROM t WHERE id = 1) FROM t WHERE org IS NULL", [(0, "null")]),
+    ),
+    Case(
+        "libSQL sets NOT NULL over existing NULLs",
+        "CREATE TABLE t (id integer PRIMARY KEY, org text);\nINSERT INTO t VALUES (1, NULL), (2, 'a');",
+        "ALTER TABLE t ALTER COLUMN org TO org text NOT NULL;",
+        {"integrity.null t", "tenant.null-rows t"},
+        ("libsql",),
+        suite=TENANT,
+        proof=("SELECT COUNT(*), (SELECT typeof(org) FROM t WHERE id = 1) FROM t WHERE org IS NULL", [(0, "null")]),
+    ),
+    Case(
+        "libSQL drops a default that is not restated",
+        "CREATE TABLE t (id integer PRIMARY KEY, n integer DEFAULT 3);\nINSERT INTO t VALUES (1, 1);",
+        "ALTER TABLE t ALTER COLUMN n TO n integer NOT NULL;",
+        {"schema.default-lost t"},
+        ("libsql",),
+    ),
+    Case(
+        "libSQL has foreign keys on from the start, so a rebuild cascades",
+        FAMILY,
+        rebuild("parent", "id integer PRIMARY KEY, name varchar(20) NOT NULL"),
+        {"rows.lost child"},
+        ("libsql",),
+        proof=("SELECT COUNT(*) FROM child", [(0,)]),
+    ),
+    Case(
+        "text changes after a NUL, or in bytes that are not UTF-8",
+        "CREATE TABLE t (id integer PRIMARY KEY, s text);\nINSERT INTO t VALUES (1, 'a' || char(0) || 'b'), (2, CAST(x'ff' AS text));",
+        "UPDATE t SET s = iif(id = 1, 'a' || char(0) || 'c', CAST(x'fe' AS text));",
+        {"rows.changed t"},
+        SQLITE,
+        says="changed in 2 rows",
     ),
     Case(
         "a check is declared over rows that break it",

@@ -1,6 +1,7 @@
 """One table of cases for each kind of object: two schemas, and exactly what differs between them."""
 
 import pytest
+from support.lab import SQLITE_FAMILY
 
 from harness.schema.diff import diff
 
@@ -268,7 +269,7 @@ CASES = [
         ("other", OTHER_OBJECTS),
     )
     for number, (engines, schemas, what) in enumerate(cases, 1)
-    for engine in engines.split()
+    for engine in engines.replace("sqlite", "sqlite libsql").split()
 ]
 
 
@@ -276,7 +277,7 @@ CASES = [
 def test_difference(lab, engine, schemas, what):
     found = diff(*(lab.catalog(lab.database(engine, sql)) for sql in schemas))
     # SQLite's keys have no names, so a changed one is one that went and one that came.
-    changed_key = "foreign-key-extra foreign-key-missing" if engine == "sqlite" else "foreign-key-changed"
+    changed_key = "foreign-key-extra foreign-key-missing" if engine in SQLITE_FAMILY else "foreign-key-changed"
     expected = set((changed_key if what == "foreign-key" else what).split())
     # A key that the server numbers brings a sequence with it.
     extras = {"sequence-extra"} if engine == "postgres" and "SERIAL" in schemas[0] else set()

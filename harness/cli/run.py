@@ -19,7 +19,9 @@ _NARROWING = ("--store", "--posture", "--engine")
 @click.option("--config", type=Path, metavar="FILE", help="The suite file. Default: upgrade-harness.toml.")
 @click.option("--suite", metavar="NAME", help="An installed suite, such as ownership.")
 @click.option("--store", "stores", metavar="NAME|PATH", multiple=True, help="A store of the suite, or any other.")
-@click.option("--engine", "engines", metavar="E", multiple=True, help="sqlite, postgres or mysql.")
+@click.option(
+    "--engine", "engines", metavar="E", multiple=True, help="sqlite, postgres, mysql, libsql or libsql-remote."
+)
 @click.option("--posture", "postures", metavar="P", multiple=True, help="A posture of the suite.")
 @click.option("--upgrade", metavar="CMD", help="Upgrades the database at {url}.")
 @click.option("--fresh", metavar="CMD", help="Installs the new release on an empty database.")
@@ -84,11 +86,10 @@ def open_kept(folder: Path, database: str, arguments: tuple[str, ...]) -> int:
 
     ARGUMENTS, after --, go to the client. The server stops when the client does.
     """
-    from harness.servers.local import reopened
+    from harness.servers.local import recipe_of, reopened
 
     with reopened(folder) as (admin, programs):
-        assert admin.engine.recipe
-        environment, (client, *words) = admin.engine.recipe.client(admin.named(database).url)
+        environment, (client, *words) = recipe_of(admin.engine).client(admin.named(database).url)
         signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is for the client
         program = programs / client if (programs / client).exists() else client
         return subprocess.run([program, *words, *arguments], env=os.environ | environment).returncode

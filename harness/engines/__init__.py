@@ -11,6 +11,7 @@ from harness.engines.session import ConstraintError, DatabaseError, Session
 from harness.errors import HarnessError, InputError, unknown
 
 __all__ = [
+    "DEFAULT_ENGINES",
     "ENGINES",
     "ConstraintError",
     "Database",
@@ -23,22 +24,32 @@ __all__ = [
     "get_engine",
 ]
 
-ENGINES = ("sqlite", "postgres", "mysql")
+_MODULES = {
+    "sqlite": "sqlite",
+    "postgres": "postgres",
+    "mysql": "mysql",
+    "libsql": "libsql",
+    "libsql-remote": "libsql.remote",
+}
+
+ENGINES = tuple(_MODULES)
+DEFAULT_ENGINES = ENGINES[:3]  # one for each kind of dump
 
 
 @cache
 def get_engine(name: str) -> Engine:
     if name not in ENGINES:
         raise unknown("engine", name, ENGINES)
-    engine: Engine = import_module(f"harness.engines.{name}").ENGINE
+    engine: Engine = import_module(f"harness.engines.{_MODULES[name]}").ENGINE
     return engine
 
 
 def database_at(address: str) -> Database:
     """The database at a URL, whichever driver the URL names."""
-    for prefix in ("file://", "file:", "sqlite:///"):
+    files = {"file://": "sqlite", "file:": "sqlite", "sqlite:///": "sqlite", "sqlite+libsql:///": "libsql"}
+    for prefix, name in files.items():
         if address.startswith(prefix):  # the rest is a path as it stands, whatever signs it has
-            return Database("sqlite", URL.create("sqlite", database=address.removeprefix(prefix)))
+            return Database(name, URL.create(get_engine(name).driver, database=address.removeprefix(prefix)))
     try:
         url = make_url(address)
     except (ArgumentError, ValueError):
@@ -51,4 +62,4 @@ def database_at(address: str) -> Database:
     if url.get_backend_name() not in engines:
         raise unknown("URL scheme", url.get_backend_name(), sorted(engines))
     engine = engines[url.get_backend_name()]
-    return Database(engine.name, url.set(drivername=engine.driver))
+    return Database(engine.name, url.set(drivername=engine.driver or url.drivername))

@@ -54,24 +54,13 @@ class Database:
     @property
     def is_scratch(self) -> bool:
         """Whether the harness created it."""
-        return is_scratch_name(self.name)
+        return self.engine.is_scratch(self)
 
     def named(self, name: str) -> Database:
         return replace(self, url=self.url.set(database=name))
 
     def placeholders(self) -> dict[str, str]:
-        url = self.url
-        return {
-            "url": self.engine.address(url),
-            "dsn": self.engine.address(url.set(drivername=self.engine.schemes[0])),
-            "path": "" if self.engine.recipe else self.name,
-            "host": url.host or "",
-            "port": str(url.port or self.engine.default_port or ""),
-            "user": url.username or "",
-            "password": url.password or "",
-            "database": self.name,
-            "engine": self.engine_name,
-        }
+        return self.engine.placeholders(self.url)
 
     def connect(self, *, read_only: bool = False) -> Session:
         try:
@@ -106,12 +95,15 @@ class Engine(ABC):
     schemes: tuple[str, ...]  # of its URLs, the usual one first
     driver: str  # SQLAlchemy's scheme, with the driver
     module: str  # the driver's
+    extra = ""  # ours, that installs it
+    url_variable = ""  # names a server
     dump_name: str  # in a store folder
     lexicon: Lexicon
     recipe: Recipe | None = None  # None for an engine that needs no server
     default_port: int | None = None
     default_database = ""  # to connect to when a URL names only the server
     transactional_ddl = True
+    has_sessions = True  # a transaction or a temporary table lasts from one statement to the next
     clones_while_open = True
 
     @property
@@ -119,7 +111,12 @@ class Engine(ABC):
         try:
             return import_module(self.module)
         except ImportError:
-            raise missing_extra(f"The {self.name} engine", self.name) from None
+            raise missing_extra(f"The {self.name} engine", self.extra) from None
+
+    @property
+    def errors(self) -> tuple[type[Exception], ...]:
+        """What the driver raises."""
+        return (self.dbapi.Error,)
 
     @abstractmethod
     def open(self, url: URL, read_only: bool) -> Any:
@@ -162,6 +159,23 @@ class Engine(ABC):
     def differs(self, left: str, right: str) -> str:
         """A condition that two values differ, whatever their collation."""
         return f"{left} <> {right}"
+
+    def is_scratch(self, database: Database) -> bool:
+        return is_scratch_name(database.name)
+
+    def placeholders(self, url: URL) -> dict[str, str]:
+        return {
+            "url": self.address(url),
+            "dsn": self.address(url.set(drivername=self.schemes[0])),
+            "uri": self.address(url.set(drivername=self.schemes[-1])) if self.recipe else f"file:{url.database}",
+            "path": "" if self.recipe else url.database or "",
+            "host": url.host or "",
+            "port": str(url.port or self.default_port or ""),
+            "user": url.username or "",
+            "password": url.password or "",
+            "database": url.database or "",
+            "engine": self.name,
+        }
 
     def address(self, url: URL) -> str:
         return url.render_as_string(hide_password=False)
@@ -207,7 +221,7 @@ class Engine(ABC):
 
 @contextmanager
 def _translating(engine: Engine) -> Iterator[None]:
-    errors = engine.dbapi.Error
+    errors = engine.errors
     try:
         yield
     except errors as error:

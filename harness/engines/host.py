@@ -56,6 +56,19 @@ class Host(ABC):
     @abstractmethod
     def drop(self, database: Database) -> None: ...
 
+    @abstractmethod
+    def version(self) -> str: ...
+
+    @contextmanager
+    def claimed(self, *, disposable: bool) -> Iterator[None]:
+        """For as long as the run lasts."""
+        yield
+
+    @contextmanager
+    def lent(self, database: Database) -> Iterator[Database]:
+        """Where a subject finds the database, for as long as it needs it."""
+        yield database
+
     def prepare(self, settings: Settings, probe: Database) -> None:
         """Make `login` work for these settings. Called once a run, with a scratch database to try it on."""
         return
@@ -100,6 +113,10 @@ class ServerHost(Host):
 
     @abstractmethod
     def is_live(self, session: Session, run_id: str) -> bool: ...
+
+    def version(self) -> str:
+        with self.admin.connect() as session:
+            return self.admin.engine.version(session)
 
     def role(self, settings: Settings) -> str:
         digest = hashlib.sha256(repr(settings).encode()).hexdigest()[:6]

@@ -11,21 +11,32 @@ Command = Sequence[str | Path]
 
 
 class Recipe(ABC):
+    """For a container."""
+
     default_version: str
+    image: str
+
+    @abstractmethod
+    def admin_url(self, host: str, port: int, password: str) -> URL: ...
+
+    @abstractmethod
+    def container(self, password: str) -> tuple[dict[str, str], list[str]]:
+        """The official image's environment and arguments."""
+
+
+class LocalRecipe(Recipe):
+    """For binaries on this machine too."""
+
     oldest_major: int
     program: str  # the server's
     usual_folders: tuple[str, ...] = ()  # glob patterns, where packages put it off the PATH
     packages: tuple[str, ...]  # conda-forge's
-    image: str
     stop_at_once: signal.Signals
     stop_cleanly: signal.Signals
 
     @abstractmethod
     def version_in(self, banner: str) -> str | None:
         """The version in what `program --version` prints, if that is this engine."""
-
-    @abstractmethod
-    def admin_url(self, host: str, port: int, password: str) -> URL: ...
 
     @abstractmethod
     def secret(self, password: str) -> str:
@@ -37,10 +48,6 @@ class Recipe(ABC):
 
     @abstractmethod
     def serve(self, programs: Path, folder: Path, port: int) -> Command: ...
-
-    @abstractmethod
-    def container(self, password: str) -> tuple[dict[str, str], list[str]]:
-        """The official image's environment and arguments."""
 
     @abstractmethod
     def client(self, url: URL) -> tuple[dict[str, str], list[str]]:

@@ -66,6 +66,10 @@ class Session:
             names = [column[0] for column in cursor.description]
             return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
 
+    def columns_of(self, table: str) -> list[str]:
+        with self._cursor(f"SELECT * FROM {self.quote(table)} WHERE 1 = 0") as cursor:
+            return [column[0] for column in cursor.description]
+
     def value(self, sql: str) -> Any:
         rows = self.rows(sql)
         return rows[0][0] if rows else None
@@ -115,7 +119,10 @@ class Session:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """Nested ones are savepoints."""
+        """Nested ones are savepoints. Where the engine has no sessions, each statement commits by itself."""
+        if not self.engine.has_sessions:
+            yield
+            return
         point = f"SAVEPOINT harness_{self._depth}"
         begin, commit, undo = (
             (point, f"RELEASE {point}", f"ROLLBACK TO {point}") if self._depth else ("BEGIN", "COMMIT", "ROLLBACK")

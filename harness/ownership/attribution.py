@@ -81,7 +81,7 @@ def _one_pass(session: Session, due: Sequence[Needy]) -> Counter[str]:
         if each.table in read:  # its new owners wait until every table has been read
             name = staged[each.table] = f"__os_owners_{len(staged)}"
             session.execute(
-                f"CREATE TEMPORARY TABLE {name} AS SELECT id, owner "
+                f"CREATE {dialect.temporary} {name} AS SELECT id, owner "
                 f"FROM (SELECT id, {owner} AS owner FROM {table} WHERE {each.where}) q WHERE owner IS NOT NULL"
             )
         else:

@@ -18,17 +18,21 @@ def apply(deployment: Deployment, plan: Any, choices: Choices) -> dict[str, Any]
     _require_fresh_plan(deployment, plan, choices)
     if deployment.dialect.is_busy(deployment.session, deployment.catalog.base_tables):
         raise RefusalError("database-busy", "Another session is using the database. Stop the server first.")
+    require_no_collision(deployment)
+    return Ceremony(deployment, choices).run()
+
+
+def require_no_collision(deployment: Deployment) -> None:
     with Forecast(deployment) as forecast:
         collisions = forecast.collisions()
     if collisions:
         listed = "".join(
-            f"\n  {each['table']}: {', '.join(each['ids'])} in {each['index']}" for each in collisions[:20]
+            f"\n  {each['table']}: {' and '.join(each['ids'])} would have {each['key']}" for each in collisions[:20]
         )
         detail = f"Once they have their owner, these rows would break a unique index:{listed}"
         raise RefusalError(
             "attribution-collision", f"{detail}\nChange or delete all but one of each. Nothing was written."
         )
-    return _Ceremony(deployment, choices).run()
 
 
 def _require_fresh_plan(deployment: Deployment, plan: Any, choices: Choices) -> None:
@@ -57,7 +61,7 @@ def _require_fresh_plan(deployment: Deployment, plan: Any, choices: Choices) -> 
                 raise RefusalError("plan-conflict-mismatch", detail)
 
 
-class _Ceremony:
+class Ceremony:
     def __init__(self, deployment: Deployment, choices: Choices) -> None:
         self.deployment, self.choices = deployment, choices
         found = marker.read(deployment) or marker.Marker()
@@ -72,9 +76,7 @@ class _Ceremony:
 
     def run(self) -> dict[str, Any]:
         before = self._counts()
-        steps = []
-        for step in STEPS:
-            steps.append(self._step(step) if not self._blockers else {"step": step.name, "status": "not-reached"})
+        steps = self.run_steps()
         complete = not self._blockers
         post = make_plan(self.deployment)["tables"] if complete else []
         left = {table["physical"]: table for table in post if table["unattributableCount"]}
@@ -107,6 +109,9 @@ class _Ceremony:
             "steps": [empty | s for s in steps],
             "tables": tables,
         }
+
+    def run_steps(self) -> list[dict[str, Any]]:
+        return [{"step": step.name, "status": "not-reached"} if self._blockers else self._step(step) for step in STEPS]
 
     @property
     def _blockers(self) -> int:

@@ -51,9 +51,14 @@ def boot(dev: bool, **flags: Any) -> int:
 @ownership.command()
 @_target
 @_out
-def plan(out: Path | None, dev: bool, **flags: Any) -> int:
+@click.option("--sql", is_flag=True, help="Print the statements that apply would run instead.")
+def plan(out: Path | None, sql: bool, dev: bool, **flags: Any) -> int:
     """Say what the ceremony would do. It only reads."""
-    return _answer(flags, "plan_refused", "plan_refused", lambda do, target: do.plan(target, out))
+    if sql and out:
+        raise click.UsageError("--sql prints statements and writes no plan. Leave out --out.")
+    return _answer(
+        flags, "plan_refused", "plan_refused", lambda do, target: do.statements(target) if sql else do.plan(target, out)
+    )
 
 
 @ownership.command()
@@ -80,6 +85,13 @@ def apply(out: Path | None, plan_file: Path | None, backup_taken: bool, dev: boo
 def drift(dev: bool, **flags: Any) -> int:
     """Compare the database with the registry, as `os migrate plan` does. It only reads."""
     return _answer(flags, "plan_refused", "plan_refused", lambda do, target: do.drift(target))
+
+
+@ownership.command()
+@_target
+def hidden(dev: bool, **flags: Any) -> int:
+    """List the rows that the posture hides from every tenant. It only reads."""
+    return _answer(flags, "plan_refused", "plan_refused", lambda do, target: do.hidden(target))
 
 
 @ownership.command()
@@ -117,7 +129,9 @@ def _answer(flags: dict[str, Any], refused: str, failed: str, work: Callable[[Mo
         )
     lines = (line for text in result.lines for line in text.split("\n"))
     click.echo(
-        json.dumps(result.data) if as_json else "\n".join(line if line.isprintable() else ascii(line) for line in lines)
+        json.dumps(result.data)
+        if as_json
+        else "\n".join(line if result.is_sql or line.isprintable() else ascii(line) for line in lines)
     )
     return result.status
 

@@ -10,13 +10,14 @@ from typing import Any
 
 from harness.engines import database_at
 from harness.ownership import boot as booting
-from harness.ownership import ceremony
+from harness.ownership import ceremony, walls
 from harness.ownership.deployment import Deployment
 from harness.ownership.dialects.base import BUSY_SECONDS
 from harness.ownership.differ import Differ
 from harness.ownership.inventory import load_inventory
 from harness.ownership.plan import make_plan
 from harness.ownership.registry import load_registry
+from harness.ownership.rehearsal import rehearse
 from harness.ownership.steps import not_null
 from harness.ownership.steps.step import Choices
 from harness.ownership.terms import RefusalError, posture_in
@@ -54,6 +55,7 @@ class Result:
     data: dict[str, Any]
     lines: list[str]
     status: int = 0
+    is_sql: bool = False  # then its lines are printed as they are
 
 
 def boot(target: Target, *, development: bool) -> Result:
@@ -79,7 +81,10 @@ def plan(target: Target, out: Path | None) -> Result:
         f"{total('unattributableCount')} stay without one. {total('dropsColumn')} tables lose the column, and "
         f"{sum(table['notNull']['willReceive'] for table in tables)} become NOT NULL.",
         *(_listed(t["physical"], t["unattributable"], t["unattributableCount"]) for t in tables if t["unattributable"]),
-        *(f"Collision in {each['index']}: {', '.join(each['ids'])}" for each in made["collisions"]),
+        *(
+            f"Collision in {each['table']}: {' and '.join(each['ids'])} would have {each['key']}"
+            for each in made["collisions"]
+        ),
         *(
             f"--{kind}-choice picks one of: {', '.join(ids)}"
             for kind, groups in made["conflicts"].items()
@@ -87,6 +92,24 @@ def plan(target: Target, out: Path | None) -> Result:
         ),
     ]
     return Result({"file": out and str(out), "plan": made}, lines)
+
+
+def statements(target: Target) -> Result:
+    with target.opened() as deployment:
+        made, blockers = rehearse(deployment)
+    lines = [f"{statement};" for statement in made]
+    lines += [
+        f"-- blocked: {each['table']} {each['id'] or ''}: {each['reason']}".replace("\n", " ") for each in blockers
+    ]
+    return Result({"statements": made, "blockers": blockers}, lines, is_sql=True)
+
+
+def hidden(target: Target) -> Result:
+    with target.opened() as deployment:
+        tables = list(walls.hidden_rows(deployment))
+    lines = [_listed(table["table"], table["rows"], table["count"]) for table in tables]
+    total = f"Under {deployment.posture}, {sum(table['count'] for table in tables)} rows are hidden from every tenant."
+    return Result({"posture": deployment.posture, "tables": tables}, [total, *lines])
 
 
 def apply(target: Target, plan_file: Path | None, out: Path | None, choices: Choices, *, backup_taken: bool) -> Result:

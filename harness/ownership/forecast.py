@@ -1,7 +1,6 @@
 """What attribution will do, learned without a write: its own SQL runs on a private copy of the ids and owners."""
 
 import tempfile
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -13,7 +12,9 @@ from typing import Any, Self
 from harness.engines import Session, database_at
 from harness.ownership.attribution import Needy, default_organization, follow_anchors, needy_tables
 from harness.ownership.deployment import MOST_LISTED, Deployment
+from harness.ownership.registry import IndexSpec, Part
 from harness.ownership.terms import TENANT
+from harness.ownership.uniqueness import clashes, explain
 from harness.schema import Index, KeyPart, Table
 from harness.schema.keys import logical, mentions
 
@@ -50,15 +51,20 @@ class Forecast:
     def collisions(self) -> list[dict[str, Any]]:
         """The rows that would share a unique key once they have their owners."""
         found = (
-            {"table": table.name, "index": index.name, "organization": owner, "ids": ids}
+            {
+                "table": table.name,
+                "index": index.name,
+                "ids": [row["id"] for row in rows],
+                "key": explain(model, rows[0]),
+            }
             for table in map(self.deployment.catalog.tables.__getitem__, self.needy)
             for index in table.indexes
             if index.unique and mentions(table, index, TENANT)
-            for owner, ids in self._colliding(table, logical(table, index))
+            for model, rows in self._colliding(table, logical(table, index))
         )
         return list(islice(found, MOST_LISTED))
 
-    def _colliding(self, table: Table, index: Index) -> Iterator[tuple[str, list[str]]]:
+    def _colliding(self, table: Table, index: Index) -> Iterator[tuple[IndexSpec, list[dict[str, Any]]]]:
         """The engine groups the rows that agree in the rest of the key, so its own collation decides."""
         session, needy = self.deployment.session, self.needy[table.name]
         rest = [self._spell(part) for part in index.parts if table.fold(TENANT) not in part.expression.columns]
@@ -75,16 +81,22 @@ class Forecast:
         name = session.quote("id" if table.column("id") else table.columns[0].name)
         window = f"OVER ({by and f'PARTITION BY {by}'})"
         candidates = session.stream(
-            f"SELECT bunch, name, owner, wants FROM (SELECT {name} AS name, {TENANT} AS owner, {wants} AS wants, "
+            f"SELECT * FROM (SELECT {name} AS name, {TENANT} AS owner, {wants} AS wants, "
             f"DENSE_RANK() OVER ({by and f'ORDER BY {by}'}) AS bunch, "
-            f"COUNT(*) {window} AS alike, MAX({wants}) {window} AS open "
+            f"COUNT(*) {window} AS alike, MAX({wants}) {window} AS open"
+            f"{''.join(f', {part} AS part{n}' for n, part in enumerate(rest))} "
             f"FROM {table.source} WHERE {where}) q WHERE alike > 1 AND open = 1 ORDER BY bunch, name"
         )
-        for _, rows in groupby(candidates, lambda row: row[0]):
-            owners = defaultdict(list)
-            for _, row_id, owner, wanting in rows:
-                owners[self._owner_to_be(needy, row_id) if wanting else owner].append(str(row_id))
-            yield from ((owner, ids) for owner, ids in owners.items() if owner is not None and len(ids) > 1)
+        # Within a bunch the rest of the key counts as one value, and NULL counts as any other.
+        model = IndexSpec(index.name, (Part(TENANT), *(Part(part.strip('"`'), "") for part in rest)), unique=True)
+        for _, members in groupby(candidates, lambda row: row[3]):
+            rows: list[dict[str, Any]] = []
+            for row_id, owner, wanting, _, _, _, *values in members:
+                shared = rows[0] if rows else dict(zip(model.columns[1:], values, strict=True))
+                rows.append(
+                    shared | {"id": str(row_id), TENANT: self._owner_to_be(needy, row_id) if wanting else owner}
+                )
+            yield from ((model, clash) for clash in clashes(model, rows))
 
     def _spell(self, part: KeyPart) -> str:
         column = part.expression.column

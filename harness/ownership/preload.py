@@ -3,7 +3,7 @@
 from contextlib import suppress
 from importlib import import_module
 
-from harness.engines import ENGINES, get_engine
+from harness.engines import DEFAULT_ENGINES, get_engine
 from harness.ownership.inventory import load_inventory
 from harness.ownership.registry import load_registry
 from harness.schema import Expression
@@ -13,7 +13,7 @@ for module in ("harness.ownership.cli", "harness.ownership.commands"):
     import_module(module)
 load_registry(None)
 load_inventory(None)
-for engine in map(get_engine, ENGINES):
+for engine in map(get_engine, (*DEFAULT_ENGINES, "libsql")):
     parse(Expression("COALESCE(a, '')", engine.dialect))
     with suppress(ImportError):  # its driver is not installed
         import_module(engine.module)

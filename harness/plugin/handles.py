@@ -1,9 +1,11 @@
 """What a scenario holds: a store that it may change, and the subject."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from harness.checks.snapshot import snapshot
-from harness.engines import Database
+from harness.engines import Database, Session
 from harness.engines.host import Settings
 from harness.results import Cell, Census
 from harness.run.bench import Bench
@@ -17,8 +19,8 @@ class Store:
 
     def __init__(self, bench: Bench, cell: Cell, database: Database) -> None:
         self._bench, self._database = bench, database
-        rights = Settings(superuser=bench.suite.superuser)
-        self._login = bench.host(cell.engine, rights).login(database, rights)
+        self._rights = Settings(superuser=bench.suite.superuser)
+        self._host = bench.host(cell.engine, self._rights)
         self.name, self.posture, self.engine = cell.store, cell.posture, cell.engine
 
     def __repr__(self) -> str:
@@ -27,7 +29,7 @@ class Store:
     @property
     def url(self) -> str:
         """In SQLAlchemy's form."""
-        return self._login.placeholders()["url"]
+        return self._host.login(self._database, self._rights).placeholders()["url"]
 
     def census(self) -> Census:
         with snapshot(self._database, self._bench.suite.tenant_column) as taken:
@@ -35,27 +37,32 @@ class Store:
 
     def indexes(self) -> dict[str, str]:
         """Each index's definition as the engine spells it, by `table.index`."""
-        with self._login.connect() as session:
+        with self._session() as session:
             tables = session.catalog().tables.values()
         return {f"{table.name}.{index.name}": _spelling(table, index) for table in tables for index in table.indexes}
 
     def sql(self, statement: str) -> list[dict[str, Any]]:
         """Run one statement, and return its rows."""
-        with self._login.connect() as session:
+        with self._session() as session:
             return session.records(statement)
 
     def rows(self, table: str, /, **where: object) -> list[dict[str, Any]]:
-        with self._login.connect() as session:
+        with self._session() as session:
             return session.records(f"SELECT * FROM {session.quote(table)} WHERE {session.matching(where)}")
 
     def insert(self, table: str, /, **values: object) -> None:
-        with self._login.connect() as session:
+        with self._session() as session:
             session.insert(table, values)
 
     def update(self, table: str, values: dict[str, object], /, **where: object) -> int:
         """Returns how many rows it changed."""
-        with self._login.connect() as session:
+        with self._session() as session:
             return session.update(table, values, session.matching(where))
+
+    @contextmanager
+    def _session(self) -> Iterator[Session]:
+        with self._host.lent(self._database) as lent, self._host.login(lent, self._rights).connect() as session:
+            yield session
 
 
 class Subject:

@@ -10,6 +10,7 @@ from harness.checks.codes import finding
 from harness.checks.snapshot import Snapshot, snapshot
 from harness.engines import Database, get_engine
 from harness.engines.host import Charset, Host, Settings
+from harness.engines.recipe import LocalRecipe
 from harness.errors import HarnessError, InputError
 from harness.results import Cell, Census, Finding, StepResult
 from harness.run.config import Matrix
@@ -85,7 +86,7 @@ class Scratch:
 
     def way_to_open(self, database: Database) -> str:
         recipe, folder = database.engine.recipe, self.server(database.engine_name).folder
-        if recipe is None:
+        if not isinstance(recipe, LocalRecipe):
             return shlex.join(["sqlite3", database.name])
         return shlex.join(
             ["upgrade-harness", "open", str(folder), database.name] if folder else recipe.client(database.url)[1]

@@ -1,9 +1,11 @@
 """A cell's life: clone, upgrade, boot, census, checks, result."""
 
 import time
+import traceback
 from collections import Counter
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from pathlib import Path
 
 from harness.checks import rerun
 from harness.checks.codes import finding
@@ -12,6 +14,7 @@ from harness.checks.judge import Judgement, judge
 from harness.checks.snapshot import Snapshot, snapshot
 from harness.engines import Database, DatabaseError
 from harness.errors import HarnessError, InputError, UnavailableError
+from harness.report.text import without_passwords
 from harness.results import Cell, CellResult, Drift, Finding, Seconds, Verdict, verdict_of
 from harness.run.bench import Bench, Original, Stillbirth
 from harness.run.steps import Attempt
@@ -36,7 +39,7 @@ class CellRun:
         started = time.monotonic()
         verdict: Verdict | None = None
         try:
-            self.bench.server(self.cell.engine)
+            self.result = replace(self.result, engine_version=self.bench.server(self.cell.engine).version)
             started = time.monotonic()
             self._run()
         except HarnessError as error:
@@ -44,6 +47,11 @@ class CellRun:
             code = "unavailable" if is_unavailable else "bad-input" if isinstance(error, InputError) else "error"
             self._findings.append(Finding(f"run.{code}", "error", None, str(error)))
             verdict = "unavailable" if is_unavailable else "error"
+        except Exception as error:  # a full disk, or a bug of ours: no verdict on the subject, and no end to the run
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            message = f"The harness failed in {Path(place.filename).name}, line {place.lineno}: {error!r}"
+            self._findings.append(Finding("run.error", "error", None, without_passwords(message)))
+            verdict = "error"
         findings = [replace(found, accepted=self.intent.reason_for(found)) for found in self._findings]
         if self.result.outcome in ("failed", "not-run"):  # nothing was judged, so nothing can be waived
             findings = self._findings
@@ -91,14 +99,17 @@ class CellRun:
         if self.subject.boot and (outcome == "upgraded" or (refusal and refusal.boots is not None)):
             self._boot(database, must_serve=refusal is None or bool(refusal.boots))
         with original.snapshot() as old, snapshot(database, self.intent.tenant_column) as new:
-            self.result = replace(self.result, after=new.census, engine_version=database.engine.version(new.session))
+            self.result = replace(self.result, after=new.census)
             if outcome == "failed":
                 return
             judgement = judge(old, new, fresh, self.intent, self.bench.matrix.hide_values, finished=refusal is None)
         self._findings += judgement.findings
         self.result = replace(self.result, coverage=judgement.coverage, compared_with_fresh=bool(fresh and not refusal))
         if attempt.posture_ignored:
-            self._note("upgrade.posture-ignored", "foreign_keys reaches only subjects that use Python's sqlite3")
+            self._note(
+                "upgrade.posture-ignored",
+                "foreign_keys reaches only subjects that are Python and use sqlite3 or libsql",
+            )
         if refusal:
             self._check_unchanged(refusal, judgement)
         elif judgement.reshaped or judgement.rewritten or not self._stops_unchanged(fresh is not None, is_first):

@@ -48,6 +48,8 @@ class Matrix:
 
 def load(request: Request, start: Path) -> Matrix:
     data, file, folder = _source(request, start)
+    if isinstance(data.get("extends"), str):
+        data = _extended(data, *_installed(data["extends"]))
     if request.subject and isinstance(data.setdefault("subject", {}), dict):
         data["subject"] |= request.subject
     if request.tenant_column and isinstance(data.setdefault("tenant", {}), dict):
@@ -67,7 +69,7 @@ def load(request: Request, start: Path) -> Matrix:
             raise unknown("posture", posture, suite.postures)
     _check_cells_named(suite, {*stores, *(store.name for store in own)}, origin)
 
-    engines = named or ENGINES
+    engines = named or suite.default_engines
     cells = _cells(stores.values(), dict.fromkeys(request.postures or suite.postures), engines)
     no_dump = [
         f"{store.name} has no cell on {', '.join(absent)}: {store.why_not}"
@@ -79,7 +81,9 @@ def load(request: Request, start: Path) -> Matrix:
     for clash, count in Counter(cell.id for cell in cells).items():
         if count > 1:
             raise InputError(f"Two cells would have the id {clash}. Rename a store or a posture.")
-    whole = _cells(own or stores.values(), suite.postures, suite.engines or ENGINES)
+    whole = _cells(
+        own or stores.values(), suite.postures, dict.fromkeys([*(suite.engines or suite.default_engines), *engines])
+    )
     return Matrix(suite, file, folder, stores, cells, whole, named, no_dump, request.hide_values)
 
 
@@ -87,10 +91,7 @@ def _source(request: Request, start: Path) -> tuple[dict[str, Any], Path | None,
     if request.config and request.suite:
         raise InputError("Give --config or --suite, not both.")
     if request.suite:
-        installed = entry_points(group="upgrade_harness.suites")
-        if request.suite not in installed.names:
-            raise unknown("suite", request.suite, sorted(installed.names))
-        file, folder = installed[request.suite].load()
+        file, folder = _installed(request.suite)
         return read_toml(file), file, folder
     if request.config:
         file = start / request.config
@@ -106,6 +107,26 @@ def _source(request: Request, start: Path) -> tuple[dict[str, Any], Path | None,
         f"There is no {SUITE_FILE} here, and no [tool.upgrade-harness] in a pyproject.toml. "
         "Give --store and --upgrade, or --config FILE, or try --suite ownership."
     )
+
+
+def _installed(name: str) -> tuple[Path, Path]:
+    """A suite's file, and the folder from which its paths start."""
+    installed = entry_points(group="upgrade_harness.suites")
+    if name not in installed.names:
+        raise unknown("suite", name, sorted(installed.names))
+    file, folder = installed[name].load()
+    return file, folder
+
+
+def _extended(data: dict[str, Any], file: Path, folder: Path) -> dict[str, Any]:
+    """Declarations are added to the other suite's. Any other key replaces its own."""
+    base = read_toml(file)
+    stores = base.get("stores", [])
+    base["stores"] = [str(folder / path) for path in ([stores] if isinstance(stores, str) else stores)] or None
+    for key, value in data.items():
+        is_declaration = isinstance(value, list) and all(isinstance(entry, dict) for entry in value)
+        base[key] = [*value, *base.get(key, [])] if is_declaration else value
+    return base
 
 
 def _table_in(file: Path) -> dict[str, Any] | None:

@@ -83,7 +83,7 @@ def _stale_acceptances(matrix: Matrix, results: Sequence[CellResult]) -> Iterato
     judged = {result.id: result for result in results if result.verdict in ("pass", "fail") and result.coverage}
     for number, acceptance in enumerate(matrix.suite.accept, 1):
         scope = [cell.id for cell in matrix.all_cells if acceptance.cells.include(cell)]
-        if not all(cell in judged for cell in scope or [cell.id for cell in matrix.all_cells]) or not judged:
+        if not (scope and judged.keys() >= set(scope)):
             continue
         seen = [found for result in judged.values() if acceptance.cells.include(result) for found in result.findings]
         for pattern in acceptance.patterns:

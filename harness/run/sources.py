@@ -20,7 +20,7 @@ def opened(sources: Sequence[str], engine: str | None, choice: Choice, superuser
     # A dump that shows no engine takes its partner's.
     shown = [_engines(source)[0] for source in found if not (isinstance(source, Store) and source.is_guess)]
     found = [_find(source, given or shown[:1]) for source in sources]
-    common = [name for name in given or _engines(found[0]) if all(name in _engines(source) for source in found)]
+    common = [name for name in given or _engines(found[0]) if all(_is_on(source, name) for source in found)]
     if not common:
         raise InputError(
             " ".join(
@@ -36,7 +36,7 @@ def _find(source: str, engines: Sequence[str]) -> Database | Store:
     if re.match(r"[\w+]+://|file:", source):
         database = database_at(source)
         if database.engine.recipe:
-            if not database.name:
+            if not database.name and database.engine.has_sessions:
                 raise InputError(f"The URL {database.label} names no database. Add /NAME to it.")
             return database
         path = Path(database.name)
@@ -48,6 +48,10 @@ def _find(source: str, engines: Sequence[str]) -> Database | Store:
 
 def _engines(source: Database | Store) -> list[str]:
     return [source.engine_name] if isinstance(source, Database) else list(source.dumps)
+
+
+def _is_on(source: Database | Store, engine: str) -> bool:
+    return source.engine_name == engine if isinstance(source, Database) else source.runs_on(engine)
 
 
 def _describe(source: Database | Store) -> str:

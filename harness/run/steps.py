@@ -80,10 +80,13 @@ class Launcher:
         subject, settings, started = self.suite.subject, self.suite.settings(posture), time.monotonic()
         if not subject.steps(phase):
             raise InputError(f"The suite's subject has no `{phase}`.")
-        with tempfile.TemporaryDirectory(dir=self.scratch, ignore_cleanup_errors=True) as name:
+        with (
+            tempfile.TemporaryDirectory(dir=self.scratch, ignore_cleanup_errors=True) as name,
+            host.lent(database) as lent,
+        ):
             files = Path(name)
             (files / "work").mkdir()
-            values = host.login(database, settings).placeholders() | {"posture": posture, "work": str(files / "work")}
+            values = host.login(lent, settings).placeholders() | {"posture": posture, "work": str(files / "work")}
             hook = host.environment(settings, files / "witness")
             environment = self._environment(posture, values, hook, extra or {})
             results, problem = [], None

@@ -9,14 +9,14 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, model_validator
 
 from harness.checks.intent import Intent, Names, Text
-from harness.engines import ENGINES
+from harness.engines import DEFAULT_ENGINES, ENGINES
 from harness.engines.host import Settings
 from harness.errors import nearest
 from harness.validation import Model
 
 PHASES = ("upgrade", "fresh", "boot", "plan")
 
-_DATABASE_PLACEHOLDER = re.compile(r"(?<!\$)\{(url|dsn|path|database)\}")
+_DATABASE_PLACEHOLDER = re.compile(r"(?<!\$)\{(url|dsn|uri|path|database)\}")
 
 
 def _words(command: object) -> object:
@@ -123,6 +123,8 @@ class Suite(Intent):
     format: Literal[1] = 1
     stores: Names | None = None
     engines: Annotated[list[EngineName], Field(min_length=1)] | None = None
+    default_engines: Annotated[list[EngineName], Field(min_length=1)] = list(DEFAULT_ENGINES)
+    extends: Text | None = None
     superuser: bool = False
     subject: Subject
     postures: Annotated[dict[Text, Posture], Field(min_length=1)] = Field(
@@ -153,7 +155,7 @@ class Suite(Intent):
                 if not (told or _names_the_database(step.words)):
                     yield (
                         f"subject.{phase}: the step {name!r} does not name the database, so it could reach a real "
-                        "one. Put {url}, {dsn}, {path} or {database} in it, or if it reads DATABASE_URL, set "
+                        "one. Put {url}, {dsn}, {uri}, {path} or {database} in it, or if it reads DATABASE_URL, set "
                         "reads_database_url = true (--reads-database-url)"
                     )
 

@@ -12,10 +12,11 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from harness.engines import Engine, get_engine
-from harness.engines.host import Host, ServerHost
+from harness.engines.host import Host
 from harness.errors import HarnessError, UnavailableError
 from harness.servers.choice import Choice
 from harness.servers.folder import RunFolder, locked
@@ -26,6 +27,10 @@ from harness.servers.providers import provide
 class Server:
     host: Host
     folder: Path | None = None  # a local server's
+
+    @cached_property
+    def version(self) -> str:
+        return self.host.version()
 
 
 def server_for(engine: Engine, folder: RunFolder, choice: Choice, progress: int) -> Server:
@@ -70,7 +75,6 @@ def main() -> None:
     try:
         with provide(engine, choice, folder.path.name) as running:
             host = engine.host(run_id, folder.path, running.admin.url, secrets.token_hex(16))
-            assert isinstance(host, ServerHost)
             with host.claimed(disposable=running.disposable):
                 _answer(Server(host, running.folder))
                 while True:

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.engines import Database, Engine, get_engine
-from harness.engines.recipe import Command, Recipe
+from harness.engines.recipe import Command, LocalRecipe
 from harness.errors import InputError, UnavailableError
 from harness.servers.account import can_reach, hand_over, unprivileged
 from harness.servers.folder import SHARED_TEMP
@@ -24,11 +24,17 @@ from harness.servers.running import Running, wait_for
 _PR_SET_PDEATHSIG = 1
 
 
+def recipe_of(engine: Engine) -> LocalRecipe:
+    if not isinstance(engine.recipe, LocalRecipe):
+        raise UnavailableError(f"a {engine.name} server does not run from local binaries.")
+    return engine.recipe
+
+
 def is_version(found: str, wanted: str) -> bool:
     return not wanted or f"{found}.".startswith(f"{wanted}.")
 
 
-def find(recipe: Recipe, version: str, cached: Path | None) -> Path:
+def find(recipe: LocalRecipe, version: str, cached: Path | None) -> Path:
     """The folder of the first binaries of that version: on PATH, where packages put them, or in the cache."""
     on_path = [Path(found).resolve().parent for found in [shutil.which(recipe.program)] if found]
     packaged = [folder for pattern in recipe.usual_folders for folder in Path("/").glob(pattern.lstrip("/"))]
@@ -50,8 +56,7 @@ def find(recipe: Recipe, version: str, cached: Path | None) -> Path:
 
 @contextmanager
 def started(engine: Engine, programs: Path, password: str, name: str, keep: bool) -> Iterator[Running]:
-    recipe = engine.recipe
-    assert recipe
+    recipe = recipe_of(engine)
     temp = Path(tempfile.gettempdir())
     folder = (temp if can_reach(temp) else SHARED_TEMP) / (f"{name}-kept" if keep else name)
     folder.mkdir(mode=0o700)
@@ -85,8 +90,7 @@ def reopened(folder: Path) -> Iterator[tuple[Database, Path]]:
 
 @contextmanager
 def _serving(engine: Engine, programs: Path, folder: Path, password: str, keep: bool) -> Iterator[Database]:
-    recipe = engine.recipe
-    assert recipe
+    recipe = recipe_of(engine)
     stop = recipe.stop_cleanly if keep else recipe.stop_at_once
     # Another program can take the port between our choice and the server's bind.
     for tries_left in (2, 1, 0):

@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 
 from harness.engines import Engine, database_at
+from harness.engines.recipe import LocalRecipe
 from harness.errors import HarnessError, InputError, UnavailableError
 from harness.servers import conda, container, local
 from harness.servers.choice import Choice
@@ -15,7 +16,7 @@ from harness.servers.running import Running
 
 @contextmanager
 def provide(engine: Engine, choice: Choice, run_name: str) -> Iterator[Running]:
-    recipe, variable = engine.recipe, f"HARNESS_{engine.name.upper()}_URL"
+    recipe, variable = engine.recipe, engine.url_variable
     assert recipe
     version = choice.versions.get(engine.name, recipe.default_version)
     password = secrets.token_hex(16)
@@ -26,14 +27,14 @@ def provide(engine: Engine, choice: Choice, run_name: str) -> Iterator[Running]:
     sources: dict[str, Callable[[], AbstractContextManager[Running]]] = {
         "url": lambda: _named(engine, variable, choice.versions.get(engine.name)),
         "container": lambda: container.started(engine, version, password, choice.keep),
-        "local": lambda: start(local.find(recipe, version, conda.installed(recipe.packages, version))),
-        "conda": lambda: start(conda.install(recipe.packages, version)),
+        "local": lambda: start(_found(local.recipe_of(engine), version)),
+        "conda": lambda: start(conda.install(local.recipe_of(engine).packages, version)),
     }
     if choice.provider != "auto" or os.environ.get(variable):
         # A server that the user named is the one to test on: no other stands in for it.
         name = "url" if choice.provider == "auto" else choice.provider
         sources = {name: sources[name]}
-    if "local" in sources and engine.name not in choice.versions:
+    if "local" in sources and isinstance(recipe, LocalRecipe) and engine.name not in choice.versions:
         sources["local, any version"] = lambda: start(local.find(recipe, "", None))
     tried = []
     with ExitStack() as stack:
@@ -50,6 +51,10 @@ def provide(engine: Engine, choice: Choice, run_name: str) -> Iterator[Running]:
     raise UnavailableError("\n".join([f"No {engine.name} server could be had. Tried:", *tried]))
 
 
+def _found(recipe: LocalRecipe, version: str) -> Path:
+    return local.find(recipe, version, conda.installed(recipe.packages, version))
+
+
 @contextmanager
 def _named(engine: Engine, variable: str, version: str | None) -> Iterator[Running]:
     if not os.environ.get(variable):
@@ -60,7 +65,7 @@ def _named(engine: Engine, variable: str, version: str | None) -> Iterator[Runni
         raise InputError(f"{variable}: {error}") from None
     if database.engine is not engine:
         raise InputError(f"{variable} names a {database.engine_name} database. Give it a {engine.name} URL.")
-    database = database.named(database.name or engine.default_database)
+    database = database if database.name or not engine.default_database else database.named(engine.default_database)
     try:
         with database.connect(read_only=True) as session:
             found = engine.version(session)

@@ -13,7 +13,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from harness.engines import ENGINES, get_engine
+from harness.engines import DEFAULT_ENGINES, get_engine
 from harness.engines.script import MAX_STATEMENT
 from harness.errors import InputError
 from harness.validation import encoding_of
@@ -72,7 +72,7 @@ def lines_of(path: Path) -> Generator[str]:
 
 def recognise(path: Path) -> tuple[str, int] | None:
     """The engine, and the line that shows it."""
-    marks = {name: re.compile("|".join(get_engine(name).lexicon.marks)) for name in ENGINES}
+    marks = {name: re.compile("|".join(get_engine(name).lexicon.marks)) for name in DEFAULT_ENGINES}
     with closing(lines_of(path)) as lines:
         for number, line in enumerate(islice(lines, _LINES_TO_RECOGNISE), 1):
             for name, mark in marks.items():

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import ConfigDict, NonNegativeInt, field_validator
 
-from harness.engines import ENGINES
+from harness.engines import DEFAULT_ENGINES
 from harness.errors import nearest
 from harness.validation import Model, read_json, validate
 
@@ -32,8 +32,8 @@ class Manifest(Model):
     @field_validator("dumps")
     @classmethod
     def _engines_exist(cls, dumps: dict[str, DumpEntry]) -> dict[str, DumpEntry]:
-        for engine in dumps.keys() - set(ENGINES):
-            raise ValueError(f"unknown engine {engine!r}. {nearest(engine, ENGINES)}")
+        for engine in dumps.keys() - set(DEFAULT_ENGINES):
+            raise ValueError(f"unknown engine {engine!r}. {nearest(engine, DEFAULT_ENGINES)}")
         return dumps
 
 

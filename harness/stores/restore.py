@@ -15,7 +15,7 @@ from harness.stores.store import Dump, Store
 
 def restore(store: Store, engine: Engine, host: Host, settings: Settings, charset: str | None = None) -> Database:
     """A `charset` overrides the one that the manifest gives."""
-    dump = store.dumps[engine.name]
+    dump = store.dump(engine.name)
     if store.base:
         database = restore(store.base, engine, host, settings, charset)
     elif dumps.is_sqlite_file(dump.path):
@@ -33,6 +33,8 @@ def restore(store: Store, engine: Engine, host: Host, settings: Settings, charse
     engine.restore(
         host.login(database, settings), Script(str(dump.path), hashed(lines) if dump.entry.sha256 else lines)
     )
+    if store.base and (own := dump.path.with_name(f"overlay.{engine.dialect}.sql")).exists():
+        engine.restore(host.login(database, settings), Script(str(own), dumps.lines_of(own)))
     _check(database, dump)
     if dump.entry.sha256 and dump.entry.sha256 != digest.hexdigest():
         raise InputError(

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from harness.engines import ENGINES, get_engine
+from harness.engines import DEFAULT_ENGINES, get_engine
 from harness.errors import InputError
 from harness.results import Source
 from harness.stores import dumps, manifest
@@ -27,17 +27,20 @@ class Store:
     name: str
     path: Path
     made: str
-    dumps: dict[str, Dump] = field(default_factory=dict)
+    dumps: dict[str, Dump] = field(default_factory=dict)  # by dialect: libSQL takes SQLite's
     born: bool = False
     base: Store | None = None  # then `dumps` are overlays on it
     why_not: str = "the folder has no dump for it"  # why it has no dump for other engines
     is_guess: bool = False  # a dump that shows no engine of its own
 
     def runs_on(self, engine: str) -> bool:
-        return self.born or engine in self.dumps
+        return self.born or get_engine(engine).dialect in self.dumps
+
+    def dump(self, engine: str) -> Dump:
+        return self.dumps[get_engine(engine).dialect]
 
     def source(self, engine: str) -> Source:
-        return "born" if self.born else self.dumps[engine].entry.source
+        return "born" if self.born else self.dump(engine).entry.source
 
 
 def find_stores(path: Path, engines: Sequence[str]) -> list[Store]:
@@ -59,7 +62,7 @@ def load_store(path: Path, engines: Sequence[str] = (), overlays: tuple[Path, ..
         return _from_file(path, engines)
     name = path.resolve().name
     if not (path / manifest.NAME).exists():
-        if found := _dumps_in(path, ENGINES):
+        if found := _dumps_in(path, DEFAULT_ENGINES):
             return Store(name, path, "Given without a manifest.", {e: Dump(file) for e, file in found.items()})
         raise InputError(f"{path} is no store: it has no {manifest.NAME} and no dump.")
     described = manifest.read_manifest(path)
@@ -67,7 +70,7 @@ def load_store(path: Path, engines: Sequence[str] = (), overlays: tuple[Path, ..
         return Store(name, path, described.made, born=True)
     if described.base:
         return _overlay(name, path, described, overlays)
-    found = _dumps_in(path, ENGINES)
+    found = _dumps_in(path, DEFAULT_ENGINES)
     for engine in described.dumps.keys() - found.keys():
         raise InputError(f"{path} lacks {get_engine(engine).dump_name}, which its manifest lists.")
     if not found:
@@ -84,7 +87,7 @@ def _from_file(path: Path, engines: Sequence[str]) -> Store:
     if recognised := dumps.recognise(path):
         engine, line = recognised
         return Store(name, path, made, {engine: Dump(path)}, why_not=f"line {line} shows that it is a {engine} dump")
-    guessed = dict.fromkeys(engines or ["sqlite"], Dump(path))
+    guessed = {get_engine(engine).dialect: Dump(path) for engine in engines or ["sqlite"]}
     return Store(name, path, made, guessed, why_not="it shows no engine; name one with --engine", is_guess=True)
 
 
@@ -109,7 +112,7 @@ def _dumps_in(folder: Path, engines: Iterable[str]) -> dict[str, Path]:
 
 
 def _is_store_folder(path: Path) -> bool:
-    return path.is_dir() and ((path / manifest.NAME).exists() or bool(_dumps_in(path, ENGINES)))
+    return path.is_dir() and ((path / manifest.NAME).exists() or bool(_dumps_in(path, DEFAULT_ENGINES)))
 
 
 def _is_dump(path: Path) -> bool:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import pytest
+from support.lab import SQLITE_FAMILY
 from support.ownership import deployment_on, select, small_store
 
 from harness.engines import ConstraintError
@@ -150,7 +151,7 @@ def test_each_other_difference_has_its_op_and_category(lab, engine):
     declared = replace(spec, columns=(*columns, replace(columns[1], name="tight", default=None)))
     store.registry = Registry({"sys_member": declared})
     lengths = {("widen_varchar", "safe", "user_id"), ("narrow_varchar", "destructive", "role")}
-    assert set(changes(store)) == (set() if engine == "sqlite" else lengths) | {
+    assert set(changes(store)) == (set() if engine in SQLITE_FAMILY else lengths) | {
         ("drop_column", "destructive", "updated_at"),
         ("tighten_not_null", "destructive", "user_id"),
         ("relax_not_null", "needs_confirm", "tight"),

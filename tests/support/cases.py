@@ -4,8 +4,7 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from harness.engines import ENGINES
-from support.lab import codes, in_dialect
+from support.lab import ENGINES, codes, in_dialect
 
 REPLAY = "the fresh install replays the old schema and the upgrade"
 TENANT = '[tenant]\ncolumn = "org"\n'

@@ -16,6 +16,8 @@ from harness.run.config import Request, load
 from harness.servers.choice import Choice
 from support import migrate
 
+ENGINES = ("sqlite", "postgres", "mysql", "libsql")
+SQLITE_FAMILY = ("sqlite", "libsql")
 ROOT = Path(__file__).parents[2]
 FIXTURES = ROOT / "fixtures"
 MIGRATE = (
@@ -30,7 +32,7 @@ def in_dialect(sql, engine):
         "postgres": "serial PRIMARY KEY",
         "mysql": "integer PRIMARY KEY AUTO_INCREMENT",
     }
-    sql = textwrap.dedent(sql).replace("SERIAL", serial[engine])
+    sql = textwrap.dedent(sql).replace("SERIAL", serial[get_engine(engine).dialect])
     return sql.replace('"', "`").replace("``", '"') if engine == "mysql" else sql
 
 
@@ -64,7 +66,7 @@ class Lab(ExitStack):
     def run(self, database, sql):
         """Through the bare driver. Returns the last statement's rows."""
         rows = []
-        with closing(migrate.connect(database.placeholders()["dsn"])) as connection:
+        with closing(migrate.connect(database.placeholders()["url"])) as connection:
             cursor = connection.cursor()
             for statement in migrate.statements(sql):
                 cursor.execute(statement)
@@ -82,7 +84,7 @@ class Lab(ExitStack):
         for phase, sql in {"upgrade": upgrade, "fresh": fresh}.items():
             if sql is not None:
                 self.write(f"{phase}.sql", in_dialect(sql, engine))
-                arguments = json.dumps(["{dsn}", f"{phase}.sql", "ledger" if ledger else "none"])
+                arguments = json.dumps(["{url}", f"{phase}.sql", "ledger" if ledger else "none"])
                 steps += f'{phase} = {{ call = "migrate:main", args = {arguments} }}\n'
         self.write("migrate.py", Path(migrate.__file__).read_text())
         preload = json.dumps(["migrate", get_engine(engine).module])
@@ -121,7 +123,7 @@ class Lab(ExitStack):
             env=self.environment(*engines, **environment),
             capture_output=True,
             text=True,
-            timeout=240,
+            timeout=900,
         )
         assert "Traceback" not in result.stderr, result.stderr
         return result

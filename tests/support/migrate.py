@@ -10,10 +10,14 @@ def connect(dsn):
     url = urlsplit(dsn)
     if url.scheme == "sqlite":
         return sqlite3.connect(dsn.removeprefix("sqlite:///"), isolation_level=None)
-    if url.scheme == "postgresql":
+    if url.scheme == "sqlite+libsql":
+        import libsql
+
+        return libsql.connect(dsn.removeprefix("sqlite+libsql:///"), isolation_level=None)
+    if url.scheme.startswith("postgresql"):
         import psycopg
 
-        return psycopg.connect(dsn, autocommit=True)
+        return psycopg.connect(dsn.replace("+psycopg", ""), autocommit=True)
     import pymysql
 
     return pymysql.connect(

@@ -24,7 +24,8 @@ _CONSTRAINT_CODES = (1138, 1364, 3819)  # PyMySQL files these under other errors
 
 
 class Mysql(Engine):
-    name = dialect = "mysql"
+    name = dialect = extra = "mysql"
+    url_variable = "HARNESS_MYSQL_URL"
     schemes = ("mysql",)
     driver = "mysql+pymysql"
     module = "pymysql"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sqlalchemy import URL
 
-from harness.engines.recipe import Command, Recipe
+from harness.engines.recipe import Command, LocalRecipe
 
 
 def _from_the_user(variable: str, kind: str) -> str:
@@ -40,7 +40,7 @@ _FLAGS = [
 ]
 
 
-class MysqlRecipe(Recipe):
+class MysqlRecipe(LocalRecipe):
     default_version = "8.4"
     oldest_major = 8
     program = "mysqld"

@@ -23,7 +23,8 @@ _ESCAPES = str.maketrans({"\\": "\\\\", "\n": "\\n", "\r": "\\r"})
 
 
 class Postgres(Engine):
-    name = dialect = "postgres"
+    name = dialect = extra = "postgres"
+    url_variable = "HARNESS_POSTGRES_URL"
     schemes = ("postgresql", "postgres")
     driver = "postgresql+psycopg"
     module = "psycopg"

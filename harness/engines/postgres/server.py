@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sqlalchemy import URL
 
-from harness.engines.recipe import Command, Recipe
+from harness.engines.recipe import Command, LocalRecipe
 
 _SETTINGS = (
     "fsync=off",
@@ -22,7 +22,7 @@ _SETTINGS = (
 _FLAGS = [word for setting in _SETTINGS for word in ("-c", setting)]
 
 
-class PostgresRecipe(Recipe):
+class PostgresRecipe(LocalRecipe):
     default_version = "17"
     oldest_major = 14
     program = "postgres"

@@ -24,7 +24,7 @@ _MOST_BREAKS = 200  # each deepens the expression, and SQLite stops at 1,000
 
 class Sqlite(Engine):
     name = dialect = driver = "sqlite"
-    schemes = ("sqlite",)
+    schemes: tuple[str, ...] = ("sqlite",)
     module = "sqlite3"
     dump_name = "database.sql"
     lexicon = restore.LEXICON
@@ -34,7 +34,7 @@ class Sqlite(Engine):
             raise UnavailableError(f"This Python has SQLite {sqlite3.sqlite_version}; 3.37 or later is needed.")
         # Only a writable connection rolls back the journal that a killed subject left.
         path = url.database or ""
-        uri = _uri(path, read_only and not is_scratch_name(path))
+        uri = uri_of(path, read_only and not is_scratch_name(path))
         connection = sqlite3.connect(uri, uri=True, isolation_level=None)
         connection.text_factory = lambda raw: raw.decode(errors="surrogateescape")
         return connection
@@ -86,7 +86,7 @@ class Sqlite(Engine):
             return
         name = Path(new.session.database.name).stem
         if name not in [row[1] for row in old.session.rows("PRAGMA database_list")]:
-            uri = _uri(new.session.database.name, read_only=True)
+            uri = uri_of(new.session.database.name, read_only=True)
             old.session.execute(f"ATTACH {self.literal(uri)} AS {self.quote(name)}")
         yield from join(old, new, key, f"{self.quote(name)}.{new.table.source}", _identical)
 
@@ -94,7 +94,7 @@ class Sqlite(Engine):
         return f"{left} <> {right} COLLATE BINARY"
 
     def address(self, url: URL) -> str:
-        return f"sqlite:///{url.database}"
+        return f"{url.drivername}:///{url.database}"
 
     def text_literal(self, text: str) -> str:
         raw = text.encode(errors="surrogateescape")
@@ -106,7 +106,7 @@ class Sqlite(Engine):
         return {"inf": "9e999", "-inf": "-9e999"}.get(str(value), "NULL")
 
 
-def _uri(path: str, read_only: bool) -> str:
+def uri_of(path: str, read_only: bool) -> str:
     return f"{Path(path).absolute().as_uri()}?mode={'ro' if read_only else 'rw'}"
 
 

@@ -42,11 +42,19 @@ class FileHost(Host):
         for suffix in ("", "-shm", *_SIDECARS):
             Path(database.name + suffix).unlink(missing_ok=True)
 
+    def version(self) -> str:
+        probe = self.create(Charset())
+        with probe.connect() as session:
+            version = probe.engine.version(session)
+        self.drop(probe)
+        return version
+
     def environment(self, settings: Settings, witness: Path) -> dict[str, str]:
         if settings.foreign_keys is None:
             return {}
         return {
             "HARNESS_FOREIGN_KEYS": "ON" if settings.foreign_keys else "OFF",
+            "HARNESS_DRIVER": self.nowhere.engine.module,
             "HARNESS_WITNESS": str(witness),
             "HARNESS_STARTUP": str(_STARTUP),
             "PYTHONPATH": os.fspath(_STARTUP.parent),

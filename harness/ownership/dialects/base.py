@@ -16,6 +16,9 @@ class Dialect(ABC):
     types: ClassVar[Mapping[str, str]] = {}  # for the kinds that it does not spell as we do
     current_time = "CURRENT_TIMESTAMP"
     enforces_lengths = True
+    can_tighten = True
+    temporary = "TEMPORARY TABLE"
+    preamble: Sequence[str] = ()  # what its statements take for granted
     dump_preamble = ""
     character_set: ClassVar[Mapping[str, str]] = {}  # of a ported store
 

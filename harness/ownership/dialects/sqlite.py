@@ -17,12 +17,12 @@ class Sqlite(Dialect):
     types: ClassVar[Mapping[str, str]] = {"json": "text"}
     current_time = "(strftime('%Y-%m-%dT%H:%M:%fZ', 'now'))"
     enforces_lengths = False
+    # Dropping the old table must not cascade, and renaming the new one must not touch views and triggers.
+    preamble: Sequence[str] = ("PRAGMA foreign_keys = OFF", "PRAGMA legacy_alter_table = ON")
 
     def take_turn(self, session: Session, seconds: int) -> bool:
-        # Dropping the old table must not cascade, and renaming the new one must not touch views and triggers.
-        session.rows("PRAGMA foreign_keys = OFF")
-        session.rows("PRAGMA legacy_alter_table = ON")
-        session.rows(f"PRAGMA busy_timeout = {seconds * 1000}")
+        for setting in (*self.preamble, f"PRAGMA busy_timeout = {seconds * 1000}"):
+            session.rows(setting)
         try:
             session.rows("BEGIN EXCLUSIVE")
         except DatabaseError as error:
@@ -74,3 +74,14 @@ class Sqlite(Dialect):
         }
         for object_name, sql in attached:
             session.execute(plain.get(object_name) or sql)
+
+
+class RemoteLibsql(Sqlite):
+    """A rebuild needs a transaction, and a lock needs a session. A libSQL server over HTTP offers neither."""
+
+    can_tighten = False
+    temporary = "TABLE"
+    preamble = ()
+
+    def take_turn(self, session: Session, seconds: int) -> bool:
+        return True

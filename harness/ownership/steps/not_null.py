@@ -18,7 +18,7 @@ def obstacle(deployment: Deployment, table: Table, fate: Fate, null_rows: int) -
         "already-not-null": table.fold(TENANT) in table.not_null,
         "exempt": fate.exempt,
         "null-rows": null_rows > 0,
-        "unsupported": object_of(table.name) != table.name,
+        "unsupported": object_of(table.name) != table.name or not deployment.dialect.can_tighten,
         "not-declared": deployment.spec_of(table) is None,
     }
     return next((reason for reason, holds in reasons.items() if holds), None)

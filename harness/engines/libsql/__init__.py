@@ -1,0 +1,45 @@
+"""Embedded libSQL, through the `libsql` package. It shares SQLite's files, catalog and SQL."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from sqlalchemy import URL
+
+from harness.engines.host import is_scratch_name
+from harness.engines.session import ConstraintError, DatabaseError, Row, Session
+from harness.engines.sqlite import Sqlite, uri_of
+
+
+class Libsql(Sqlite):
+    name = module = extra = "libsql"
+    driver = "sqlite+libsql"
+
+    def open(self, url: URL, read_only: bool) -> Any:
+        path = url.database or ""
+        connection = self.dbapi.connect(uri_of(path, read_only and not is_scratch_name(path)), isolation_level=None)
+        connection.execute("PRAGMA foreign_keys = OFF")  # as on SQLite, and as a dump expects
+        return connection
+
+    def stream(self, session: Session, sql: str) -> Iterator[Row]:
+        """The package cuts a text at its first NUL and panics on one that is not UTF-8, so text comes as bytes."""
+        query = sql.strip().rstrip(";")
+        width = len(session.connection.execute(f"SELECT * FROM ({query}\n) LIMIT 0").description)
+        names, encoding = [f"c{number}" for number in range(width)], session.value("PRAGMA encoding")
+        kinds = ", ".join(f"typeof({name}) = 'text'" for name in names)
+        values = ", ".join(f"iif(typeof({name}) = 'text', CAST({name} AS BLOB), {name})" for name in names)
+        cursor = session.connection.execute(
+            f"WITH q({', '.join(names)}) AS ({query}\n) SELECT {values}, {kinds} FROM q"
+        )
+        for row in iter(cursor.fetchone, None):
+            pairs = zip(row[:width], row[width:], strict=True)
+            yield tuple(value.decode(encoding, "surrogateescape") if is_text else value for value, is_text in pairs)
+
+    @property
+    def errors(self) -> tuple[type[Exception], ...]:
+        return ValueError, self.dbapi.Error
+
+    def as_error(self, error: Exception) -> DatabaseError:
+        return (ConstraintError if "constraint failed" in str(error) else DatabaseError)(str(error))
+
+
+ENGINE = Libsql()

@@ -1,0 +1,113 @@
+"""A libSQL server, through libsql-client. Each statement stands alone: there is no session, and no transaction."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL
+
+from harness.engines.base import Database
+from harness.engines.host import Host
+from harness.engines.libsql import Libsql
+from harness.engines.libsql.host import CLAIM, RemoteHost
+from harness.engines.recipe import Recipe
+from harness.engines.session import DatabaseError, Row, Session
+from harness.schema import Catalog
+
+_SERVERS_OWN = (CLAIM, "libsql_wasm_func_table", "_litestream_seq", "_litestream_lock")
+
+
+class SqldRecipe(Recipe):
+    default_version = "latest"
+    image = "ghcr.io/tursodatabase/libsql-server"
+
+    def admin_url(self, host: str, port: int, password: str) -> URL:
+        return URL.create("http", host=host, port=port)
+
+    def container(self, password: str) -> tuple[dict[str, str], list[str]]:
+        return {"SQLD_NODE": "primary"}, []
+
+
+@dataclass
+class _Cursor:
+    """As much of the DB-API as a session uses."""
+
+    client: Any
+    description: Sequence[tuple[str]] = ()
+    rowcount: int = 0
+    rows: list[Row] = field(default_factory=list)
+
+    def execute(self, sql: str) -> None:
+        result = self.client.execute(sql)
+        self.description, self.rowcount = [(name,) for name in result.columns], result.rows_affected
+        self.rows = [row.astuple() for row in result.rows]
+
+    def fetchall(self) -> list[Row]:
+        return self.rows
+
+    def close(self) -> None:
+        self.rows = []
+
+
+@dataclass
+class _Connection:
+    client: Any
+
+    def cursor(self) -> _Cursor:
+        return _Cursor(self.client)
+
+    def close(self) -> None:
+        self.client.close()  # or its thread keeps the process from ending
+
+
+class RemoteLibsql(Libsql):
+    name = "libsql-remote"
+    module = "libsql_client"
+    schemes = ("libsql", "http", "https", "ws", "wss")
+    driver = ""
+    url_variable = "HARNESS_LIBSQL_URL"
+    recipe = SqldRecipe()
+    default_port = 8080
+    transactional_ddl = has_sessions = False
+
+    def open(self, url: URL, read_only: bool) -> Any:
+        return _Connection(self.dbapi.create_client_sync(self.address(url)))
+
+    def session_settings(self, read_only: bool) -> Sequence[str]:
+        return ["SELECT 1"]  # the client connects only when it is first used
+
+    def catalog(self, session: Session) -> Catalog:
+        found = super().catalog(session)
+        tables = {name: table for name, table in found.tables.items() if name not in _SERVERS_OWN}
+        return Catalog(tables, found.definitions, found.case_blind)
+
+    def stream(self, session: Session, sql: str) -> Iterator[Row]:
+        return iter(session.rows(sql))
+
+    def host(self, run_id: str, folder: Path, admin: URL | None, password: str) -> Host:
+        assert admin is not None
+        return RemoteHost(run_id, Database(self.name, admin), folder)
+
+    def is_scratch(self, database: Database) -> bool:
+        with database.connect() as session:
+            return bool(session.rows(f"SELECT 1 FROM sqlite_master WHERE name = '{CLAIM}'"))
+
+    def address(self, url: URL) -> str:
+        return url.render_as_string(hide_password=False)
+
+    def placeholders(self, url: URL) -> dict[str, str]:
+        addresses = dict.fromkeys(("url", "dsn", "uri"), self.address(url))
+        return super().placeholders(url) | addresses | {"path": "", "password": str(url.query.get("authToken", ""))}
+
+    @property
+    def errors(self) -> tuple[type[Exception], ...]:
+        # A server that answers with an error where the client expects a result gives a KeyError.
+        return self.dbapi.LibsqlError, import_module("aiohttp").ClientError, OSError, KeyError
+
+    def as_error(self, error: Exception) -> DatabaseError:
+        return super().as_error(Exception(f"{type(error).__name__}: {error}"))
+
+
+ENGINE = RemoteLibsql()

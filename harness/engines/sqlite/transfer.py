@@ -1,0 +1,48 @@
+"""Statements that make one database of the SQLite family again in another."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from harness.engines.session import Session
+from harness.schema import Table
+from harness.schema.tokens import tokenize
+
+_ROWS_A_STATEMENT = 200
+
+
+def replay(source: Session, *, as_they_are: bool = False) -> Iterator[str]:
+    """`as_they_are` lets in rows that break their table's own constraints. Only a local target can do that."""
+    catalog = source.catalog()
+    stored = source.rows("SELECT type, name, tbl_name, sql FROM sqlite_master WHERE sql IS NOT NULL ORDER BY rowid")
+    tables = {name: sql for kind, name, _, sql in stored if kind == "table" and name in catalog.tables}
+    yield from ["PRAGMA ignore_check_constraints = ON"] if as_they_are else []
+    # All tables come before any row, for a row may refer to a later table.
+    yield from (_without_not_null(sql) if as_they_are else sql for sql in tables.values())
+    for name in tables:
+        yield from _rows(source, catalog.tables[name])
+    if any(column.identity == "autoincrement" for table in catalog.tables.values() for column in table.columns):
+        yield "DELETE FROM sqlite_sequence"
+        for mark in source.rows("SELECT name, seq FROM sqlite_sequence"):
+            yield f"INSERT INTO sqlite_sequence VALUES {source.among(mark)}"
+    yield from (sql for kind, _, owner, sql in stored if kind != "table" and (kind != "index" or owner in tables))
+    if as_they_are:
+        yield "PRAGMA writable_schema = ON"
+        for name, sql in tables.items():
+            yield f"UPDATE sqlite_master SET sql = {source.literal(sql)} WHERE name = {source.literal(name)}"
+
+
+def _rows(source: Session, table: Table) -> Iterator[str]:
+    names = source.names(column.name for column in table.columns if not column.generated)
+    rows = source.stream(f"SELECT {names} FROM {table.source}")
+    while batch := list(islice(rows, _ROWS_A_STATEMENT)):
+        yield f"INSERT INTO {table.source} ({names}) VALUES {', '.join(map(source.among, batch))}"
+
+
+def _without_not_null(sql: str) -> str:
+    if "NULL" not in sql.upper():
+        return sql
+    tokens = tokenize(sql, "sqlite")
+    for before, token, after in reversed(list(zip(tokens, tokens[1:], tokens[2:], strict=False))):
+        if (token.word, after.word) == ("NOT", "NULL") and before.word != "IS":
+            sql = sql[: token.start] + sql[after.start :]
+    return sql

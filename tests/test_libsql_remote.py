@@ -1,0 +1,124 @@
+"""The real libsql-client, against a stand-in. None of this has met a real sqld."""
+
+import json
+import socket
+import sqlite3
+import subprocess
+from contextlib import closing
+
+import pytest
+from support.hrana import StandInSqld
+
+TOKEN = "a-token-of-mine"
+OLD = """CREATE TABLE child (parent REFERENCES t, data);
+CREATE TABLE t (id integer PRIMARY KEY AUTOINCREMENT, org text);
+INSERT INTO t VALUES (1, NULL), (2, 'a'), (9, 'gone');
+DELETE FROM t WHERE id = 9;
+INSERT INTO child VALUES (1, x'00ff'), (2, 0.1);
+CREATE VIEW v AS SELECT id FROM t;
+"""
+APP = """
+import libsql_client
+
+def upgrade(url, statement):
+    print(url)
+    with libsql_client.create_client_sync(url) as client:
+        client.execute(statement)
+"""
+
+
+@pytest.fixture
+def remote(lab):
+    """Runs the command line with the stand-in named, and gives its result and the tables left there."""
+    server = lab.enter_context(StandInSqld(lab.folder / "remote.db", TOKEN))
+
+    def run(*arguments, url=server.url):
+        result = lab.cli("run", "--engine", "libsql-remote", *arguments, HARNESS_LIBSQL_URL=url)
+        return result, on_server(lab, "SELECT name FROM sqlite_master WHERE name NOT LIKE 'sqlite%'")
+
+    run.url = server.url
+    return run
+
+
+def on_server(lab, sql):
+    with closing(sqlite3.connect(lab.folder / "remote.db", isolation_level=None)) as connection:
+        return [row[0] for row in connection.execute(sql)]
+
+
+def write_suite(lab, statement, more=""):
+    lab.write("old.sql", OLD)
+    lab.write("app.py", APP)
+    step = f'{{ call = "app:upgrade", args = {json.dumps(["{url}", statement])} }}'
+    lab.write("upgrade-harness.toml", f'stores = "old.sql"\n[subject]\nupgrade = {step}\n{more}')
+
+
+def errors(lab):
+    return {
+        f"{each['code']} {each['table']}"
+        for cell in lab.measurement()["cells"]
+        for each in cell["findings"]
+        if each["severity"] == "error"
+    }
+
+
+def test_a_store_goes_there_and_back_whole_and_the_database_is_left_empty(lab, remote):
+    write_suite(lab, "UPDATE t SET org = 'a'", "[postures.one]\n[postures.two]")
+    result, left = remote("--jobs", "2")
+    assert (result.returncode, left) == (0, []), result.stdout
+    assert [each["code"] for each in lab.measurement()["cells"][0]["findings"]] == ["rows.filled"]
+    assert TOKEN not in result.stdout + json.dumps(lab.measurement())
+
+
+def test_not_null_over_existing_nulls_is_found_there_too(lab, remote):
+    write_suite(lab, "ALTER TABLE t ALTER COLUMN org TO org text NOT NULL", '[tenant]\ncolumn = "org"')
+    remote()
+    assert errors(lab) >= {"integrity.null t", "tenant.null-rows t"}
+
+
+def test_a_database_that_is_not_empty_is_left_alone(lab, remote):
+    write_suite(lab, "DELETE FROM t")
+    on_server(lab, "CREATE TABLE theirs (a)")
+    result, left = remote()
+    assert (result.returncode, left) == (3, ["theirs"])
+    assert "is not empty, so the harness leaves it alone" in result.stdout
+
+
+def test_what_a_dead_run_left_is_cleared_and_another_machines_is_not(lab, remote):
+    write_suite(lab, "UPDATE t SET org = 'a'")
+    with subprocess.Popen(["true"]) as ended:
+        on_server(lab, f"CREATE TABLE _harness_claim AS SELECT 'elsewhere' AS machine, {ended.pid} AS process")
+    on_server(lab, "CREATE TABLE t (left_over)")
+    assert "A run on elsewhere is using" in remote()[0].stdout
+    on_server(lab, f"UPDATE _harness_claim SET machine = '{socket.gethostname()}'")
+    result, left = remote()
+    assert (result.returncode, left) == (0, [])
+
+
+def test_a_wrong_token_is_unavailable_and_does_not_hang(lab, remote):
+    write_suite(lab, "SELECT 1")
+    result, _ = remote(url=remote.url + "-not")
+    assert (result.returncode, "unauthorized" in result.stdout, TOKEN in result.stdout) == (3, True, False)
+
+
+def test_measure_reads_a_remote_database(lab, remote):
+    on_server(lab, "CREATE TABLE t AS SELECT NULL AS organization_id")
+    assert json.loads(lab.cli("measure", remote.url, "--json").stdout)["null_rows"] == 1
+
+
+def test_the_ceremony_certifies_there_with_not_null_unsupported_and_no_drift(lab, remote):
+    result, left = remote("--suite", "ownership", "--store", "fixture-18.0-tenants", "--posture", "single")
+    assert (result.returncode, left) == (0, []), result.stdout
+    (cell,) = lab.measurement()["cells"]
+    assert (cell["outcome"], cell["drift"]) == ("upgraded", {"safe": 0, "needs_confirm": 0, "destructive": 0})
+    assert (
+        cell["after"]["nullable_tenant_columns"],
+        cell["after"]["coalesce_uniques"],
+        cell["after"]["null_rows"],
+    ) == (65, 12, 1)
+    assert "shop_order: unsupported" in next(step["output"] for step in cell["steps"] if step["name"] == "apply")
+
+
+@pytest.mark.nightly
+def test_every_cell_of_the_ownership_suite_passes_there(lab, remote):
+    result, _ = remote("--suite", "ownership", "--posture", "single", "--posture", "group")
+    assert result.returncode == 0, result.stdout
