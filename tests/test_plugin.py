@@ -28,7 +28,7 @@ def test_an_ordinary_one():
 
 
 def run_pytest(lab, *arguments, folder=None, **environment):
-    command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "-v", *arguments]
+    command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "-p", "no:pytest_alembic", "-v", *arguments]
     result = subprocess.run(
         command, cwd=folder or lab.folder, env=lab.environment(**environment), capture_output=True, text=True
     )

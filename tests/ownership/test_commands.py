@@ -18,7 +18,24 @@ from harness.engines import database_at
 from harness.ownership import marker
 from harness.schema.diff import diff
 
-STEPS = ["attribution", "authored-conversion", "metadata-promotion", "template-promotion", "settings-move", "sibling-moves", "declared-webhooks", "declared-rule-copies", "rewrite", "mirror-deletion", "history-renumber", "column-drops", "not-null"]
+STEPS = [
+    "attribution",
+    "authored-conversion",
+    "metadata-promotion",
+    "template-promotion",
+    "settings-move",
+    "sibling-moves",
+    "declared-webhooks",
+    "declared-rule-copies",
+    "rewrite",
+    "mirror-deletion",
+    "history-renumber",
+    "column-drops",
+    "not-null",
+]
+# No step promotes an overlay of this type, so it blocks step 12.
+OWNED_OVERLAY = """CREATE TABLE sys_metadata (id text, organization_id text, type text, name text, state text);
+INSERT INTO sys_metadata VALUES ('m', 'north', 'object', 'n', 'active')"""
 
 
 @pytest.fixture
@@ -150,14 +167,14 @@ def test_a_supplement_gives_host_tables_a_fate_and_a_registry_lets_them_be_tight
 
 
 def test_a_blocked_run_is_checkpointed_and_a_rerun_picks_up_there(ceremony, ownership, small, lab):
-    lab.run(small, "CREATE TABLE sys_job (organization_id text)")
+    lab.run(small, OWNED_OVERLAY)
     status, printed = ceremony(small)
     statuses = [step["status"] for step in printed["report"]["steps"]]
     assert (status, printed["report"]["complete"], statuses) == (1, False, ["done"] * 11 + ["blocked", "not-reached"])
     ((verified, applied, details),) = lab.run(small, "SELECT verified_at, applied_at, details FROM sys_migration")
     assert (verified, applied, list(json.loads(details)["checkpoint"]["completed"])) == (None, None, STEPS[:11])
 
-    lab.run(small, "DROP TABLE sys_job")
+    lab.run(small, "DROP TABLE sys_metadata")
     status, printed = ceremony(small)
     assert (status, [step["status"] for step in printed["report"]["steps"]]) == (
         0,
@@ -174,7 +191,7 @@ def test_a_blocked_run_is_checkpointed_and_a_rerun_picks_up_there(ceremony, owne
 def test_a_voluntary_run_that_is_blocked_keeps_the_store_certified(ceremony, lab, engine):
     store = small_store(lab, engine, "shop_part")
     marker.write_birth(store)
-    store.alter(["CREATE TABLE sys_job (organization_id text)"])
+    lab.run(store.session.database, OWNED_OVERLAY)
     assert ceremony(store.session.database)[0] == 1
     found = marker.read(store)
     assert (found.certified, "birth" in found.details) == (True, True)

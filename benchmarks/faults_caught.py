@@ -1,0 +1,102 @@
+"""Put the same faults, and their fixes, before upgrade-harness and pytest-alembic, and print what each says.
+
+python benchmarks/faults_caught.py
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+
+from tabulate import tabulate
+
+from harness.engines import Database
+from harness.engines.host import Charset, Settings
+from harness.run.bench import Scratch
+from harness.servers import conda, local
+from harness.servers.choice import Choice
+
+BOTH = ("sqlite", "postgres")
+FAULTS = {
+    "cascade": ("A rebuild cascades into child rows", ("sqlite",)),
+    "expression index": ("An expression index becomes plain", BOTH),
+    "predicate": ("A partial index loses its predicate", BOTH),
+    "trigger": ("A rebuild loses a trigger", ("sqlite",)),
+    "truncation": ("A narrowing cast truncates values", ("postgres",)),
+    "tenant": ("The backfill gives a row another tenant than its parent's", BOTH),
+    "second run": ("A second run seeds its rows again", BOTH),
+    "sequence": ("The id counter is set back", BOTH),
+}
+SUITE = f"""
+stores = "old"
+[subject]
+upgrade = "{sys.executable} -m alembic upgrade head"
+fresh = "{sys.executable} models.py"
+env = {{ APP_URL = "{{url}}" }}
+[tenant]
+column = "org"
+"""
+
+
+def python(project: Path, environment: dict[str, str], *arguments: str) -> subprocess.CompletedProcess[str]:
+    command = [sys.executable, "-m", *arguments]
+    return subprocess.run(command, cwd=project, env=os.environ | environment, capture_output=True, text=True)
+
+
+def save(database: Database, path: Path) -> None:
+    if database.engine.recipe is None:
+        shutil.copy(database.name, path)
+        return
+    recipe = local.recipe_of(database.engine)
+    environment, (_, *where) = recipe.client(database.url)
+    pg_dump = conda.install(recipe.packages, recipe.default_version) / "pg_dump"
+    subprocess.run([pg_dump, "--file", path, *where], env=environment, check=True)
+
+
+def verdicts(scratch: Scratch, fault: str, engine: str, *, is_faulty: bool) -> tuple[str, str]:
+    """What the harness fails on, and what pytest-alembic does."""
+    host = scratch.host(engine)
+    database = host.login(host.create(Charset()), Settings())
+    environment = {"FAULT": fault, "IS_FAULTY": str(is_faulty), "APP_URL": database.placeholders()["url"]}
+    with tempfile.TemporaryDirectory() as folder:
+        project = Path(shutil.copytree(Path(__file__).with_name("alembic_project"), Path(folder, "project")))
+        python(project, environment, "alembic", "upgrade", "one").check_returncode()
+        save(database, project / "old")
+        peer = python(project, environment, "pytest", "-q", "-rf", "--tb=no", "test_migrations.py")
+        if peer.returncode not in (0, 1) or " error" in peer.stdout.splitlines()[-1]:
+            raise SystemExit(peer.stdout + peer.stderr)
+
+        (project / "upgrade-harness.toml").write_text(SUITE)
+        if admin := getattr(host, "admin", None):
+            environment[admin.engine.url_variable] = admin.placeholders()["url"]
+        ours = python(project, environment | {"HARNESS_SERVERS": "url"}, "harness", "run")
+        if ours.returncode not in (0, 1):
+            raise SystemExit(ours.stdout + ours.stderr)
+        (cell,) = json.loads((project / "reports/latest/measurement.json").read_text())["cells"]
+    codes = dict.fromkeys(found["code"] for found in cell["findings"] if found["severity"] == "error")
+    failed = [line.split("::")[1].split()[0] for line in peer.stdout.splitlines() if line.startswith("FAILED")]
+    return ", ".join(f"`{code}`" for code in codes), ", ".join(f"`{name}`" for name in failed)
+
+
+def main() -> None:
+    rows, alarms = [], [0, 0]
+    with Scratch(Choice("conda")) as scratch:
+        for fault, (title, engines) in FAULTS.items():
+            for engine in engines:
+                rows.append(
+                    [title, engine, *(said or "missed" for said in verdicts(scratch, fault, engine, is_faulty=True))]
+                )
+                for tool, said in enumerate(verdicts(scratch, fault, engine, is_faulty=False)):
+                    alarms[tool] += bool(said)
+    peer = f"pytest-alembic {version('pytest-alembic')}, Alembic {version('alembic')}"
+    caught = [f"{sum(row[column] != 'missed' for row in rows)} of {len(rows)}" for column in (2, 3)]
+    totals = [["Caught", "", *caught], ["False alarms on the fixes", "", *alarms]]
+    print(tabulate([*rows, *totals], ["Fault", "Engine", "upgrade-harness", peer], "github"))
+
+
+if __name__ == "__main__":
+    main()
