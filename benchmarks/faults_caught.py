@@ -94,7 +94,7 @@ def main() -> None:
                     alarms[tool] += bool(said)
     peer = f"pytest-alembic {version('pytest-alembic')}, Alembic {version('alembic')}"
     caught = [f"{sum(row[column] != 'missed' for row in rows)} of {len(rows)}" for column in (2, 3)]
-    totals = [["Caught", "", *caught], ["False alarms on the fixes", "", *alarms]]
+    totals: list[list[str]] = [["Caught", "", *caught], ["False alarms on the fixes", "", *map(str, alarms)]]
     print(tabulate([*rows, *totals], ["Fault", "Engine", "upgrade-harness", peer], "github"))
 
 

@@ -127,3 +127,9 @@ def test_diff_gives_a_plain_dump_the_engine_of_its_partner(lab, server_engine):
     address = lab.database(server_engine, "CREATE TABLE t (a bigint);").placeholders()["dsn"]
     result = lab.cli("diff", address, "plain.sql", engines=[server_engine])
     assert "drift.column-type t: column a: bigint in the first" in result.stdout
+
+
+def test_a_tenant_column_in_another_script_is_found_inside_an_expression(lab, engine):
+    sql = """CREATE TABLE t ("租户" varchar(9), n integer);\nCREATE UNIQUE INDEX i ON t ((COALESCE("租户", 'é')), n);"""
+    with snapshot(lab.database(engine, sql), "租户") as taken:
+        assert (taken.census.tenant_uniques, taken.census.coalesce_uniques) == (1, 1)

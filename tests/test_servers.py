@@ -57,7 +57,7 @@ def processes_under(folder):
     return found
 
 
-def waiting_run(lab, engine, environment, postures=2):
+def waiting_run(lab, engine, environment, command=None, postures=2):
     """A run whose subjects have started and hang. Returns it, and the port that they were given."""
     lab.write("old.sql", OLD)
     lab.write("wait.py", WAITER)
@@ -65,7 +65,7 @@ def waiting_run(lab, engine, environment, postures=2):
     head = f'stores = "old.sql"\n[subject]\nupgrade = "{sys.executable} wait.py {{url}} {{port}}"\n'
     fresh = f"fresh = {json.dumps(f'{MIGRATE} {{dsn}} fresh.sql')}\n"
     lab.write("upgrade-harness.toml", head + fresh + "".join(f"[postures.p{n}]\n" for n in range(postures)))
-    command = lab.command("run", "--engine", engine, "--jobs", "2")
+    command = command or lab.command("run", "--engine", engine, "--jobs", "2")
     run = subprocess.Popen(command, cwd=lab.folder, env=environment, stderr=subprocess.PIPE, start_new_session=True)
     lab.callback(run.kill)
     started = lab.folder / "started"
@@ -227,3 +227,33 @@ def test_work_is_done_once_for_all_who_share_a_run(tmp_path, monkeypatch):
     assert not second.is_over()
     second.leave()
     assert list(tmp_path.iterdir()) == []
+
+
+def test_ctrl_c_under_xdist_leaves_nothing(lab, temp):
+    environment = lab.environment(TMPDIR=str(temp), HARNESS_SERVERS="conda")
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-n",
+        "2",
+        "--harness-engine",
+        "postgres",
+        f"--basetemp={lab.folder}/base",
+    ]
+    run, (port,) = waiting_run(lab, "postgres", environment, command)
+    os.killpg(run.pid, signal.SIGINT)
+    assert run.wait() == pytest.ExitCode.INTERRUPTED
+    assert (list(temp.iterdir()), listeners_on(port)) == ([], set())
+    eventually(lambda: not processes_under(temp))
+
+
+def test_a_postgres_user_that_is_no_superuser_is_enough(lab):
+    admin, name = lab.shared.host("postgres").admin, f"modest_{new_run_id()}"
+    lab.suite("postgres", OLD, "ALTER TABLE t ADD COLUMN n integer;", more='[postures.tokyo]\ntime_zone = "Asia/Tokyo"')
+    with admin.connect() as session:
+        session.execute(f"CREATE ROLE {name} LOGIN CREATEDB CREATEROLE PASSWORD 'secret'")
+        url = admin.url.set(username=name, password="secret").render_as_string(hide_password=False)
+        result = lab.cli("run", HARNESS_POSTGRES_URL=url)
+        session.execute(f"DROP ROLE {name}")
+    assert (result.returncode, result.stderr) == (0, ""), result.stdout

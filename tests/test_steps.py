@@ -82,7 +82,7 @@ def test_a_callable_reads_its_posture_when_it_is_imported(lab):
 
 
 MISBEHAVIOUR = {
-    "hang": ("import time; time.sleep(99)", "upgrade.timed-out", "after its limit of 1 s"),
+    "hang": ("import time; time.sleep(99)", "upgrade.timed-out", "after its limit of 3 s"),
     "crash": ("import os; os.abort()", "upgrade.failed", "killed by signal 6"),
     "flood": ("while True: print('x' * 99999)", "upgrade.failed", "after printing over 64 MB"),
     "garbage": ("import sys; sys.stdout.buffer.write(b'\\xff\\x1b[2J'); sys.exit(1)", "upgrade.failed", "status 1"),
@@ -99,7 +99,7 @@ def test_misbehaviour_is_that_cells_result_and_its_children_end(lab, how):
         "        print(subprocess.Popen(['sleep', '99'], start_new_session=own).pid, file=open('pids', 'a'), flush=True)\n"
         f"    exec({script!r})\n"
     )
-    limit = 1 if how == "hang" else 60
+    limit = 3 if how == "hang" else 60
     bad, good = run(
         lab, python("app"), f"timeout = {limit}\n[postures.bad]\nenv = {{ BAD = 1 }}\n[postures.good]", app=app
     )

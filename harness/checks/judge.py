@@ -40,6 +40,7 @@ def judge(
     ]
     actual = differences if expected is old.catalog else diff(new.catalog, old.catalog)
     reshaped = {difference.table or difference.name for difference in actual if difference.what != "not-compared"}
-    return Judgement(
-        findings, covered, sorted(reshaped), [changes.table for changes in compared if changes.any or changes.in_ledger]
-    )
+    rewritten = {changes.table for changes in compared if changes.any or changes.in_ledger}
+    if finished and fresh is None:  # with a fresh install, drift says whether anything should have run
+        findings += coverage.only_stamped(reshaped | rewritten, intent)
+    return Judgement(findings, covered, sorted(reshaped), sorted(rewritten))

@@ -52,7 +52,9 @@ def _lost(difference: Difference, old: Table, new: Table, catalog: Catalog) -> s
         case (_, ForeignKey() as was):
             return "foreign-key-lost" if remain(was.columns) and catalog.table(was.target) else None
         case (Column() as now, Column() as was):
-            if difference.what == "column-default" and now.default is None and not now.identity:
+            joins_a_wider_key = any(now.name in key and len(key) > 1 for key in new.keys[:1])
+            stops_numbering = difference.what == "column-identity" and not joins_a_wider_key
+            if (stops_numbering or difference.what == "column-default") and not (now.default or now.identity):
                 return "default-lost"
             return "not-null-lost" if difference.what == "column-nullability" and now.nullable else None
         case _ if difference.what == "table-changed" and "row security" in old.options.keys() - new.options.keys():

@@ -9,7 +9,7 @@ from harness.checks.comparison import EXAMPLES, Tally
 from harness.checks.intent import Assertion, Intent, Move
 from harness.checks.pairing import Pile
 from harness.checks.snapshot import Snapshot
-from harness.checks.values import same, shown
+from harness.checks.values import names_a_secret, same, shown
 from harness.engines import DatabaseError
 from harness.engines.matching import Sided, cancel
 from harness.engines.session import Row
@@ -22,9 +22,11 @@ def check(
     for declared in (*intent.move, *(intent.assertion if finished else ())):
         try:
             if isinstance(declared, Move):
-                yield from _move(declared, old, new, hide_values, finished)
+                yield from _move(
+                    declared, old, new, hide_values or names_a_secret(declared.old + declared.new), finished
+                )
             else:
-                yield from _assertion(declared, new, hide_values)
+                yield from _assertion(declared, new, hide_values or names_a_secret(declared.sql))
         except DatabaseError as error:
             yield finding("rows.query-failed", declared.table, f"{declared.name}: {error}")
 

@@ -51,10 +51,14 @@ def loosely(value: object) -> str:
     return _loose_text(_text(value))
 
 
+def names_a_secret(text: str) -> bool:
+    return _SECRET.search(text) is not None
+
+
 def shown(value: object, column: str = "") -> str:
     if value is None:
         return "NULL"
-    if _SECRET.search(column):
+    if names_a_secret(column):
         return "***"
     if isinstance(value, str | bytes):
         return repr(value) if len(value) <= _SHOWN else f"{value[:_SHOWN]!r}... ({len(value):,} long)"

@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import io
 import signal
 import sys
 from importlib.metadata import entry_points
@@ -35,6 +36,9 @@ def cli() -> None:
 def main() -> None:
     for stop in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, signal.default_int_handler)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a table's name may be beyond the terminal's encoding
+            stream.reconfigure(errors="backslashreplace")
     try:
         status = cli.main(prog_name="upgrade-harness", standalone_mode=False)
     except click.ClickException as error:

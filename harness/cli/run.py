@@ -86,10 +86,11 @@ def open_kept(folder: Path, database: str, arguments: tuple[str, ...]) -> int:
 
     ARGUMENTS, after --, go to the client. The server stops when the client does.
     """
+    from harness.servers.account import unprivileged
     from harness.servers.local import recipe_of, reopened
 
     with reopened(folder) as (admin, programs):
         environment, (client, *words) = recipe_of(admin.engine).client(admin.named(database).url)
         signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is for the client
         program = programs / client if (programs / client).exists() else client
-        return subprocess.run([program, *words, *arguments], env=os.environ | environment).returncode
+        return subprocess.run([program, *words, *arguments], env=os.environ | environment, **unprivileged()).returncode

@@ -50,11 +50,13 @@ class CellRun:
         except Exception as error:  # a full disk, or a bug of ours: no verdict on the subject, and no end to the run
             place = traceback.extract_tb(error.__traceback__)[-1]
             message = f"The harness failed in {Path(place.filename).name}, line {place.lineno}: {error!r}"
-            self._findings.append(Finding("run.error", "error", None, without_passwords(message)))
+            self._findings.append(Finding("run.error", "error", None, message))
             verdict = "error"
-        findings = [replace(found, accepted=self.intent.reason_for(found)) for found in self._findings]
-        if self.result.outcome in ("failed", "not-run"):  # nothing was judged, so nothing can be waived
-            findings = self._findings
+        is_judged = self.result.outcome in ("upgraded", "refused")  # otherwise there is nothing to waive
+        findings = [replace(found, message=without_passwords(found.message)) for found in self._findings]
+        findings = [
+            replace(found, accepted=self.intent.reason_for(found)) if is_judged else found for found in findings
+        ]
         harness_seconds = time.monotonic() - started - self._subject_seconds
         self.result = replace(
             self.result,

@@ -156,7 +156,13 @@ class Launcher:
     def _start(self) -> subprocess.Popen[str]:
         with self._log.open("w") as log:
             return subprocess.Popen(
-                [sys.executable, "-P", str(Path(__file__).with_name("launcher.py")), *self.suite.subject.preload],
+                [
+                    sys.executable,
+                    "-P",
+                    "-Xutf8",
+                    str(Path(__file__).with_name("launcher.py")),
+                    *self.suite.subject.preload,
+                ],
                 cwd=self.folder,
                 env=self._inherited(),
                 stdin=subprocess.PIPE,

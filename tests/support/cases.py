@@ -37,6 +37,7 @@ def judge(lab, case, engine):
     story = "\n".join(f"{found.code}: {found.message}" for run in runs for found in run.result.findings)
     assert set().union(*(codes(run.result) for run in runs)) == case.findings, story
     assert case.says in story
+    assert "hunter2" not in story
     if case.proof:
         query, rows = case.proof
         assert lab.run(runs[-1].database, in_dialect(query, engine)) == rows

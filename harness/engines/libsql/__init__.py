@@ -18,6 +18,7 @@ class Libsql(Sqlite):
         path = url.database or ""
         connection = self.dbapi.connect(uri_of(path, read_only and not is_scratch_name(path)), isolation_level=None)
         connection.execute("PRAGMA foreign_keys = OFF")  # as on SQLite, and as a dump expects
+        connection.execute("PRAGMA temp_store = FILE")  # this build would sort in memory
         return connection
 
     def stream(self, session: Session, sql: str) -> Iterator[Row]:

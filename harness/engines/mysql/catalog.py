@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from harness.engines.bulk import by_first, group, present
@@ -93,6 +94,9 @@ def read(session: Session) -> Catalog:
 
 
 def _expression(text: str) -> Expression:
+    """The server escapes the text once more than it needs, and takes its UTF-8 bytes for Latin-1."""
+    with suppress(UnicodeError):
+        text = text.encode("latin-1").decode()
     return Expression(_ESCAPED.sub(r"\1", text), "mysql")
 
 
