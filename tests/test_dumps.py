@@ -247,3 +247,10 @@ def test_no_text_escapes_its_quotes(engine, texts):
     written = ["SELECT '" + text.replace("'", "''") + "'" for text in doubled]
     script = Script("fuzz", "; /* ; */ -- ;\n".join(written).splitlines(keepends=True))
     assert [statement.text for statement in script.statements(get_engine(engine).lexicon)] == written
+
+
+def test_a_line_of_many_thousand_values_is_one_statement():
+    long = "INSERT INTO t VALUES " + ",".join(["('a;b', 'it''s')"] * 5000)
+    for engine in ("sqlite", "postgres", "mysql"):
+        statements = Script("long", [f"{long}; SELECT 1;"]).statements(get_engine(engine).lexicon)
+        assert [statement.text for statement in statements] == [long, "SELECT 1"]

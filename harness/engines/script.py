@@ -158,9 +158,10 @@ class _Splitter:
     def _prepare(self) -> None:
         """One expression runs over plain text and whole quotes, which is most of a dump."""
         self.delimiter = self.script.delimiter
-        plain = f"[^{re.escape(self.lexicon.signs + self.delimiter[0])}]++"
+        plain = f"[^{re.escape(self.lexicon.signs + self.delimiter[0])}]+"
         whole = [opening + rest for opening, rest in self.lexicon.quotes.items() if r"\1" not in rest]
-        self._skip = re.compile(f"(?:{'|'.join([plain, *whole])})*+", re.S).match
+        # Bounded, to bound its memory. Possessive quantifiers would do that, but match wrongly before Python 3.11.5.
+        self._skip = re.compile(f"(?:{'|'.join([plain, *whole])}){{0,1000}}", re.S).match
 
     def _keep(self, piece: str) -> None:
         if not self.pieces:

@@ -21,7 +21,7 @@ _OUTSIDE_THE_DATABASE = (
 )
 
 LEXICON = Lexicon(
-    quotes={"'": r"(?:[^'\\]++|\\.)*+'", '"': r'(?:[^"\\]++|\\.)*+"', "`": "[^`]*+`"},
+    quotes={"'": r"[^'\\]*(?:\\.[^'\\]*)*'", '"': r'[^"\\]*(?:\\.[^"\\]*)*"', "`": "[^`]*`"},
     signs="'\"`#-/\\",
     command=r"\s*(delimiter|source|system|use|tee|pager|connect)\s|\s*\\",
     stray_command=r"\\[^N]",

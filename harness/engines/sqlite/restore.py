@@ -9,7 +9,7 @@ _HARMLESS_COMMANDS = (".bail", ".dbconfig", ".echo", ".header", ".headers", ".mo
 _FILE_PRAGMAS = ("temp_store_directory", "data_store_directory")
 
 LEXICON = Lexicon(
-    quotes={"'": "[^']*+'", '"': '[^"]*+"', "`": "[^`]*+`", r"\[": r"[^\]]*+\]"},
+    quotes={"'": "[^']*'", '"': '[^"]*"', "`": "[^`]*`", r"\[": r"[^\]]*\]"},
     signs="'\"`[-/",
     command=r"\.[a-z]",
     is_complete=lambda text: text.startswith("INSERT") or sqlite3.complete_statement(_printable(text) + "\n;"),
