@@ -1,6 +1,7 @@
 """Upgrades that are right, many of them the twin of a fault. None may give an error, or even a warning."""
 
 from support.cases import REPLAY, TENANT, Case, each, judge
+from support.lab import codes
 from test_faults import FAMILY, MYSQL, NEW_USERS, OWNED, POSTGRES, REBUILD_USERS, SQLITE, TRIGGER, USERS, rebuild
 
 ADD_NOTE = "ALTER TABLE users ADD COLUMN note text;"
@@ -380,3 +381,9 @@ CORRECT = [
 @each(CORRECT)
 def test_correct_upgrade(lab, case, engine):
     assert {result.verdict for result in judge(lab, case, engine)} == {"pass"}
+
+
+def test_a_fresh_install_without_the_ledger_is_only_a_warning(lab):
+    lab.suite("sqlite", USERS + "    CREATE TABLE alembic_version (v text);", ADD_NOTE, NEW_USERS)
+    (run,) = lab.cells()
+    assert (run.result.verdict, codes(run.result)) == ("pass", {"drift.table-extra alembic_version"})

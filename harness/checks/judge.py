@@ -35,7 +35,7 @@ def judge(
         *sequence.check(old, new, intent),
         *integrity.check(old, new, intent),
         *losses.check(differences, expected, new.catalog),
-        *(drift.check(new.catalog, fresh) if fresh and finished else losses.not_compared(new.catalog)),
+        *(drift.check(new.catalog, fresh, intent) if fresh and finished else losses.not_compared(new.catalog)),
         *untested,
     ]
     actual = differences if expected is old.catalog else diff(new.catalog, old.catalog)

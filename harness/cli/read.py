@@ -63,6 +63,7 @@ def diff(
     from dataclasses import asdict
 
     from harness.checks import drift
+    from harness.checks.intent import Intent
     from harness.report import terminal
     from harness.run.sources import opened
     from harness.servers.choice import Choice
@@ -72,7 +73,7 @@ def diff(
         for database in databases:
             with database.connect(read_only=True) as session:
                 catalogs.append(session.catalog())
-    findings = list(drift.check(catalogs[0], catalogs[1], ("the first", "the second")))
+    findings = list(drift.check(catalogs[0], catalogs[1], Intent(), ("the first", "the second")))
     if as_json:
         click.echo(json.dumps({"format": 1, "findings": [asdict(found) for found in findings]}, indent=2))
     else:

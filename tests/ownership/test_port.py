@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from support.lab import FIXTURES
+from support.lab import FIXTURES, codes
 
 from harness.checks.snapshot import snapshot
 from harness.engines import InputError
@@ -96,3 +96,13 @@ def test_what_cannot_be_ported_is_named_and_nothing_is_written(lab, more, says):
     with pytest.raises(InputError, match=says):
         port(their_folder(lab, THEIRS + more), lab.folder / "ours", ["mysql"], overwrite=False)
     assert not (lab.folder / "ours").exists()
+
+
+def test_their_folder_goes_through_the_ceremony_with_tables_that_we_do_not_declare(lab):
+    ours = json.loads((FIXTURES / "fixture-18.0/manifest.json").read_text())["dumps"]["sqlite"]["tables"]
+    unowned = THEIRS.replace("'t1', 'a'", "'t1', NULL")
+    lab.write("fixture-18.0/database.sql", (FIXTURES / "fixture-18.0/database.sql").read_bytes() + unowned.encode())
+    lab.write("fixture-18.0/manifest.json", json.dumps({"ref": "main", "tables": ours | {"showcase_task": 1}}))
+    (run,) = lab.cells(suite="ownership", stores=["./fixture-18.0"], postures=["single"], engines=["sqlite"])
+    assert (run.result.outcome, run.result.after.null_rows) == ("upgraded", 0)
+    assert codes(run.result) == {"tenant.nullable showcase_task", "drift.table-extra showcase_task"}
