@@ -167,7 +167,7 @@ def _call(target: str, arguments: list[str], environment: dict[str, str]) -> int
     except BaseException:
         traceback.print_exc()
         return 1
-    finally:
+    finally:  # we run unbuffered, but the function may have put streams of its own in place
         sys.stdout.flush()
         sys.stderr.flush()
 

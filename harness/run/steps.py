@@ -159,6 +159,7 @@ class Launcher:
                 [
                     sys.executable,
                     "-P",
+                    "-u",
                     "-Xutf8",
                     str(Path(__file__).with_name("launcher.py")),
                     *self.suite.subject.preload,
