@@ -7,6 +7,7 @@ from harness.engines import ConstraintError
 pytestmark = pytest.mark.store("fixture-17.4.0", "fixture-18.0", "fixture-18.0.0", "fresh")
 
 
+@pytest.mark.engine("sqlite", "postgres", "mysql", "libsql")  # a libSQL server tightens nothing
 def test_a_tightened_table_refuses_a_null_owner(upgraded):
     tightened = [name for name, table in upgraded.census().by_table.items() if table.tenant_column == "not-null"]
     assert len(tightened) > 50

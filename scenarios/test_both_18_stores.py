@@ -23,6 +23,11 @@ def test_a_server_tightens_in_place_and_keeps_the_old_uniques(cell):
     assert (cell.after.coalesce_uniques, cell.after.tenant_uniques) == (12, 17)
 
 
+@pytest.mark.engine("libsql-remote")
+def test_a_libsql_server_tightens_nothing_and_keeps_the_old_uniques(cell):
+    assert (cell.after.nullable_tenant_columns, cell.after.coalesce_uniques) == (65, 12)
+
+
 def test_it_then_boots_with_no_drift(cell):
     assert cell.outcome == "upgraded"
     assert cell.step("boot").status == 0

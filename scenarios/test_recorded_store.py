@@ -18,6 +18,11 @@ def test_starts_with_null_rows_and_no_tight_column(cell):
 def test_single_ends_certified_with_no_null_row(cell):
     assert (cell.outcome, cell.step("boot").status) == ("upgraded", 0)
     assert cell.after.null_rows == 0
+
+
+@pytest.mark.posture("single")
+@pytest.mark.engine("sqlite", "postgres", "mysql", "libsql")  # a libSQL server tightens nothing
+def test_single_leaves_only_retired_and_exempt_tables_nullable(cell):
     shards = {table for table in cell.before.by_table if table.startswith("sys_activity__r")}
     assert cell.after.nullable_tables == MIRRORS | LEFT_ALONE | shards
 

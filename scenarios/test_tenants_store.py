@@ -39,4 +39,5 @@ def test_a_wall_attributes_what_it_can_and_certifies_once_the_rest_have_an_owner
 
     assert subject.upgrade(upgraded).succeeded
     assert subject.boot(upgraded).served
-    assert not upgraded.census().nullable_tables & UNREACHED.keys()
+    still_nullable = upgraded.census().nullable_tables & UNREACHED.keys()
+    assert still_nullable == (UNREACHED.keys() if cell.engine == "libsql-remote" else set())

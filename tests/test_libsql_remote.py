@@ -4,10 +4,12 @@ import json
 import socket
 import sqlite3
 import subprocess
+import sys
 from contextlib import closing
 
 import pytest
 from support.hrana import StandInSqld
+from support.lab import ROOT
 
 TOKEN = "a-token-of-mine"
 OLD = """CREATE TABLE child (parent REFERENCES t, data);
@@ -119,6 +121,17 @@ def test_the_ceremony_certifies_there_with_not_null_unsupported_and_no_drift(lab
 
 
 @pytest.mark.nightly
-def test_every_cell_of_the_ownership_suite_passes_there(lab, remote):
-    result, _ = remote("--suite", "ownership", "--posture", "single", "--posture", "group")
+def test_the_cells_pass_and_the_scenarios_hold_there(lab, remote):
+    chosen = [
+        ".",
+        "--ignore=tests",
+        "--harness-engine=libsql-remote",
+        f"--harness-out={lab.folder}",
+        "-k",
+        "not isolated",
+    ]
+    environment = lab.environment(HARNESS_LIBSQL_URL=remote.url)
+    result = subprocess.run(
+        [sys.executable, "-m", "pytest", *chosen], cwd=ROOT, env=environment, capture_output=True, text=True
+    )
     assert result.returncode == 0, result.stdout

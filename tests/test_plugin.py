@@ -22,6 +22,10 @@ def test_the_subject_runs_on_a_clone(store, subject):
     assert subject.upgrade(store).succeeded
     assert store.rows("t") == [{"id": 1, "n": None}]
 
+@pytest.mark.engine("mysql")
+def test_one_with_no_cell_in_this_run(cell):
+    assert False
+
 def test_an_ordinary_one():
     assert True
 """
@@ -42,7 +46,7 @@ def test_a_suite_file_is_enough_for_one_test_a_cell_and_the_table(lab, workers):
     lab.write("pytest.ini", "[pytest]\ntestpaths = tests\n")
     status, printed = run_pytest(lab, *workers)
     assert status == 1
-    assert "1 failed, 5 passed" in printed
+    assert "1 failed, 5 passed in" in printed
     assert "FAILED upgrade-harness.toml::test_upgrade[old-bad-sqlite]" in printed
     assert "2 cells: 1 pass, 1 fail" in printed.splitlines()[-2]
     assert [[step["name"] for step in cell["steps"]] for cell in lab.measurement()["cells"]] == [

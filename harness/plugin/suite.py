@@ -12,6 +12,7 @@ import pytest
 from pydantic import TypeAdapter
 
 from harness.checks.intent import matches
+from harness.engines import ENGINES
 from harness.errors import HarnessError, unknown
 from harness.plugin import handles
 from harness.plugin.cells import Cells, CellTest, SuiteFile
@@ -96,6 +97,7 @@ class SuitePlugin:
         cells = self.matrix.cells
         for axis in _AXES:
             valid = list(dict.fromkeys(getattr(cell, axis) for cell in [*self.matrix.all_cells, *self.matrix.cells]))
+            valid = list(ENGINES) if axis == "engine" else valid
             for mark in metafunc.definition.iter_markers(axis):
                 for name in mark.args:
                     if not any(matches(name, known) for known in valid):
@@ -106,6 +108,8 @@ class SuitePlugin:
 
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         """One cell's tests run together, so that its database can go when they are done."""
+        # pytest would show a scenario that has no cell in this run as skipped, and nothing was.
+        items[:] = [item for item in items if _cell_of(item) or _PARAMETER not in _parameters(item)]
         order = {cell: position for position, cell in enumerate(self.matrix.cells)}
         items.sort(key=lambda item: order.get(_cell_of(item), len(order)))  # type: ignore[arg-type]
 
@@ -190,5 +194,9 @@ class SuitePlugin:
 def _cell_of(item: pytest.Item) -> Cell | None:
     if isinstance(item, CellTest):
         return item.cell
-    cell = getattr(getattr(item, "callspec", None), "params", {}).get(_PARAMETER)
+    cell = _parameters(item).get(_PARAMETER)
     return cell if isinstance(cell, Cell) else None
+
+
+def _parameters(item: pytest.Item) -> dict[str, object]:
+    return getattr(getattr(item, "callspec", None), "params", {})
