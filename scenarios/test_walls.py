@@ -3,6 +3,7 @@
 import pytest
 
 from harness.engines import database_at
+from harness.ownership.terms import RefusalError
 from harness.ownership.walls import Caller, Wall, recipients
 
 pytestmark = pytest.mark.store("fixture-18.0-tenants")
@@ -63,6 +64,8 @@ def test_a_predicate_only_narrows_and_some_tables_have_no_wall(store, session):
     for foreign in ("org_south", None):
         assert member.read(TABLE, organization_id=foreign) == []
         assert owners_touched(session, lambda owner=foreign: member.delete(TABLE, organization_id=owner))[1] == set()
+    with pytest.raises(RefusalError, match="cannot give rows to another organization"):
+        member.update(TABLE, {"organization_id": "org_south"})
     assert len(member.read("sys_organization")) == 3
     assert "organizationId" not in member.update("sys_sso_provider", {"domain": "example.com"})
 
