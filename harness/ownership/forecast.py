@@ -1,17 +1,16 @@
 """What attribution will do, learned without a write: its own SQL runs on a private copy of the ids and owners."""
 
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property
 from itertools import groupby, islice
-from pathlib import Path
 from typing import Any, Self
 
-from harness.engines import Session, database_at
+from harness.engines import Session
 from harness.ownership.attribution import Needy, default_organization, follow_anchors, needy_tables
 from harness.ownership.deployment import MOST_LISTED, Deployment
+from harness.ownership.private import private_database
 from harness.ownership.registry import IndexSpec, Part
 from harness.ownership.terms import TENANT
 from harness.ownership.uniqueness import clashes, explain
@@ -120,9 +119,8 @@ class Forecast:
 
     @cached_property
     def _copy(self) -> Session:
-        path = Path(self._stack.enter_context(tempfile.TemporaryDirectory())) / "forecast.db"
-        path.touch()
-        copy = self._stack.enter_context(database_at(f"file:{path}").connect())
+        database = self._stack.enter_context(private_database())
+        copy = self._stack.enter_context(database.connect())
         copy.execute("PRAGMA journal_mode = OFF")
         copy.execute("PRAGMA synchronous = OFF")
         anchored = [needy for needy in self.needy.values() if needy.links]

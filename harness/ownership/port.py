@@ -12,11 +12,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from harness.engines import InputError, Session, database_at, get_engine
+from harness.engines import InputError, Session, get_engine
 from harness.engines.script import Script
 from harness.ownership.dialects import Dialect, dialect_of
 from harness.ownership.indexes import described
 from harness.ownership.naming import object_of
+from harness.ownership.private import private_database
 from harness.ownership.registry import KINDS, NOW, NOW_IN_SECONDS, ColumnSpec, TableSpec
 from harness.schema import Column, Table
 
@@ -35,7 +36,7 @@ def port(store: Path, out: Path, engines: Sequence[str], *, overwrite: bool) -> 
     ]
     if not overwrite and (existing := [path for path in replaced if path.exists()]):
         raise InputError(f"{existing[0]} exists. Give --force to replace it, or another --out.")
-    with tempfile.TemporaryDirectory() as name, _restored(store / "database.sql", Path(name)) as session:
+    with tempfile.TemporaryDirectory() as name, _restored(store / "database.sql") as session:
         staged, objects = Path(name), _objects(session)
         counts = session.counts(session.catalog().base_tables)
         for engine, target in targets.items():
@@ -71,16 +72,15 @@ def _manifest(store: Path) -> dict[str, Any]:
 
 
 @contextmanager
-def _restored(dump: Path, folder: Path) -> Iterator[Session]:
-    (folder / "store.db").touch()
-    database = database_at(f"file:{folder / 'store.db'}")
-    try:
-        with dump.open(encoding="utf-8-sig", newline="\n") as lines:
-            database.engine.restore(database, Script(str(dump), lines))
-    except (OSError, UnicodeError) as error:
-        raise InputError(f"Cannot read {dump} as UTF-8 text: {error}.") from None
-    with database.connect(read_only=True) as session:
-        yield session
+def _restored(dump: Path) -> Iterator[Session]:
+    with private_database() as database:
+        try:
+            with dump.open(encoding="utf-8-sig", newline="\n") as lines:
+                database.engine.restore(database, Script(str(dump), lines))
+        except (OSError, UnicodeError) as error:
+            raise InputError(f"Cannot read {dump} as UTF-8 text: {error}.") from None
+        with database.connect(read_only=True) as session:
+            yield session
 
 
 def _objects(session: Session) -> list[tuple[TableSpec, list[Table]]]:

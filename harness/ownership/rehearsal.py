@@ -4,23 +4,22 @@ The steps write SQL for the real engine. Each statement is noted, then translate
 later steps see what earlier ones did. A server's DDL is only noted: nothing after it depends on its effect.
 """
 
-import tempfile
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import sqlglot
 from sqlglot import exp
 
-from harness.engines import Session, database_at
+from harness.engines import Session
 from harness.engines.session import Row
 from harness.engines.sqlite.transfer import replay
 from harness.ownership import marker
 from harness.ownership.ceremony import Ceremony, require_no_collision
 from harness.ownership.deployment import Deployment
 from harness.ownership.plan import require_platform
+from harness.ownership.private import private_database
 from harness.schema import Catalog
 
 
@@ -28,11 +27,9 @@ def rehearse(deployment: Deployment) -> tuple[list[str], list[dict[str, str | No
     """The statements, checkpoints aside, and what would block the rest."""
     require_platform(deployment)
     require_no_collision(deployment)
-    with tempfile.TemporaryDirectory() as folder:
-        (Path(folder) / "copy.db").touch()
-        with database_at(f"file:{folder}/copy.db").connect() as copy:
-            understudy = _Understudy(deployment, copy)
-            steps = Ceremony(replace(deployment, session=understudy), {"metadata": (), "template": ()}).run_steps()
+    with private_database() as database, database.connect() as copy:
+        understudy = _Understudy(deployment, copy)
+        steps = Ceremony(replace(deployment, session=understudy), {"metadata": (), "template": ()}).run_steps()
     return [*deployment.dialect.preamble, *understudy.noted], [b for step in steps for b in step.get("blockers", ())]
 
 

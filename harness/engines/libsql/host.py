@@ -56,7 +56,7 @@ class RemoteHost(FileHost):
                 _empty(remote)
 
     def _claim(self, remote: Session) -> None:
-        if remote.rows(f"SELECT 1 FROM sqlite_master WHERE name = '{CLAIM}'"):
+        if is_claimed(remote):
             machine, process = remote.rows(f"SELECT machine, process FROM {CLAIM}")[0]
             if machine != socket.gethostname() or _is_alive(process):
                 raise HarnessError(
@@ -67,6 +67,10 @@ class RemoteHost(FileHost):
             raise HarnessError(f"{self.remote.label} is not empty, so the harness leaves it alone. Name an empty one.")
         owner = f"{remote.literal(socket.gethostname())} AS machine, {os.getpid()} AS process"
         remote.execute(f"CREATE TABLE {CLAIM} AS SELECT {owner}")
+
+
+def is_claimed(remote: Session) -> bool:
+    return bool(remote.rows(f"SELECT 1 FROM sqlite_master WHERE name = '{CLAIM}'"))
 
 
 def _in_batches(remote: Session, statements: list[str]) -> None:

@@ -11,7 +11,7 @@ from sqlalchemy import URL
 from harness.engines.base import Database
 from harness.engines.host import Host
 from harness.engines.libsql import Libsql
-from harness.engines.libsql.host import CLAIM, RemoteHost
+from harness.engines.libsql.host import CLAIM, RemoteHost, is_claimed
 from harness.engines.recipe import Recipe
 from harness.engines.session import DatabaseError, Row, Session
 from harness.schema import Catalog
@@ -92,7 +92,7 @@ class RemoteLibsql(Libsql):
 
     def is_scratch(self, database: Database) -> bool:
         with database.connect() as session:
-            return bool(session.rows(f"SELECT 1 FROM sqlite_master WHERE name = '{CLAIM}'"))
+            return is_claimed(session)
 
     def address(self, url: URL) -> str:
         return url.render_as_string(hide_password=False)
