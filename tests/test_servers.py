@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 from support.docker import StandInDaemon
@@ -18,7 +19,7 @@ from support.processes import eventually, processes_under
 from harness.engines import get_engine
 from harness.engines.host import Charset, Settings
 from harness.errors import HarnessError, UnavailableError
-from harness.servers import conda, local
+from harness.servers import blank, conda, local
 from harness.servers.choice import Choice
 from harness.servers.folder import RunFolder, new_run_id
 from harness.servers.providers import provide
@@ -168,6 +169,34 @@ def test_an_install_that_died_halfway_is_made_again_with_a_progress_line(tmp_pat
     assert "Installing bzip2 1.* from conda-forge" in capfd.readouterr().err
     conda.install(["bzip2"], "1")
     assert capfd.readouterr().err == ""
+
+
+def test_a_new_data_directory_is_kept_without_the_password_and_made_again_when_damaged(temp, monkeypatch):
+    monkeypatch.setattr(blank, "cache_folder", lambda: temp)
+
+    def identity():
+        """MySQL draws it when it makes a data directory."""
+        with provide(get_engine("mysql"), Choice("conda"), f"blank-{new_run_id()}") as running:
+            (archive,) = temp.glob("data/*.zip")
+            with running.admin.connect() as session, ZipFile(archive) as kept:
+                assert not any(running.admin.url.password.encode() in kept.read(name) for name in kept.namelist())
+                return session.value("SELECT @@server_uuid"), archive
+
+    first, archive = identity()
+    assert archive.parent.stat().st_mode & 0o077 == 0
+    assert identity()[0] == first
+    whole = archive.read_bytes()
+    archive.write_bytes(whole[:1000] + bytes(len(whole) // 2) + whole[1000 + len(whole) // 2 :])
+    assert identity()[0] != first
+
+
+def test_a_cache_that_cannot_be_written_is_done_without(tmp_path, monkeypatch):
+    (tmp_path / "cache").touch()
+    monkeypatch.setattr(blank, "cache_folder", lambda: tmp_path / "cache")
+    recipe = get_engine("mysql").recipe
+    data = blank.BlankData(recipe, conda.install(recipe.packages, recipe.default_version))
+    data.keep(tmp_path)
+    assert not data.unpack(tmp_path / "data")
 
 
 def test_a_posture_that_a_named_mysql_server_ignores_is_an_error(lab, temp, monkeypatch):

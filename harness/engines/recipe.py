@@ -37,6 +37,7 @@ class LocalRecipe(Recipe):
     packages: tuple[str, ...]  # conda-forge's
     stop_at_once: signal.Signals
     stop_cleanly: signal.Signals
+    is_blank_until_served = False  # a new data directory holds no password, so it can be kept for later runs
 
     @abstractmethod
     def version_in(self, banner: str) -> str | None:

@@ -18,6 +18,7 @@ from harness.engines import Database, Engine, database_at, get_engine
 from harness.engines.recipe import Command, LocalRecipe
 from harness.errors import InputError, UnavailableError
 from harness.servers.account import can_reach, hand_over, unprivileged
+from harness.servers.blank import BlankData
 from harness.servers.folder import SHARED_TEMP
 from harness.servers.running import Running, wait_for
 
@@ -65,15 +66,24 @@ def started(engine: Engine, programs: Path, password: str, name: str, keep: bool
         (folder / "secret").write_text(recipe.secret(password))
         hand_over(folder / "secret")
         hand_over(folder)
-        with _process(recipe.initialise(programs, folder), folder, signal.SIGKILL) as initialiser:
-            if initialiser.wait():
-                raise UnavailableError(f"could not create a data directory: {_last_words(folder)}")
+        _initialise(recipe, programs, folder)
         with _serving(engine, programs, folder, password, keep) as admin:
             if keep:
                 kept = {"format": 1, "engine": engine.name, "programs": str(programs), "password": password}
                 (folder / "kept.json").write_text(json.dumps(kept))
                 removal.pop_all()
             yield Running(admin, disposable=not keep, folder=folder)
+
+
+def _initialise(recipe: LocalRecipe, programs: Path, folder: Path) -> None:
+    blank = BlankData(recipe, programs) if recipe.is_blank_until_served else None
+    if blank and blank.unpack(folder / "data"):
+        return
+    with _process(recipe.initialise(programs, folder), folder, signal.SIGKILL) as initialiser:
+        if initialiser.wait():
+            raise UnavailableError(f"could not create a data directory: {_last_words(folder)}")
+    if blank:
+        blank.keep(folder / "data")
 
 
 @contextmanager

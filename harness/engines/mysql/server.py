@@ -40,6 +40,7 @@ _FLAGS = [
     "--innodb-redo-log-capacity=32M",
     "--innodb-flush-method=nosync",
     "--innodb-stats-persistent=0",
+    "--loose-innodb-log-writer-threads=OFF",  # they spin while they wait, on a core that another cell needs
     f"--init-connect={INIT_CONNECT}",
 ]
 
@@ -53,6 +54,7 @@ class MysqlRecipe(LocalRecipe):
     image = "mysql"
     stop_at_once = signal.SIGKILL
     stop_cleanly = signal.SIGTERM
+    is_blank_until_served = True
 
     def version_in(self, banner: str) -> str | None:
         found = re.search(r"Ver ([\d.]+)", banner)

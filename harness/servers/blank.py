@@ -1,0 +1,45 @@
+"""Keep a server's new data directory in the cache, for MySQL takes longer to make one than to run a cell."""
+
+import hashlib
+import os
+import shutil
+import zlib
+from contextlib import suppress
+from pathlib import Path
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
+
+from harness.engines.recipe import LocalRecipe
+from harness.servers.account import hand_over
+from harness.servers.conda import cache_folder
+from harness.servers.folder import locked
+
+
+class BlankData:
+    """A cache that is damaged, or cannot be written, costs only time."""
+
+    def __init__(self, recipe: LocalRecipe, programs: Path) -> None:
+        with (programs / recipe.program).open("rb") as program:
+            digest = hashlib.file_digest(program, "sha256")
+        digest.update(repr((recipe.initialise(programs, Path()), os.getuid())).encode())
+        self.archive = cache_folder() / "data" / f"{recipe.program}-{digest.hexdigest()[:16]}.zip"
+
+    def unpack(self, data: Path) -> bool:
+        try:
+            with ZipFile(self.archive) as archive:
+                archive.extractall(data)
+        except (OSError, EOFError, BadZipFile, zlib.error):
+            shutil.rmtree(data, ignore_errors=True)
+            return False
+        for path in (data, *data.rglob("*")):
+            hand_over(path)
+        return True
+
+    def keep(self, data: Path) -> None:
+        part = self.archive.with_suffix(".part")
+        with suppress(OSError):
+            part.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds the server's TLS keys
+            with locked(part.with_suffix(".lock")):
+                with ZipFile(part, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+                    for path in data.rglob("*"):
+                        archive.write(path, path.relative_to(data))
+                part.replace(self.archive)
