@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from harness.wording import nearest
+
 
 class HarnessError(Exception):
     """Something could not run."""
@@ -17,18 +19,6 @@ class InputError(HarnessError):
 
 class UnavailableError(HarnessError):
     """An engine cannot be had on this machine."""
-
-
-def guess(name: str, valid: Iterable[str]) -> str:
-    from difflib import get_close_matches
-
-    return "".join(f"Did you mean {match!r}? " for match in get_close_matches(name, list(valid), n=1))
-
-
-def nearest(name: str, valid: Iterable[str]) -> str:
-    """The end of a message about a misspelt name: the likeliest one, then all of them."""
-    names = list(valid)
-    return f"{guess(name, names)}Valid: {', '.join(names) or 'none'}."
 
 
 def unknown(kind: str, name: str, valid: Iterable[str]) -> InputError:

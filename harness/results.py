@@ -69,6 +69,10 @@ class Finding:
     def fails(self) -> bool:
         return self.severity == "error" and self.accepted is None
 
+    @property
+    def needs_attention(self) -> bool:
+        return self.severity != "note" and not self.accepted
+
 
 @dataclass(frozen=True)
 class Drift:

@@ -9,7 +9,8 @@ from typing import Annotated, Any, TypeVar, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, GetJsonSchemaHandler, ValidationError
 
-from harness.errors import InputError, nearest
+from harness.errors import InputError
+from harness.wording import nearest
 
 MAX_BYTES = 8 * 2**20
 FORMAT = 1

@@ -265,3 +265,9 @@ def test_a_harness_killed_during_a_sweep_leaves_nothing_on_a_named_server(lab):
         names = host.databases(session) + host.roles(session)
     assert ([name for name in names if folder.name[-12:] in name], foreign.name in names) == ([], True)
     assert not folder.exists()
+
+
+def test_a_long_sweep_is_not_silent_in_a_log(lab, monkeypatch, capfd):
+    monkeypatch.setattr("harness.report.progress.QUIET_SECONDS", 0)
+    points = crashed(lab, "sqlite", atomic(ADD_COLUMNS)).crash.points
+    assert capfd.readouterr().err.splitlines()[-1] == f"old-default-sqlite: {points} of {points} points"

@@ -473,6 +473,27 @@ FAULTS = [
         says="addresses: 2 rows of the old query not in the new one",
     ),
     Case(
+        "a move's queries each name a table that only the other store has",
+        USERS + "    CREATE TABLE kept (id integer PRIMARY KEY, n integer);\n    INSERT INTO kept VALUES (1, NULL);",
+        "CREATE TABLE contact AS SELECT id FROM users;\nDROP TABLE users;\nUPDATE kept SET n = 1;",
+        {"rows.query-failed users", "rows.query-failed contact"},
+        SQLITE,
+        suite="""
+        [[drop]]
+        table = "users"
+        [[move]]
+        name = "both old"
+        table = "users"
+        old = "SELECT id FROM users"
+        new = "SELECT id FROM users"
+        [[move]]
+        name = "both new"
+        table = "contact"
+        old = "SELECT id FROM contact"
+        new = "SELECT id FROM contact"
+        """,
+    ),
+    Case(
         "an assertion fails, and a query cannot run",
         USERS,
         "ALTER TABLE users ADD COLUMN note text;",

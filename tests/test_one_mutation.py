@@ -4,13 +4,11 @@ import random
 from dataclasses import dataclass, field, replace
 
 import pytest
-from support.lab import codes
 
 from harness.checks import rows
 from harness.checks.comparison import compare
 from harness.checks.intent import Intent
 from harness.checks.snapshot import snapshot
-from harness.engines import DatabaseError
 from harness.schema.diff import diff
 
 SEEDS = [pytest.param(seed, marks=[pytest.mark.nightly] * (seed >= 10)) for seed in range(25)]
@@ -131,40 +129,3 @@ def test_one_change_of_value(lab, engine, seed):
     expected = ["rows.filled"] if was == "NULL" else ["rows.changed"] if victim.keyed else ["rows.lost", "rows.added"]
     assert [(each.code, each.table) for each in found] == [(code, victim.name) for code in expected]
     assert all("1 row" in each.message for each in found)
-
-
-def test_a_table_larger_than_the_window_is_compared_exactly_in_any_order(lab, engine):
-    values = ", ".join(f"({number % 2500}, 'v{number % 7}')" for number in range(6000))
-    (run,) = (
-        lab.suite(
-            engine,
-            f"CREATE TABLE t (a integer, b varchar(9));\nINSERT INTO t VALUES {values};",
-            "CREATE TABLE copy AS SELECT * FROM t WHERE NOT (a = 2499 AND b = 'v0') ORDER BY b DESC, a DESC;\n"
-            "DROP TABLE t;\nALTER TABLE copy RENAME TO t;",
-        )
-        and lab.cells()
-    )
-    assert codes(run.result) == {"rows.lost t"}
-    assert run.result.findings[0].message == "1 row lost: a=2499, b='v0'"
-
-
-def test_one_loss_and_one_change_show_among_thousands_of_filled_rows(lab, engine):
-    values = ", ".join(f"({number}, 'v{number % 7}', NULL)" for number in range(9000))
-    lab.suite(
-        engine,
-        f"CREATE TABLE t (id integer PRIMARY KEY, b varchar(9), org varchar(9));\nINSERT INTO t VALUES {values};",
-        "UPDATE t SET org = 'acme' WHERE id < 5000;\nDELETE FROM t WHERE id = 7000;\nUPDATE t SET b = 'V0' WHERE id = 8400;",
-    )
-    assert [found.message for found in lab.cells()[0].result.findings] == [
-        "1 row lost: id=7000",
-        "column b changed in 1 row: id=8400 was 'v0', is 'V0'",
-        "column org was NULL and is filled in 5,000 rows",
-    ]
-
-
-def test_an_error_in_the_middle_of_a_stream_is_not_its_end(lab):
-    with lab.database("postgres").connect() as session:
-        with pytest.raises(DatabaseError, match="division by zero"):
-            list(session.stream("SELECT 1 / (50000 - n) FROM generate_series(1, 60000) n"))
-        assert next(session.stream("SELECT generate_series(1, 10000000)")) == (1,)
-        assert list(session.stream("SELECT 2")) == [(2,)]

@@ -2,6 +2,7 @@
 
 from harness.results import Finding, Severity
 from harness.schema.diff import COSMETIC
+from harness.wording import counted
 
 _COLUMN_ASPECTS = ("type", "nullability", "default", "collation", "generated", "identity")
 _OBJECTS = ("table", "column", "index", "foreign-key", "check", "view", "trigger", "routine", "enum", "sequence")
@@ -45,4 +46,4 @@ def finding(code: str, table: str | None, message: str, severity: Severity | Non
 
 
 def rows(count: int) -> str:
-    return f"{count:,} row{'s' * (count != 1)}"
+    return counted(count, "row")

@@ -11,13 +11,13 @@ from harness.checks.pairing import Members, by_key
 from harness.checks.snapshot import Snapshot
 from harness.checks.values import same, shown
 from harness.engines import DatabaseError
-from harness.engines.matching import Selection
+from harness.engines.matching import Matcher, Selection, Sides
 from harness.engines.session import Row
 from harness.errors import InputError
 from harness.schema import Column, Table
 
 EXAMPLES = 3
-SMALL = 200  # rows; up to here, reading a table twice costs less than planning a join
+SMALL = 200  # rows; up to here, a query costs more than its rows do, so one asks about many tables
 
 
 @dataclass
@@ -74,9 +74,11 @@ def compare(old: Snapshot, new: Snapshot, intent: Intent, hide_values: bool) -> 
             changes.added += new.rows_in(twin) - changes.rows
         found.append(changes)
     small = [each for each in comparisons if each.changes.rows <= SMALL and not each.changes.added]
-    identical = set(compress(small, old.session.engine.identical([(each.old, each.new) for each in small])))
-    for comparison in comparisons:
-        comparison.run(is_identical=comparison in identical)
+    with old.session.engine.matcher(old.session, new.session) as matcher:
+        sides = [Sides(each.old, each.new, each.key) for each in small]
+        identical = set(compress(small, matcher.identical(sides))) if small else set()
+        for comparison in comparisons:
+            comparison.run(matcher, is_identical=comparison in identical)
     known = {changes.table for changes in found}
     for table in new.catalog.base_tables:
         if table.name not in known:
@@ -101,10 +103,10 @@ class _TableComparison:
         self.new = Selection(new.session, twin, list(filter(None, twins)))
         self.names = [column.name for column in kept]
         self.rewrites = [rewrite for rewrite in intent.rewrite if rewrite.covers(table.name)]
-        stable = set(self.names).difference(*(rewrite.columns for rewrite in self.rewrites))
-        self.key = [self.names.index(name) for name in next((k for k in table.keys if stable.issuperset(k)), ())]
+        self.stable = set(self.names).difference(*(rewrite.columns for rewrite in self.rewrites))
+        self.key = [self.names.index(name) for name in next(filter(self.stable.issuperset, table.keys), ())]
 
-    def run(self, *, is_identical: bool) -> None:
+    def run(self, matcher: Matcher, *, is_identical: bool) -> None:
         self._count_dropped(
             [c for c in self.gone if not c.generated and not self.intent.drops(self.table.name, c.name)]
         )
@@ -128,7 +130,8 @@ class _TableComparison:
                 return frozenset(position for picked, positions in rewritten if row in picked for position in positions)
 
             to_delete = self.old.session.value(f"SELECT COUNT(*) {self._from(deletes)}") if deletes else 0
-            unmatched = () if is_identical else self.old.session.engine.unmatched(self.old, self.new, self.key)
+            sides = Sides(self.old, self.new, self.key, () if ledgers else self._fillable())
+            unmatched = () if is_identical else matcher.unmatched(sides)
             for old, new in by_key(unmatched, self.key, free, is_unique=self.new.is_keyed_by(self.key)):
                 if old is None:
                     continue
@@ -143,6 +146,12 @@ class _TableComparison:
                 else:
                     self.changes.lost.add(self._identify, old)
             self.changes.not_deleted = max(to_delete, 0)
+            self.changes.filled += Counter({self.new.columns[p].name: count for p, count in sides.filled.items()})
+
+    def _fillable(self) -> list[int]:
+        """The columns whose filled NULLs the engine may count, so that a backfill of every row is quick."""
+        columns = enumerate(self.old.columns if self.changes.rows > SMALL else ())
+        return [p for p, column in columns if column.nullable and column.name in self.stable and p not in self.key]
 
     def _compare(self, old: Row, new: Row, free: Container[int]) -> None:
         for position, (was, now) in enumerate(zip(old, new, strict=True)):

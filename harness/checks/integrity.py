@@ -35,10 +35,13 @@ def _problems(at: Snapshot) -> Counter[_Problem]:
     for table in at.catalog.tables.values():
         for index in table.indexes:
             found[_Problem("invalid-index", table.name, f"index {index.name} is invalid")] += not index.valid
-    for table in filter(at.rows_in, at.catalog.base_tables):
-        for key in table.foreign_keys:
-            what = f"{', '.join(key.columns)} points at no row of {key.target}"
-            found[_Problem("foreign-key", table.name, what)] = _dangling(at, table, key)
+    dangling = {
+        _Problem("foreign-key", table.name, f"{', '.join(key.columns)} points at no row of {key.target}"): clause
+        for table in filter(at.rows_in, at.catalog.base_tables)
+        for key in table.foreign_keys
+        if (clause := _from_dangling(at, table, key))
+    }
+    found.update(at.session.count_each(dangling))
     for view in at.catalog.of_kind("view"):
         try:
             if "materialized" not in view.attributes:
@@ -50,14 +53,17 @@ def _problems(at: Snapshot) -> Counter[_Problem]:
     return +found
 
 
-def _dangling(at: Snapshot, table: Table, key: ForeignKey) -> int:
-    quote, target = at.session.quote, at.catalog.table(key.target)
-    conditions = [f"c.{quote(name)} IS NOT NULL" for name in key.columns]
+def _from_dangling(at: Snapshot, table: Table, key: ForeignKey) -> str | None:
+    target = at.catalog.table(key.target)
+    conditions = [f"c.{at.session.quote(name)} IS NOT NULL" for name in key.columns]
     if target and len(key.target_columns) == len(key.columns) and all(map(target.column, key.target_columns)):
-        joined = " AND ".join(
-            f"p.{quote(b)} = c.{quote(a)}" for a, b in zip(key.columns, key.target_columns, strict=True)
-        )
-        conditions.append(f"NOT EXISTS (SELECT 1 FROM {target.source} p WHERE {joined})")
+        conditions.append(f"NOT EXISTS ({parents_of(at, key, target)})")
     elif target is None and "." in key.target:  # in another database, or an extension's
-        return 0
-    return int(at.session.value(f"SELECT COUNT(*) FROM {table.source} c WHERE {' AND '.join(conditions)}"))
+        return None
+    return f"FROM {table.source} c WHERE {' AND '.join(conditions)}"
+
+
+def parents_of(at: Snapshot, key: ForeignKey, target: Table) -> str:
+    """A query for the rows `p` that a row `c` points at."""
+    pairs, quote = zip(key.columns, key.target_columns, strict=True), at.session.quote
+    return f"SELECT 1 FROM {target.source} p WHERE " + " AND ".join(f"p.{quote(b)} = c.{quote(a)}" for a, b in pairs)

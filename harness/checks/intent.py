@@ -8,16 +8,16 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from harness.checks.codes import CODES
-from harness.errors import nearest
 from harness.results import Cell, Finding
 from harness.validation import Model, OneOrMore
+from harness.wording import nearest
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Names = Annotated[OneOrMore[Text], Field(min_length=1)]
 
 # The tables in which migration tools record what has run.
 LEDGERS = (
-    *("alembic_version", "alembic_version_*", "django_migrations", "flyway_schema_history", "_prisma_migrations"),
+    *("alembic_version", "django_migrations", "flyway_schema_history", "_prisma_migrations"),
     *("databasechangelog", "databasechangeloglock", "schema_migrations", "ar_internal_metadata", "schema_version"),
     *("knex_migrations", "knex_migrations_lock", "sequelizemeta", "goose_db_version", "_sqlx_migrations"),
     *("__efmigrationshistory", "__drizzle_migrations", "__diesel_schema_migrations", "atlas_schema_revisions"),
@@ -29,12 +29,12 @@ def matches(pattern: str, name: str) -> bool:
     """`*` stands for any characters, and nothing else is special."""
     if "*" not in pattern:
         return pattern == name
-    return _any_of(pattern).fullmatch(name) is not None
+    return _compiled(pattern).fullmatch(name) is not None
 
 
 @cache
-def _any_of(*patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(".*".join(map(re.escape, pattern.split("*"))) for pattern in patterns), re.S)
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(".*".join(map(re.escape, pattern.split("*"))), re.S)
 
 
 def selects(pattern: str, axis: str, cell: Cell) -> bool:
@@ -57,7 +57,8 @@ class Cells(Model):
     engine: Names | None = None
 
     def include(self, cell: Cell) -> bool:
-        return all(any(selects(p, axis, cell) for p in patterns or "*") for axis, patterns in self)
+        named = ((axis, patterns) for axis, patterns in vars(self).items() if patterns)
+        return all(any(selects(pattern, axis, cell) for pattern in patterns) for axis, patterns in named)
 
 
 class Declaration(Model):
@@ -69,7 +70,7 @@ class OnTables(Declaration):
     table: Names
 
     def covers(self, table: str) -> bool:
-        return _any_of(*self.table).fullmatch(table) is not None
+        return any(matches(pattern, table) for pattern in self.table)
 
 
 class Rename(Declaration):
@@ -182,7 +183,8 @@ class Intent(Model):
         return {(rename.table, rename.column): rename.to for rename in reversed(self.rename)}
 
     def is_ledger(self, table: str) -> bool:
-        well_known = _any_of(*LEDGERS).fullmatch(table.rpartition(".")[2].lower()) is not None
+        name = table.rpartition(".")[2].lower()
+        well_known = name in LEDGERS or name.startswith("alembic_version_")
         return well_known or any(ledger.covers(table) and not ledger.where for ledger in self.ledger)
 
     def drops(self, table: str, column: str | None = None) -> bool:

@@ -4,9 +4,8 @@ import pickle
 import sqlite3
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing
 from functools import cached_property
-from itertools import chain, groupby, zip_longest
+from itertools import chain, groupby, islice, zip_longest
 from operator import itemgetter
 from typing import Any, Self
 
@@ -153,19 +152,24 @@ def _as_multisets(pile: Pile, free: Callable[[Row], frozenset[int]]) -> Iterator
 
 
 class Members:
-    """The keys of the rows that a declaration's `where` picks."""
+    """The keys of the rows that a declaration's `where` picks. All but the first few are in a file."""
 
     def __init__(self, rows: Iterable[Row], positions: Positions) -> None:
-        self._positions = positions
-        self._file = _scratch("CREATE TABLE members (key); CREATE INDEX by_key ON members (key)")
-        with closing(self._file.cursor()) as cursor:
-            cursor.executemany("INSERT INTO members VALUES (?)", ([self._exact(row)] for row in rows))
+        self._positions, self._file = positions, None
+        keys = map(self._exact, rows)
+        self._first = set(islice(keys, WINDOW))
+        if following := next(keys, None):
+            self._file = _scratch("CREATE TABLE members (key); CREATE INDEX by_key ON members (key)")
+            self._file.executemany("INSERT INTO members VALUES (?)", zip(chain([following], keys)))
 
     def __contains__(self, row: Any) -> bool:
-        return self._file.execute("SELECT 1 FROM members WHERE key = ?", [self._exact(row)]).fetchone() is not None
+        if (key := self._exact(row)) in self._first:
+            return True
+        return bool(self._file and self._file.execute("SELECT 1 FROM members WHERE key = ?", [key]).fetchone())
 
     def close(self) -> None:
-        self._file.close()
+        if self._file:
+            self._file.close()
 
     def _exact(self, row: Row) -> str:
         return ascii([row[position] for position in self._positions])

@@ -1,19 +1,21 @@
 """Every row has an owner, and it is the right one. An owner that changed is found with the other values."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from harness.checks.codes import finding, rows
 from harness.checks.comparison import Changes, Tally
+from harness.checks.integrity import parents_of
 from harness.checks.intent import Intent, Tenant
 from harness.checks.queries import unpaired
 from harness.checks.snapshot import Snapshot
 from harness.checks.values import shown
 from harness.engines.matching import cancel
 from harness.engines.session import Row
-from harness.errors import InputError, guess
+from harness.errors import InputError
 from harness.results import Finding
 from harness.schema import ForeignKey, Table
+from harness.wording import guess
 
 
 def check(
@@ -26,6 +28,7 @@ def check(
         yield finding("tenant.absent", None, f"no table has the tenant column {tenant.column}")
     declared = _declared_parents(new, tenant, strict=finished)
     blanks = _blanks(new, new.catalog.base_tables, tenant.column)
+    astray = _links_with_strays(new, declared, tenant.column)
     for changes in compared:
         table = changes.new
         if table is None or not table.column(tenant.column):
@@ -40,15 +43,11 @@ def check(
         blank = blanks[table.name]
         if blank and (more := blank - _blanks(old, filter(None, [changes.old]), tenant.column).total()) > 0:
             yield finding("tenant.blank-owner", table.name, f"{rows(more)} got an empty or zero {tenant.column}")
-        for link in {_path(key): key for key in (*table.foreign_keys, *declared.get(table.name, ()))}.values():
+        for link in astray[table.name]:
             strays = _new_strays(old, new, changes, link, tenant.column)
             if strays.count:
                 message = f"{rows(strays.count)} with another owner than the {link.target} of {', '.join(link.columns)}"
                 yield finding("tenant.parent-differs", table.name, message + ("" if hide_values else str(strays)))
-
-
-def _path(key: ForeignKey) -> tuple[tuple[str, ...], str]:
-    return key.columns, key.target
 
 
 def _declared_parents(new: Snapshot, tenant: Tenant, strict: bool) -> dict[str, list[ForeignKey]]:
@@ -72,12 +71,28 @@ def _declared_parents(new: Snapshot, tenant: Tenant, strict: bool) -> dict[str, 
 
 def _blanks(at: Snapshot, tables: Iterable[Table], tenant_column: str) -> Counter[str]:
     """MySQL, outside strict mode, turns NULL into '' or 0 when a column becomes NOT NULL."""
-    queries = {}
+    clauses = {}
     for table in filter(at.rows_in, tables):
         if column := table.column(tenant_column):
             has_owner = at.session.engine.differs(at.session.quote(column.name), "0" if "int" in column.type else "''")
-            queries[table.name] = f"SELECT COUNT(*) FROM {table.source} WHERE NOT ({has_owner})"
-    return Counter({name: n for name, (n,) in zip(queries, at.session.first_rows(list(queries.values())), strict=True)})
+            clauses[table.name] = f"FROM {table.source} WHERE NOT ({has_owner})"
+    return at.session.count_each(clauses)
+
+
+def _links_with_strays(
+    at: Snapshot, declared: Mapping[str, list[ForeignKey]], owner: str
+) -> defaultdict[str, list[ForeignKey]]:
+    """By table. Most have none, and a few queries show that for all."""
+    links, clauses = {}, {}
+    for table in filter(at.rows_in, at.catalog.base_tables):
+        for link in (*table.foreign_keys, *declared.get(table.name, ())):
+            path = table.name, link.columns, link.target
+            if clause := _from_strays(at, table, link, owner):
+                links[path], clauses[path] = link, clause
+    found = defaultdict(list)
+    for path in +at.session.count_each(clauses):
+        found[path[0]].append(links[path])
+    return found
 
 
 def _new_strays(old: Snapshot, new: Snapshot, changes: Changes, link: ForeignKey, tenant_column: str) -> Tally:
@@ -94,19 +109,20 @@ def _new_strays(old: Snapshot, new: Snapshot, changes: Changes, link: ForeignKey
 
 
 def _strays(at: Snapshot, child: Table | None, link: ForeignKey, key: Sequence[str], owner: str) -> Iterator[Row]:
+    if child and all(map(child.column, key)) and (clause := _from_strays(at, child, link, owner)):
+        selected = ", ".join(f"c.{at.session.quote(name)}" for name in (*key, owner))
+        yield from at.session.stream(f"SELECT {selected} {clause}")
+
+
+def _from_strays(at: Snapshot, child: Table, link: ForeignKey, owner: str) -> str | None:
     parent, quote = at.catalog.table(link.target), at.session.quote
-    if not (child and parent and link.target_columns and all(map(child.column, (*link.columns, *key, owner)))):
-        return
+    if not (parent and link.target_columns and all(map(child.column, (*link.columns, owner)))):
+        return None
     if not all(map(parent.column, (*link.target_columns, owner))):
-        return
-    joined = " AND ".join(
-        f"p.{quote(b)} = c.{quote(a)}" for a, b in zip(link.columns, link.target_columns, strict=True)
-    )
-    parents = f"SELECT 1 FROM {parent.source} p WHERE {joined}"
+        return None
+    parents = parents_of(at, link, parent)
     differs = at.session.engine.differs(f"p.{quote(owner)}", f"c.{quote(owner)}")
-    selected = ", ".join(f"c.{quote(name)}" for name in (*key, owner))
     # Where ids repeat across tenants, a row is right if any parent of that id shares its owner.
-    yield from at.session.stream(
-        f"SELECT {selected} FROM {child.source} c "
-        f"WHERE EXISTS ({parents} AND {differs}) AND NOT EXISTS ({parents} AND NOT ({differs}))"
+    return (
+        f"FROM {child.source} c WHERE EXISTS ({parents} AND {differs}) AND NOT EXISTS ({parents} AND NOT ({differs}))"
     )

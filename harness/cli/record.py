@@ -7,6 +7,7 @@ import click
 
 from harness.cli.options import server_options
 from harness.report.text import printable
+from harness.wording import counted
 
 
 @click.command()
@@ -75,7 +76,7 @@ def record(
         path, rows = out / get_engine(dialect).dump_name, (entry.tables or {}).values()
         if any(origin.dialect == dialect for origin in found):
             masked = f" Masked: {', '.join(entry.masked)}." if entry.masked else ""
-            counts = f"{len(rows):,} table{'s' * (len(rows) != 1)}, {sum(rows):,} row{'s' * (sum(rows) != 1)}"
+            counts = f"{counted(len(rows), 'table')}, {counted(sum(rows), 'row')}"
             click.echo(printable(f"Wrote {path}: {counts}, restored and compared.{masked}"))
         else:
             click.echo(printable(f"Kept the folder's {dialect} dump as it was."))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,34 +12,29 @@ import click
 if TYPE_CHECKING:
     from harness.results import Cell, CellResult, Measurement
 
+_STDOUT, _STDERR = 1, 2
+
 
 def with_progress(results: Iterable[CellResult], total: int) -> Iterator[CellResult]:
-    from harness.report.layout import WIDTH, wrapped
+    from harness.report.layout import wrapped
+    from harness.report.progress import is_terminal, with_bar
 
-    if not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
-        for number, result in enumerate(results, 1):
-            yield result
-            if total > 1:
-                click.echo(wrapped(f"[{number}/{total}] {result.verdict} {result.id}"), err=True)
-        return
-    from tqdm import tqdm
+    troubled, has_bar = 0, is_terminal(_STDERR)
 
-    tqdm.monitor_interval = 0  # no thread of its own: the workers are forked
-    columns = min(os.get_terminal_size(sys.stderr.fileno()).columns or WIDTH, WIDTH)
-    with tqdm(total=total, unit="cell", leave=False, ncols=columns - 1, nrows=20, mininterval=0) as bar:
-        troubled = 0
-        for result in results:
-            yield result
-            troubled += result.verdict != "pass"
-            bar.set_postfix_str(f"{troubled} did not pass" if troubled else "", refresh=False)
-            bar.update()
+    def remark() -> str:
+        return f"{troubled} did not pass" if troubled else ""
+
+    if has_bar:
+        results = with_bar(results, total, "cell", _STDERR, remark=remark)
+    for number, result in enumerate(results, 1):
+        yield result
+        troubled += result.verdict != "pass"
+        if total > 1 and not has_bar:
+            click.echo(wrapped(f"[{number}/{total}] {result.verdict} {result.id}"), err=True)
 
 
 def show(measurement: Measurement, folder: Path | None, command_for: Callable[[Cell], str] | None = None) -> None:
-    from harness.report import terminal
-    from harness.report.text import printable
+    from harness.report import progress, terminal
 
-    if folder:
-        click.echo(printable(f"Reports and each cell's output are in {folder}\n"))
-    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    click.echo(terminal.render(measurement, command_for, colour=colour))
+    colour = progress.is_terminal(_STDOUT) and not os.environ.get("NO_COLOR")
+    click.echo(terminal.render(measurement, command_for, folder, colour=colour))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from decimal import Decimal
 from importlib import import_module
@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from harness.engines.database import Database
 from harness.engines.dumping import Dumper, Programs
 from harness.engines.host import Host, is_scratch_name
-from harness.engines.matching import Selection, Sided, cancel
+from harness.engines.matching import Matcher
 from harness.engines.script import Lexicon, Script
 from harness.engines.session import ConstraintError, DatabaseError, Row, Session
 from harness.errors import InputError, missing_extra
@@ -113,13 +113,8 @@ class Engine(ABC):
         """What the engine's own integrity check reports, by table."""
         return []
 
-    def identical(self, pairs: Sequence[tuple[Selection, Selection]]) -> list[bool]:
-        """Whether each small table surely has the same rows on both sides."""
-        return [not list(cancel(old.rows(), new.rows())) for old, new in pairs]
-
-    def unmatched(self, old: Selection, new: Selection, key: Sequence[int]) -> Iterator[Sided]:
-        """Both sides' rows, less pairs that are identical. New rows with a key of their own may be left out."""
-        return cancel(old.rows(), new.rows())
+    def matcher(self, old: Session, new: Session) -> AbstractContextManager[Matcher]:
+        return nullcontext(Matcher())
 
     def exactly(self, column: Column, alias: str = "") -> str:
         """What to select to read a column without loss."""

@@ -63,6 +63,10 @@ class Host(ABC):
     @abstractmethod
     def version(self) -> str: ...
 
+    def are_identical(self, one: Database, other: Database) -> bool:
+        """True only where that is certain, and quicker to see than by reading the catalogs and rows."""
+        return False
+
     @contextmanager
     def claimed(self, *, disposable: bool) -> Iterator[None]:
         """For as long as the run lasts."""

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Literal, TypeVar
 
@@ -39,8 +40,45 @@ class Selection:
         return self.session.stream(self.query)
 
 
-def cancel(old: Iterable[Item], new: Iterable[Item]) -> Iterator[tuple[Side, Item]]:
-    """What is left of two streams in much the same order when equal items cancel each other."""
+@dataclass(frozen=True, eq=False)
+class Sides:
+    """One table before and after, by the columns that both have. Columns are named by position."""
+
+    old: Selection
+    new: Selection
+    key: Sequence[int]
+    fillable: Sequence[int] = ()  # a row that differs only by NULLs filled in these may be left out
+    filled: Counter[int] = field(default_factory=Counter)  # in the rows that were
+
+    @property
+    def is_joinable(self) -> bool:
+        """Whether an index of the new table finds each old key, and at most one row for it."""
+        pairs = [(self.old.columns[position], self.new.columns[position]) for position in self.key]
+        return self.new.is_keyed_by(self.key) and all((a.type, a.collation) == (b.type, b.collation) for a, b in pairs)
+
+    def streamed(self) -> Iterator[Sided]:
+        return cancel(self.old.rows(), self.new.rows())
+
+
+class Matcher:
+    """This one streams both sides. An engine may know a quicker way that is as exact."""
+
+    def identical(self, tables: Sequence[Sides]) -> list[bool]:
+        """Whether each surely has the same rows on both sides. They are small, and have as many on both."""
+        return [not list(sides.streamed()) for sides in tables]
+
+    def unmatched(self, sides: Sides) -> Iterator[Sided]:
+        """Both sides' rows, less pairs that are identical. New rows with a key of their own may be left out."""
+        return sides.streamed()
+
+
+def cancel(
+    old: Iterable[Item], new: Iterable[Item], *, settle: Callable[[Item, Item], bool] | None = None
+) -> Iterator[tuple[Side, Item]]:
+    """What is left of two streams in much the same order when equal items cancel each other.
+
+    So do two that come side by side, if `settle` says that it has dealt with them.
+    """
     waiting: dict[Item, int] = {}  # above zero: the old side has it that many times more
 
     def flush() -> Iterator[tuple[Side, Item]]:
@@ -50,7 +88,7 @@ def cancel(old: Iterable[Item], new: Iterable[Item]) -> Iterator[tuple[Side, Ite
         waiting.clear()
 
     for left, right in zip_longest(old, new):
-        if left == right:
+        if left == right or (settle and left is not None and right is not None and settle(left, right)):
             continue
         for item, sign in ((left, 1), (right, -1)):
             if item is not None and (surplus := waiting.pop(item, 0) + sign):
@@ -58,44 +96,3 @@ def cancel(old: Iterable[Item], new: Iterable[Item]) -> Iterator[tuple[Side, Ite
         if len(waiting) > WINDOW:
             yield from flush()
     yield from flush()
-
-
-def joinable(old: Selection, new: Selection, key: Sequence[int]) -> bool:
-    """Whether an index of the new table finds each old key, and at most one row for it."""
-    pairs = [(old.columns[position], new.columns[position]) for position in key]
-    return new.is_keyed_by(key) and all((a.type, a.collation) == (b.type, b.collation) for a, b in pairs)
-
-
-def join(
-    old: Selection,
-    new: Selection,
-    key: Sequence[int],
-    new_source: str,
-    identical: Callable[[str, str, Column, Column], str],
-) -> Iterator[Sided]:
-    """Compare inside the engine, from the old side's session, in which `new_source` names the new table."""
-    quote, width = old.session.quote, len(old.columns)
-    names = [(f"o.{quote(a.name)}", f"n.{quote(b.name)}") for a, b in zip(old.columns, new.columns, strict=True)]
-    tests = [identical(*pair, *columns) for pair, *columns in zip(names, old.columns, new.columns, strict=True)]
-    on = " AND ".join(" = ".join(names[position]) for position in key)
-    found = names[key[0]][1]
-    sql = (
-        f"SELECT {old.select_list('o.')}, {new.select_list('n.')} FROM {old.table.source} o "
-        f"LEFT JOIN {new_source} n ON {on} WHERE {found} IS NULL OR NOT {_all(tests)}"
-    )
-    keyless = False
-    for row in old.session.stream(sql):
-        yield "old", row[:width]
-        if row[width + key[0]] is not None:
-            yield "new", row[width:]
-        keyless = keyless or any(row[position] is None for position in key)
-    if keyless:  # SQLite lets a primary key hold NULL, which no join finds
-        unset = " OR ".join(f"{quote(new.columns[position].name)} IS NULL" for position in key)
-        for row in new.session.stream(f"{new.query} WHERE {unset}"):
-            yield "new", row
-
-
-def _all(tests: Sequence[str]) -> str:
-    # Balanced, for SQLite limits the depth of an expression.
-    half = len(tests) // 2
-    return f"({_all(tests[:half])} AND {_all(tests[half:])})" if half else f"({tests[0]})"

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from harness.errors import HarnessError
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from harness.schema import Catalog, Table
 
 Row = tuple[Any, ...]
+Key = TypeVar("Key")
 
 _TABLES_A_QUERY = 50
 
@@ -113,6 +115,11 @@ class Session:
             union = " UNION ALL ".join(f"SELECT {number}, {sql.removeprefix('SELECT ')}" for number, sql in batch)
             found += [row[1:] for row in sorted(self.rows(union))]
         return found
+
+    def count_each(self, clauses: Mapping[Key, str]) -> Counter[Key]:
+        """How many rows each `FROM ...` gives."""
+        found = self.first_rows([f"SELECT COUNT(*) {clause}" for clause in clauses.values()])
+        return Counter({key: count for key, (count,) in zip(clauses, found, strict=True)})
 
     def names(self, names: Iterable[str]) -> str:
         return ", ".join(map(self.quote, names))

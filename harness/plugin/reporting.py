@@ -16,7 +16,6 @@ from pydantic import TypeAdapter
 from harness.errors import HarnessError
 from harness.plugin.cells import Cells, CellTest
 from harness.report import terminal
-from harness.report.text import printable
 from harness.results import Cell, CellResult, Measurement
 from harness.run.config import Matrix
 from harness.run.journal import Journal
@@ -96,10 +95,8 @@ class Reporter:
         result = yield
         if self._measurement:
             terminalreporter.section("upgrade-harness")
-            terminalreporter.line(printable(f"Reports and each cell's output are in {self._journal.folder}\n"))
-            terminalreporter.line(
-                terminal.render(self._measurement, self._command_for, colour=terminalreporter.hasmarkup)
-            )
+            folder, colour = self._journal.folder, terminalreporter.hasmarkup
+            terminalreporter.line(terminal.render(self._measurement, self._command_for, folder, colour=colour))
         return result
 
     def _command_for(self, cell: Cell) -> str:

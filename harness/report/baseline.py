@@ -98,7 +98,7 @@ def _by_cause(findings: Iterable[Finding]) -> dict[tuple[object, ...], list[Find
     """A message's start names the column or index. Its numbers, and the values that follow, vary between runs."""
     grouped: dict[tuple[object, ...], list[Finding]] = defaultdict(list)
     for found in findings:
-        if found.severity != "note" and not found.accepted:
+        if found.needs_attention:
             start = _PLURAL.sub(r"# \1", _NUMBER.sub("#", _start(found)))
             # A schema's difference quotes no row, and another type or default is another finding.
             about = found.message if found.code.startswith(("drift.", "schema.")) else start

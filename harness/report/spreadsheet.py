@@ -42,7 +42,7 @@ def _names(cell: Cell) -> dict[str, object]:
 
 
 def _results(cell: CellResult, measurement: Measurement) -> dict[str, object]:
-    loud = [found for found in cell.findings if found.severity != "note" and not found.accepted]
+    loud = [found for found in cell.findings if found.needs_attention]
     worse = measurement.comparison.worse if measurement.comparison else ()
     return {
         "source": cell.source,

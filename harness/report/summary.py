@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from harness.report.text import counted
 from harness.results import Cell, CellResult, Comparison, Crash, Finding, Measurement, Race, TimedStatement
+from harness.wording import counted
 
 POINT_OUTCOMES = {
     "recovered": "recovered",

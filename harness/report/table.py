@@ -1,9 +1,6 @@
 """The measurement table, as rows of text."""
 
-from harness.report.summary import totals
 from harness.results import CellResult, Measurement
-
-__all__ = ["counts", "legend", "table", "totals"]
 
 _COUNTS = {
     "nullable\ncolumns": "nullable_tenant_columns",
@@ -12,14 +9,9 @@ _COUNTS = {
 }
 
 
-def counts(measurement: Measurement) -> dict[str, str]:
-    """The census's counts that matter in this run, by heading."""
-    return _COUNTS if measurement.tenant_column else {"tables": "tables", "rows": "rows"}
-
-
 def table(measurement: Measurement) -> tuple[list[str], list[list[str]]]:
     """The headings, with line breaks for a narrow screen, and the rows."""
-    shown = counts(measurement)
+    shown = _COUNTS if measurement.tenant_column else {"tables": "tables", "rows": "rows"}
     headings = ["store", "posture", "engine", *shown, "drift\ns/c/d", "judge's\ndrift", "tested", "outcome", "verdict"]
     rows = [
         [

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from harness.report import acceptances, summary
 from harness.report.layout import fitted, wrapped
@@ -14,7 +15,13 @@ MOST_FINDINGS = 40  # a cell; the files have them all
 _COLOURS = {"pass": "32", "fail": "1;31", "error": "1;35", "unavailable": "33"}
 
 
-def render(measurement: Measurement, command_for: Callable[[Cell], str] | None = None, *, colour: bool = False) -> str:
+def render(
+    measurement: Measurement,
+    command_for: Callable[[Cell], str] | None = None,
+    folder: Path | None = None,
+    *,
+    colour: bool = False,
+) -> str:
     """`command_for` gives the command that runs just one cell. A command stays on one line, to be copied."""
 
     def paint(verdict: str) -> str:
@@ -27,6 +34,7 @@ def render(measurement: Measurement, command_for: Callable[[Cell], str] | None =
     lead = "If a finding is no fault, declare the change or paste its lines into the suite file, with a reason:"
     to_paste = list(acceptances.to_paste(cells))
     blocks = [
+        printable(f"Reports and each cell's output are in {folder}") if folder else "",
         *_stories([cell for cell in cells if cell.verdict != "pass"], command_for, paint),
         "\n".join(map(describe, measurement.findings)),
         wrapped(summary.doubles(measurement)),
@@ -47,10 +55,6 @@ def render(measurement: Measurement, command_for: Callable[[Cell], str] | None =
     return "\n\n".join(filter(None, blocks))
 
 
-def grid(rows: Sequence[Sequence[object]], headings: Sequence[str]) -> str:
-    return fitted(rows, headings)
-
-
 def census(counted: Census, tenant_column: str | None) -> str:
     totals = {name.replace("_", " "): value for name, value in vars(counted).items() if name != "by_table"}
     rows = [
@@ -59,7 +63,7 @@ def census(counted: Census, tenant_column: str | None) -> str:
     ]
     headings = ["table", "rows", tenant_column or "", "NULL rows", "tenant uniques", "COALESCE"]
     sums = [f"{name}: {value}" for name, value in totals.items()]
-    return f"{grid(rows, headings)}\n\n{', '.join(sums[:3])},\n{', '.join(sums[3:])}"
+    return f"{fitted(rows, headings)}\n\n{', '.join(sums[:3])},\n{', '.join(sums[3:])}"
 
 
 def describe(found: Finding) -> str:
@@ -69,12 +73,11 @@ def describe(found: Finding) -> str:
 
 def account(cell: CellResult) -> str:
     """What in a cell needs a reader's attention."""
-    open_findings = [found for found in cell.findings if not found.accepted]
-    loud = [found for found in open_findings if found.severity != "note"]
+    loud = [found for found in cell.findings if found.needs_attention]
     lines = [describe(found) for found in loud[:MOST_FINDINGS]]
     if len(loud) > MOST_FINDINGS:
         lines.append(f"  ... and {len(loud) - MOST_FINDINGS} more, in measurement.md")
-    untested = [found.table or "" for found in open_findings if found.code == "coverage.untested"]
+    untested = [f.table or "" for f in cell.findings if f.code == "coverage.untested" and not f.accepted]
     if untested and cell.coverage:
         named = ", ".join(untested[:3]) + (f" and {len(untested) - 3} more" if len(untested) > 3 else "")
         text = f"{cell.coverage.with_rows} of {cell.coverage.changed} changed tables held rows. Untested: {named}"

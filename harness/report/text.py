@@ -16,7 +16,3 @@ def printable(text: str) -> str:
 def without_passwords(text: str) -> str:
     """Those in URLs and connection strings."""
     return _PASSWORDS.sub(r"\1\2***", text)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -14,7 +14,7 @@ from harness.engines.host import Charset, Host, Settings
 from harness.engines.recipe import LocalRecipe
 from harness.engines.tap.watcher import Watcher
 from harness.errors import HarnessError, InputError
-from harness.report.layout import WIDTH
+from harness.report.progress import is_terminal, with_bar, with_heartbeat
 from harness.results import Cell, Census, Finding, StepResult
 from harness.run.attempt import Attempt
 from harness.run.config import Matrix
@@ -124,19 +124,12 @@ class Bench(Scratch):
         return self.folder.one_of(self.matrix.trials.jobs, "job")
 
     def counted(self, finished: Iterable[Item], total: int, title: str) -> Iterator[Item]:
-        """With a progress bar, on a terminal."""
-        if not os.isatty(self.progress) or os.environ.get("TERM") == "dumb":
-            yield from finished
+        """With a bar on a line of its own, or else a line now and then."""
+        if not is_terminal(self.progress):
+            yield from with_heartbeat(finished, total, "point", self.progress, title)
             return
-        from tqdm import tqdm
-
-        tqdm.monitor_interval = 0  # no thread of its own: the workers are forked
-        with (
-            self.folder.one_of(self.matrix.trials.jobs + 1, "line") as line,
-            open(self.progress, "w", closefd=False) as screen,
-        ):
-            columns = min(os.get_terminal_size(self.progress).columns or WIDTH, WIDTH) - 1
-            yield from tqdm(finished, title, total, False, screen, columns, unit="point", position=line + 1, nrows=20)
+        with self.folder.one_of(self.matrix.trials.jobs + 1, "line") as line:
+            yield from with_bar(finished, total, "point", self.progress, title, line + 1)
 
     def attempt(
         self,

@@ -206,6 +206,8 @@ class CellRun:
             again = self._attempt("upgrade", copy, "rerun ")
             if not again.succeeded:
                 self._note("rerun.failed", f"in a second run, {again.problem}{again.last_words}")
+            if host.are_identical(database, copy):
+                return
             with database.connect(read_only=True) as session, snapshot(copy, self.intent.tenant_column) as second:
                 first = replace(upgraded, session=session)
                 self._findings += rerun.check(first, second, self.intent, self.bench.matrix.hide_values)
@@ -223,15 +225,15 @@ class CellRun:
         asked, started = self.bench.matrix.trials, time.monotonic()
         known = frozenset((found.code, found.table) for found in self._findings)
         baseline = Baseline(self.intent, self.bench.matrix.hide_values, known)
-        trial = Trial(self.bench, self.cell, self.intent, original, database, clean, served, baseline)
+        trial = Trial(self.bench, self.cell, self.intent, original, database, clean, served, baseline, has_changed)
         try:
-            scouted = trial.scout()
+            trial.scout()
             if asked.kills:
-                crash, findings, steps = Sweep(trial, *scouted, has_changed).run()
+                crash, findings, steps = Sweep(trial).run()
                 self._findings += findings
                 self.result = replace(self.result, crash=crash, steps=(*self.result.steps, *steps))
             if asked.race:
-                race, findings, steps = Contest(trial, *scouted, has_changed).run()
+                race, findings, steps = Contest(trial).run()
                 self._findings += findings
                 self.result = replace(self.result, race=race, steps=(*self.result.steps, *steps))
         except UnsteadyError as error:

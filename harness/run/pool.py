@@ -1,5 +1,6 @@
 """Work on many things at once, in forked processes that die with this one."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -43,6 +44,7 @@ def _call(item: object) -> Any:
 def _start(work: Callable[[Any], Any]) -> None:
     global _work
     _work = work
+    gc.freeze()  # a collection would touch all that the parent has loaded, and so copy it
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends us
     threading.Thread(target=_die_with_parent, daemon=True).start()
 

@@ -11,8 +11,9 @@ from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, With
 from harness.checks.intent import Intent, Names, Text
 from harness.engines import DEFAULT_ENGINES, ENGINES, get_engine
 from harness.engines.host import Settings
-from harness.errors import InputError, nearest
+from harness.errors import InputError
 from harness.validation import AlsoWritten, Model
+from harness.wording import nearest
 
 PHASES = ("upgrade", "fresh", "boot", "plan")
 

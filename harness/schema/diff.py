@@ -109,8 +109,9 @@ class _TableDiff:
     expected: Table
     fold_table: Callable[[str], str]
 
-    def __post_init__(self) -> None:
-        self.not_null = self.actual.not_null
+    @property
+    def not_null(self) -> frozenset[str]:
+        return self.actual.not_null
 
     def differences(self) -> Iterator[Difference]:
         actual, expected = self.actual, self.expected
@@ -134,18 +135,21 @@ class _TableDiff:
         return Difference(what, self.expected.name, name, actual, expected, things)
 
     def _columns(self) -> Iterator[Difference]:
+        left, right = [], []  # the names that both have
         for column in self.expected.columns:
             if (twin := self.actual.column(column.name)) is None:
                 yield self._found("column-missing", f"column {column.name}", None, column.declared_type)
-            elif twin != column:
+                continue
+            right.append(column.name)
+            if twin is not column and twin != column:
                 yield from self._column(twin, column)
         for column in self.actual.columns:
-            if self.expected.column(column.name) is None:
+            if self.expected.column(column.name):
+                left.append(column.name)
+            else:
                 yield self._found("column-extra", f"column {column.name}", column.declared_type, None)
-        left = [column.name for column in self.actual.columns if self.expected.column(column.name)]
-        right = [column.name for column in self.expected.columns if self.actual.column(column.name)]
         for position, (here, there) in enumerate(zip(left, right, strict=True), 1):
-            if self.actual.fold(here) != self.actual.fold(there):
+            if here != there and self.actual.fold(here) != self.actual.fold(there):
                 yield self._found("column-order", f"column number {position}", here, there)
                 break
 
@@ -173,6 +177,8 @@ class _TableDiff:
         self, kind: str, have: Sequence[Member], want: Sequence[Member], same: Callable[[Member, Member], bool]
     ) -> Iterator[Difference]:
         """Pair what is alike in name and meaning, then in meaning alone, then in name alone."""
+        if have == want:
+            return
         extra, missing = list(have), list(want)
 
         def pairs(match: Callable[[Member, Member], bool]) -> list[tuple[Member, Member]]:

@@ -83,7 +83,7 @@ class Table:
         return name.lower() if self.case_blind else name
 
     def column(self, name: str) -> Column | None:
-        return self._columns.get(self.fold(name))
+        return self._columns.get(name.lower() if self.case_blind else name)
 
     def index(self, name: str) -> Index | None:
         return next((index for index in self.indexes if index.name == name), None)

@@ -6,8 +6,8 @@ from typing import Literal
 from pydantic import ConfigDict, NonNegativeInt, field_validator
 
 from harness.engines import DEFAULT_ENGINES
-from harness.errors import nearest
 from harness.validation import Model, read_json, validate
+from harness.wording import nearest
 
 NAME = "manifest.json"
 

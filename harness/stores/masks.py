@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
-from harness.errors import InputError, guess
+from harness.errors import InputError
 from harness.schema import Catalog, Column, Table
+from harness.wording import guess
 
 Place = tuple[str, str]  # a table and one of its columns
 

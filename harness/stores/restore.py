@@ -12,6 +12,7 @@ from harness.engines.script import Script
 from harness.errors import InputError
 from harness.stores import dumps
 from harness.stores.store import Dump, Store
+from harness.wording import counted
 
 
 def restore(store: Store, engine: Engine, host: Host, settings: Settings, charset: str | None = None) -> Database:
@@ -96,4 +97,4 @@ def _check(database: Database, dump: Dump) -> None:
 
 
 def _held(rows: int | None) -> str:
-    return "is absent" if rows is None else f"has {rows} row{'s' * (rows != 1)}"
+    return "is absent" if rows is None else f"has {counted(rows, 'row')}"

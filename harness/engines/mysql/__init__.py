@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +12,8 @@ from harness.engines.base import Counter, Engine
 from harness.engines.database import Database
 from harness.engines.dumping import Dumper, Programs
 from harness.engines.host import Host
-from harness.engines.matching import Selection, Sided, join, joinable
+from harness.engines.joining import JoiningMatcher
+from harness.engines.matching import Matcher
 from harness.engines.mysql import catalog, dump, restore
 from harness.engines.mysql.host import MysqlHost
 from harness.engines.mysql.server import MysqlRecipe
@@ -27,6 +28,9 @@ _ESCAPES = str.maketrans({"\\": "\\\\", "'": "''", "\n": "\\n", "\r": "\\r", "\0
 _JSON_TYPE = 245
 _INTEGERS = ("tinyint", "smallint", "mediumint", "int", "bigint")
 _CONSTRAINT_CODES = (1138, 1364, 3819)  # PyMySQL files these under other errors
+_NEXT_IDS = """
+    SELECT table_name, auto_increment FROM information_schema.tables
+    WHERE table_schema = DATABASE() AND table_type = 'BASE TABLE'"""
 
 
 class Mysql(Engine):
@@ -62,15 +66,12 @@ class Mysql(Engine):
         return catalog.read(session)
 
     def counters(self, session: Session, catalog: Catalog) -> list[Counter]:
+        columns = [(t, c) for t in catalog.tables.values() for c in t.columns if c.identity]
+        following: dict[str, int] = dict(session.rows(_NEXT_IDS)) if columns else {}
         found = []
-        for table in catalog.tables.values():
-            for column in filter(lambda column: column.identity, table.columns):
-                following = session.value(
-                    "SELECT auto_increment FROM information_schema.tables "
-                    f"WHERE table_schema = DATABASE() AND table_name = {self.literal(table.name)}"
-                )
-                furthest = session.value(f"SELECT max({self.quote(column.name)}) FROM {table.source}")
-                found.append(Counter(table.name, column.name, following or 1, furthest))
+        for table, column in columns:
+            furthest = session.value(f"SELECT max({self.quote(column.name)}) FROM {table.source}")
+            found.append(Counter(table.name, column.name, following.get(table.name) or 1, furthest))
         return found
 
     def stream(self, session: Session, sql: str) -> Iterator[Row]:
@@ -78,10 +79,8 @@ class Mysql(Engine):
             cursor.execute(sql)
             yield from iter(cursor.fetchone, None)
 
-    def unmatched(self, old: Selection, new: Selection, key: Sequence[int]) -> Iterator[Sided]:
-        if not joinable(old, new, key):
-            return super().unmatched(old, new, key)
-        return join(old, new, key, f"{self.quote(new.session.database.name)}.{new.table.source}", _identical)
+    def matcher(self, old: Session, new: Session) -> AbstractContextManager[Matcher]:
+        return nullcontext(JoiningMatcher(self.quote(old.database.name), _same_value))
 
     def restore(self, database: Database, script: Script) -> None:
         restore.restore(database, script)
@@ -131,8 +130,7 @@ def _bytes_of(text: str) -> str:
     return f"CAST(CONVERT({text} USING utf8mb4) AS BINARY)"
 
 
-def _identical(left: str, right: str, old: Column, new: Column) -> str:
-    """True only for the same value. Where it is false, the values get a closer look."""
+def _same_value(left: str, right: str, old: Column, new: Column) -> str:
     if old.collation and new.collation:
         if old.collation.partition("_")[0] == new.collation.partition("_")[0]:
             return f"CAST({left} AS BINARY) <=> CAST({right} AS BINARY)"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,10 +13,11 @@ from harness.engines.bulk import by_first
 from harness.engines.database import Database
 from harness.engines.dumping import Dumper, Programs
 from harness.engines.host import Host
-from harness.engines.matching import Selection, Sided
-from harness.engines.postgres import catalog, dump, matching, queries, restore
+from harness.engines.matching import Matcher
+from harness.engines.postgres import catalog, dump, queries, restore
 from harness.engines.postgres.copy import Copy
 from harness.engines.postgres.host import PostgresHost
+from harness.engines.postgres.matching import PostgresMatcher
 from harness.engines.postgres.server import PostgresRecipe
 from harness.engines.script import Script
 from harness.engines.session import Row, Session
@@ -84,11 +85,8 @@ class Postgres(Engine):
         copy = Copy(session, sql)
         return map(copy.decode, copy.lines())
 
-    def identical(self, pairs: Sequence[tuple[Selection, Selection]]) -> list[bool]:
-        return matching.identical(pairs)
-
-    def unmatched(self, old: Selection, new: Selection, key: Sequence[int]) -> Iterator[Sided]:
-        return matching.unmatched(old, new, key)
+    def matcher(self, old: Session, new: Session) -> AbstractContextManager[Matcher]:
+        return nullcontext(PostgresMatcher())
 
     def restore(self, database: Database, script: Script) -> None:
         restore.restore(database, script)

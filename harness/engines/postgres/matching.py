@@ -4,20 +4,39 @@ import heapq
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from itertools import groupby, islice
-from operator import eq, itemgetter
+from functools import partial
+from itertools import compress, count, groupby, islice
+from operator import eq, itemgetter, ne
 
-from harness.engines.matching import WINDOW, Selection, Side, Sided, cancel, joinable
+from harness.engines.matching import WINDOW, Matcher, Selection, Side, Sided, Sides, cancel
 from harness.engines.postgres.copy import Copy
 
 
-def identical(pairs: Sequence[tuple[Selection, Selection]]) -> list[bool]:
-    if not pairs:
-        return []
-    with ThreadPoolExecutor(1) as thread:  # the two sessions work at once
-        old = thread.submit(_digests, [old for old, _ in pairs])
-        new = _digests([new for _, new in pairs])
-    return list(map(eq, old.result(), new))
+class PostgresMatcher(Matcher):
+    def identical(self, tables: Sequence[Sides]) -> list[bool]:
+        with ThreadPoolExecutor(1) as thread:  # the two sessions work at once
+            old = thread.submit(_digests, [sides.old for sides in tables])
+            new = _digests([sides.new for sides in tables])
+        return list(map(eq, old.result(), new))
+
+    def unmatched(self, sides: Sides) -> Iterator[Sided]:
+        """Rows cancel as raw lines, where the types allow it."""
+        copies = {"old": Copy(sides.old.session, sides.old.query), "new": Copy(sides.new.session, sides.new.query)}
+        if copies["old"].decoders != copies["new"].decoders:
+            yield from sides.streamed()
+            return
+        with closing(copies["old"].lines()) as left, closing(copies["new"].lines()) as right:
+            if not sides.is_joinable:
+                lines = cancel(left, right)
+            elif len(few := list(islice(cancel(left, right, settle=partial(_count_fills, sides)), WINDOW))) < WINDOW:
+                lines = iter(few)
+            else:  # an updated row moves, so with many the two sides fall out of step
+                left.close()
+                right.close()
+                sides.filled.clear()
+                lines = _merged(sides)
+            for side, line in lines:
+                yield side, copies[side].decode(line)
 
 
 def _digests(selections: Sequence[Selection]) -> list[object]:
@@ -31,37 +50,30 @@ def _digests(selections: Sequence[Selection]) -> list[object]:
     return list(zip(selections[0].session.first_rows(queries), types, strict=True))
 
 
-def unmatched(old: Selection, new: Selection, key: Sequence[int]) -> Iterator[Sided]:
-    """Rows cancel as raw lines, where the types allow it."""
-    copies = {"old": Copy(old.session, old.query), "new": Copy(new.session, new.query)}
-    if copies["old"].decoders != copies["new"].decoders:
-        yield from cancel(old.rows(), new.rows())
-        return
-    with closing(copies["old"].lines()) as left, closing(copies["new"].lines()) as right:
-        lines = cancel(left, right)
-        if joinable(old, new, key):
-            few = list(islice(lines, WINDOW))
-            if len(few) < WINDOW:
-                lines = iter(few)
-            else:  # an updated row moves, so with many the two sides fall out of step
-                left.close()
-                right.close()
-                lines = _merged(old, new, key)
-        for side, line in lines:
-            yield side, copies[side].decode(line)
+def _count_fills(sides: Sides, old: bytes, new: bytes) -> bool:
+    """If two lines differ by nothing else. Then they have one key, for a key is never fillable."""
+    was, now = old[:-1].split(b"\t"), new[:-1].split(b"\t")
+    differing = list(compress(count(), map(ne, was, now)))
+    for position in differing:
+        if was[position] != b"\\N" or position not in sides.fillable:
+            return False
+    for position in differing:
+        sides.filled[position] += 1
+    return True
 
 
-def _merged(old: Selection, new: Selection, key: Sequence[int]) -> Iterator[tuple[Side, bytes]]:
+def _merged(sides: Sides) -> Iterator[tuple[Side, bytes]]:
     """Sorted by a hash of the key, which orders alike here and in the server, whatever the collation."""
 
     def ranked(side: Side, rows: Selection) -> Iterator[tuple[int, Side, bytes]]:
-        names = rows.session.names(rows.columns[position].name for position in key)
+        names = rows.session.names(rows.columns[position].name for position in sides.key)
         query = f"SELECT hashtextextended(ROW({names})::text, 0), {rows.select_list()} FROM {rows.table.source}"
         for line in Copy(rows.session, f"{query} ORDER BY 1").lines():
             rank, _, rest = line.partition(b"\t")
             yield int(rank), side, rest
 
-    for _, group in groupby(heapq.merge(ranked("old", old), ranked("new", new)), itemgetter(0)):
-        alike = [(side, line) for _, side, line in group]
-        if len(alike) != 2 or alike[0][0] == alike[1][0] or alike[0][1] != alike[1][1]:
-            yield from alike
+    for _, group in groupby(heapq.merge(ranked("old", sides.old), ranked("new", sides.new)), itemgetter(0)):
+        match alike := list(group):
+            case [(_, "new", new), (_, "old", old)] if old == new or _count_fills(sides, old, new):
+                continue
+        yield from ((side, line) for _, side, line in alike)

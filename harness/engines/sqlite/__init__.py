@@ -13,7 +13,8 @@ from harness.engines.base import Counter, Engine
 from harness.engines.database import Database
 from harness.engines.dumping import Dumper, Programs
 from harness.engines.host import Host, is_scratch_name
-from harness.engines.matching import Selection, Sided, join, joinable
+from harness.engines.joining import JoiningMatcher
+from harness.engines.matching import Matcher
 from harness.engines.script import Script
 from harness.engines.session import DatabaseError, Row, Session
 from harness.engines.sqlite import catalog, literals, restore
@@ -55,9 +56,9 @@ class Sqlite(Engine):
         columns = [(t, c) for t in catalog.tables.values() for c in t.columns if c.identity]
         remembering = any(column.identity == "autoincrement" for _, column in columns)
         marks: dict[str, object] = dict(session.rows("SELECT name, seq FROM sqlite_sequence")) if remembering else {}
+        highest = session.first_rows([f"SELECT max({self.quote(c.name)}) FROM {t.source}" for t, c in columns])
         found = []
-        for table, column in columns:
-            furthest = session.value(f"SELECT max({self.quote(column.name)}) FROM {table.source}")
+        for (table, column), (furthest,) in zip(columns, highest, strict=True):
             remembers = column.identity == "autoincrement"
             mark = marks.get(table.name) if remembers else None
             following = max(furthest or 0, mark if isinstance(mark, int) else 0) + 1
@@ -91,15 +92,17 @@ class Sqlite(Engine):
 
         return [(table_in(problem), problem) for problem in problems]
 
-    def unmatched(self, old: Selection, new: Selection, key: Sequence[int]) -> Iterator[Sided]:
-        if not joinable(old, new, key):
-            yield from super().unmatched(old, new, key)
+    @contextmanager
+    def matcher(self, old: Session, new: Session) -> Iterator[Matcher]:
+        try:
+            new.execute(f"ATTACH {self.literal(uri_to_open(old.database.name, read_only=True))} AS old_side")
+        except DatabaseError as error:
+            if "encoding" not in str(error):  # one connection cannot read both UTF-8 and UTF-16
+                raise
+            yield Matcher()
             return
-        name = Path(new.session.database.name).stem
-        if name not in [row[1] for row in old.session.rows("PRAGMA database_list")]:
-            uri = uri_of(new.session.database.name, read_only=True)
-            old.session.execute(f"ATTACH {self.literal(uri)} AS {self.quote(name)}")
-        yield from join(old, new, key, f"{self.quote(name)}.{new.table.source}", _identical)
+        yield JoiningMatcher("old_side", _same_value)
+        new.execute("DETACH old_side")  # or a suite's query would find there a table that is gone
 
     @property
     def errors(self) -> tuple[type[Exception], ...]:
@@ -136,7 +139,7 @@ def uri_to_open(path: str, read_only: bool) -> str:
     return uri_of(path, read_only and not is_scratch_name(path))
 
 
-def _identical(left: str, right: str, old: Column, new: Column) -> str:
+def _same_value(left: str, right: str, old: Column, new: Column) -> str:
     # The plus signs stop affinity from making '007' equal to 7.
     return f"+{left} IS +{right} COLLATE BINARY"
 

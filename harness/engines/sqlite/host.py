@@ -1,5 +1,6 @@
 """Scratch databases as files in the run's folder."""
 
+import filecmp
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -46,6 +47,10 @@ class FileHost(Host):
     def drop(self, database: Database) -> None:
         for suffix in ("", "-shm", *_SIDECARS):
             Path(database.name + suffix).unlink(missing_ok=True)
+
+    def are_identical(self, one: Database, other: Database) -> bool:
+        is_all_in_the_files = all(_state(database.name).keys() == {""} for database in (one, other))
+        return is_all_in_the_files and filecmp.cmp(one.name, other.name, shallow=False)
 
     def version(self) -> str:
         probe = self.create(Charset())

@@ -8,8 +8,9 @@ import jinja2
 
 from harness.report import summary
 from harness.report.page import view
-from harness.report.text import counted, printable
+from harness.report.text import printable
 from harness.results import Measurement
+from harness.wording import counted
 
 _HERE = Path(__file__).parent
 

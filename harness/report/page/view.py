@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from harness.report import summary
-from harness.report.text import counted
 from harness.results import Cell, CellResult, Finding, Measurement, TableCensus
+from harness.wording import counted
 
 _MARKS = {"pass": "✓", "fail": "✕", "error": "!", "unavailable": "∅", "missing": "?"}
 _WIDEST_GRID = 12
@@ -44,7 +44,7 @@ class Tile:
 
     @property
     def remark(self) -> str:
-        loud = [found for found in self.findings if found.severity != "note" and not found.accepted]
+        loud = [found for found in self.findings if found.needs_attention]
         if errors := sum(found.fails for found in loud):
             return counted(errors, "error") if self.verdict == "fail" else ""
         return counted(len(loud), "warning") if loud else "refused" if self.is_refusal else ""
@@ -55,7 +55,7 @@ class Tile:
 
     @property
     def needs_attention(self) -> bool:
-        return self.verdict != "pass" or any(f.severity != "note" and not f.accepted for f in self.findings)
+        return self.verdict != "pass" or any(found.needs_attention for found in self.findings)
 
     @property
     def findings(self) -> tuple[Finding, ...]:
@@ -112,9 +112,8 @@ class Page:
         if run.exit_status:
             return Tile("error"), "The run gives no verdict"
         if passing < total:
-            return Tile(
-                "pass"
-            ), f"{passing} of {total} cells {'passes' if passing == 1 else 'pass'}; the rest did not run"
+            verb = "passes" if passing == 1 else "pass"
+            return Tile("pass"), f"{passing} of {total} cells {verb}; the rest did not run"
         return Tile("pass"), f"All {total} cells pass" if total > 1 else "The upgrade passes"
 
     def problems(self, severity: str) -> list[tuple[Finding, list[CellResult]]]:
@@ -141,7 +140,7 @@ class Page:
         schema = [found for found in cell.findings if found.code.startswith(("drift.", "schema."))]
         others = [found for found in cell.findings if not found.code.startswith(("drift.", "schema."))]
         return {
-            "open": [found for found in cell.findings if found.severity != "note" and not found.accepted],
+            "open": [found for found in cell.findings if found.needs_attention],
             "schema": schema,
             "accepted": [found for found in others if found.accepted],
             "notes": [found for found in others if found.severity == "note" and not found.accepted],

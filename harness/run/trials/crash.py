@@ -24,13 +24,10 @@ _LISTED = 12
 @dataclass(frozen=True)
 class Sweep:
     trial: Trial
-    scouted: Watcher
-    seconds: float  # of a clean run
-    has_changed: bool  # the store
 
     def run(self) -> tuple[Crash, list[Finding], list[StepResult]]:
-        bench, method = self.trial.bench, self.scouted.method
-        points = [Point(n + 1, "", "") for n in range(TIMED_POINTS)] if method == "timed" else self.scouted.points
+        bench, scouted = self.trial.bench, self.trial.scouted
+        points = [Point(n + 1, "", "") for n in range(TIMED_POINTS)] if self.trial.is_timed else scouted.points
         chosen, seed = self._chosen(points)
         finished = in_parallel(self._try, chosen, bench.matrix.trials.jobs)
         outcomes = sorted(bench.counted(finished, len(chosen), self.trial.cell.id), key=lambda each: each.place.number)
@@ -39,7 +36,7 @@ class Sweep:
             first = alike[0]
             findings.append(self._finding(departure, [outcome.place for outcome in alike], len(points)))
             steps[first.place.number] = labelled(first.steps, f"point {first.place.number}")
-        crash = Crash(method, len(points), tuple(outcome.place for outcome in outcomes), seed)
+        crash = Crash(scouted.method, len(points), tuple(outcome.place for outcome in outcomes), seed)
         return crash, findings, [step for each in steps.values() for step in each]
 
     def _chosen(self, points: Sequence[Point]) -> tuple[Sequence[Point], int | None]:
@@ -75,7 +72,7 @@ class Sweep:
         trial, launcher = self.trial, self.trial.bench.launcher
         with ExitStack() as stack:
             lent, watcher = stack.enter_context(trial.host.lent(copy)), None
-            if self.scouted.method == "timed":
+            if self.trial.is_timed:
                 timer = threading.Timer(self._moment(point), launcher.kill)
                 timer.start()
                 stack.callback(timer.join)
@@ -86,14 +83,17 @@ class Sweep:
         return watcher.has_acted if watcher else attempt.status is None
 
     def _moment(self, point: Point) -> float:
-        return self.seconds * point.number / (TIMED_POINTS + 1)
+        return self.trial.seconds * point.number / (TIMED_POINTS + 1)
 
     def _describe(self, point: Point) -> str:
-        if self.scouted.method == "timed":
+        if self.trial.is_timed:
             return f"{point.number / (TIMED_POINTS + 1):.0%} of a clean run's time"
         statement = self.trial.shape(point.statement) or ("a commit" if point.is_committed else "its first write")
-        has_steps = len(self.trial.bench.suite.subject.upgrade) > 1
-        return statement + ", uncommitted" * (not point.is_committed) + f", in the step {point.step}" * has_steps
+        return (
+            statement
+            + ", uncommitted" * (not point.is_committed)
+            + f", in the step {point.step}" * self.trial.has_steps
+        )
 
     def _finding(self, departure: Departure, alike: Sequence[KillPoint], points: int) -> Finding:
         first, others = alike[0], [point.number for point in alike[1:]]
@@ -108,16 +108,16 @@ class Sweep:
     def _gaps(self, points: Sequence[Point], tried: Sequence[KillPoint]) -> list[Finding]:
         """What the trial could not show."""
         found, missed = [], [point.number for point in tried if point.outcome == "not-reached"]
-        if self.scouted.method == "timed":
+        if self.trial.is_timed:
             message = "its commits could not be seen, so the kills were timed, and may have missed the worst moments"
             found.append(finding("crash.timed", None, message))
-        elif self.has_changed and not any(point.is_committed for point in points):
+        elif self.trial.has_changed and not any(point.is_committed for point in points):
             message = (
                 "the upgrade changed the store, and no commit was seen. Let it use the address that it is given, "
                 "with its host and port, or set HARNESS_TAP=off for timed kills"
             )
             found.append(finding("crash.no-points", None, message))
-        if missed and (self.scouted.method != "timed" or missed == [point.number for point in tried]):
+        if missed and (not self.trial.is_timed or missed == [point.number for point in tried]):
             message = f"the upgrade ended before {_numbers(missed)}: it does not run the same way each time"
             found.append(finding("crash.not-reached", None, message, "error" if len(missed) == len(tried) else None))
         return found

@@ -34,20 +34,17 @@ class Round:
 @dataclass(frozen=True)
 class Contest:
     trial: Trial
-    scouted: Watcher
-    seconds: float  # of a clean run
-    has_changed: bool  # the store
 
     def run(self) -> tuple[Race, list[Finding], list[StepResult]]:
-        by_step = groupby(self.scouted.openings, lambda opening: opening.step)
+        by_step = groupby(self.trial.scouted.openings, lambda opening: opening.step)
         openings: list[Opening | None] = [each for _, found in by_step for each in islice(found, ROUNDS_A_STEP)]
-        is_timed = self.scouted.method == "timed" or not openings
+        is_timed = self.trial.is_timed or not openings
         finished = in_parallel(
             self._round, [None] * ROUNDS_A_STEP if is_timed else openings, self.trial.bench.matrix.trials.jobs
         )
         outcomes = sorted(finished, key=lambda each: each.place.opening.spot if each.place.opening else 0)
         findings, steps = [], {}
-        if self.has_changed and all(outcome.place.opening is None for outcome in outcomes):
+        if self.trial.has_changed and all(outcome.place.opening is None for outcome in outcomes):
             message = "its writes could not be held back, so the two were only started together, and may not have met"
             findings.append(finding("race.timed", None, message))
         for departure, (first, *_) in by_cause(outcomes):
@@ -57,7 +54,7 @@ class Contest:
             steps[number] = labelled(first.steps, f"race {number},")
         worst = max(outcomes, key=lambda outcome: len(outcome.departures)).place
         both_looked = any(outcome.place.both_looked for outcome in outcomes)
-        race = Race("timed" if is_timed else self.scouted.method, worst.statuses, both_looked)
+        race = Race("timed" if is_timed else self.trial.scouted.method, worst.statuses, both_looked)
         return race, findings, [step for each in steps.values() for step in each]
 
     def _round(self, opening: Opening | None) -> Outcome[Round]:
@@ -109,7 +106,7 @@ class Contest:
 
     def _wait_while_it_gets_on(self, run: Future[Attempt], rival: Launcher, watcher: Watcher, patience: float) -> None:
         """A lock can be anywhere, so waiting for one is known by its effect: no commit, and nothing to compute."""
-        deadline, clock, commits = time.monotonic() + 10 + 3 * self.seconds, IdleClock(rival), 0
+        deadline, clock, commits = time.monotonic() + 10 + 3 * self.trial.seconds, IdleClock(rival), 0
         while not wait([run], _TICK).done and clock.read() < patience and time.monotonic() < deadline:
             if len(watcher.points) > commits:
                 clock, commits = IdleClock(rival), len(watcher.points)
@@ -117,9 +114,9 @@ class Contest:
     def _describe(self, opening: Opening | None) -> str:
         if opening is None:
             return "The two were started together."
-        has_steps = len(self.trial.bench.suite.subject.upgrade) > 1
         before = self.trial.shape(opening.statement) or f"its transaction {opening.spot}"
-        return f"The second started while the first was held before: {before}" + f", in {opening.step}" * has_steps
+        where = f", in {opening.step}" * self.trial.has_steps
+        return f"The second started while the first was held before: {before}{where}"
 
 
 def _idle_until(launcher: Launcher, is_due: Callable[[], bool]) -> float:

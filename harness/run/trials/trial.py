@@ -46,6 +46,9 @@ class Trial:
     clean: Snapshot  # of that, with its session closed
     served: bool | None  # by the boot after it, if there was one
     baseline: Baseline
+    has_changed: bool  # the store, in the cell's own run
+    scouted: Watcher = field(init=False)  # another clean run
+    seconds: float = field(init=False)  # that it took
     _confirmed: set[tuple[str | None, str]] = field(default_factory=set)
 
     @property
@@ -56,6 +59,15 @@ class Trial:
     def routines(self) -> set[str]:
         found = (*self.original.catalog.of_kind("routine"), *self.clean.catalog.of_kind("routine"))
         return {routine.name.partition("(")[0].rpartition(".")[2].strip('"') for routine in found}
+
+    @property
+    def is_timed(self) -> bool:
+        """Whether the upgrade's commits could not be seen."""
+        return self.scouted.method == "timed"
+
+    @property
+    def has_steps(self) -> bool:
+        return len(self.bench.suite.subject.upgrade) > 1
 
     def shape(self, statement: str) -> str:
         return shape(statement, self.database.engine.dialect)
@@ -72,12 +84,13 @@ class Trial:
         finally:
             self.host.drop(copy)
 
-    def scout(self) -> tuple[Watcher, float]:
+    def scout(self) -> None:
         """A clean run that shows where the upgrade commits, and how long it takes."""
         try:
-            return (watcher := Watcher(self.routines)), self._learn(watcher)
+            self.scouted = Watcher(self.routines)
+            self.seconds = self._learn(self.scouted)
         except UnsteadyError:  # the tap itself may be in its way
-            return Watcher(), self._learn(None)
+            self.scouted, self.seconds = Watcher(), self._learn(None)
 
     def aftermath(self, copy: Database) -> tuple[list[Departure], tuple[StepResult, ...]]:
         """How a store on which the upgrade has ended differs from the clean run's."""
