@@ -41,6 +41,11 @@ _FLAGS = [
     "--innodb-flush-method=nosync",
     "--innodb-stats-persistent=0",
     "--loose-innodb-log-writer-threads=OFF",  # they spin while they wait, on a core that another cell needs
+    # Room for a few copies of a thousand tables. The dictionary caches as many tables as there may be connections.
+    "--table-open-cache=8000",
+    "--table-open-cache-instances=1",
+    "--table-definition-cache=8000",
+    "--max-connections=4000",
     f"--init-connect={INIT_CONNECT}",
 ]
 
