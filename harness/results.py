@@ -10,6 +10,7 @@ Outcome = Literal["upgraded", "refused", "failed", "not-run"]
 Verdict = Literal["pass", "fail", "error", "unavailable"]
 
 GRAVEST_FIRST: tuple[Verdict, ...] = ("fail", "error", "unavailable", "pass")
+AXES = ("store", "posture", "engine")  # of a cell
 
 
 @dataclass(frozen=True)

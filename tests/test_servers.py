@@ -193,8 +193,7 @@ def test_a_new_data_directory_is_kept_without_the_password_and_made_again_when_d
 def test_a_cache_that_cannot_be_written_is_done_without(tmp_path, monkeypatch):
     (tmp_path / "cache").touch()
     monkeypatch.setattr(blank, "cache_folder", lambda: tmp_path / "cache")
-    recipe = get_engine("mysql").recipe
-    data = blank.BlankData(recipe, conda.install(recipe.packages, recipe.default_version))
+    data = blank.BlankData(get_engine("mysql").recipe, tmp_path, "Ver 8.4.2")
     data.keep(tmp_path)
     assert not data.unpack(tmp_path / "data")
 

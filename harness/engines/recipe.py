@@ -39,6 +39,9 @@ class LocalRecipe(Recipe):
     stop_cleanly: signal.Signals
     is_blank_until_served = False  # a new data directory holds no password, so it can be kept for later runs
 
+    def packaged_folders(self) -> list[Path]:
+        return [folder for pattern in self.usual_folders for folder in Path("/").glob(pattern.lstrip("/"))]
+
     @abstractmethod
     def version_in(self, banner: str) -> str | None:
         """The version in what `program --version` prints, if that is this engine."""

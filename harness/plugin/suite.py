@@ -17,14 +17,13 @@ from harness.errors import HarnessError, unknown
 from harness.plugin import handles
 from harness.plugin.cells import Cells, CellTest, SuiteFile
 from harness.plugin.reporting import Reporter, Sender
-from harness.results import Cell, CellResult
+from harness.results import AXES, Cell, CellResult
 from harness.run.bench import Bench
 from harness.run.config import Request, load
 from harness.run.trials import DEFAULT_BUDGET, Trials, new_seed
 from harness.servers.choice import Choice
 from harness.servers.folder import RunFolder
 
-_AXES = ("store", "posture", "engine")
 _PARAMETER = "harness_cell"
 
 
@@ -63,7 +62,7 @@ class SuitePlugin:
         if not self.is_worker:
             config.pluginmanager.register(Reporter(config, self.matrix))
         self.tests_left: Counter[Cell] = Counter()
-        for axis in _AXES:
+        for axis in AXES:
             config.addinivalue_line("markers", f"{axis}(*names): run this scenario only on the cells of these")
         config.addinivalue_line("markers", "xdist_group(name): run these tests on one worker")
         if getattr(option, "dist", "no") == "load":
@@ -115,7 +114,7 @@ class SuitePlugin:
         if _PARAMETER not in metafunc.fixturenames:
             return
         cells = self.matrix.cells
-        for axis in _AXES:
+        for axis in AXES:
             valid = list(dict.fromkeys(getattr(cell, axis) for cell in [*self.matrix.all_cells, *self.matrix.cells]))
             valid += ENGINES if axis == "engine" else ()
             for mark in metafunc.definition.iter_markers(axis):

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from harness.report.layout import WIDTH, width
-from harness.results import Cell, CellResult
+from harness.results import AXES, Cell, CellResult
 
 _UNWAIVABLE = ("run.", "upgrade.failed", "upgrade.timed-out", "upgrade.fresh-")
 
@@ -26,7 +26,7 @@ def to_paste(cells: Sequence[CellResult]) -> Iterator[str]:
 
 def _scope(failing: Sequence[Cell], cells: Sequence[Cell]) -> str:
     axes = {}
-    for axis in ("store", "posture", "engine"):
+    for axis in AXES:
         some, every = (list(dict.fromkeys(getattr(cell, axis) for cell in group)) for group in (failing, cells))
         if len(some) < len(every):
             axes[axis] = some

@@ -20,23 +20,23 @@ def prepare(folder: Path) -> None:
     """Fail before the run, not after it."""
     with _writing(folder):
         (folder / "cells").mkdir(parents=True, exist_ok=True)
-        _write(folder / "cells" / ".gitignore", "*\n")
+        write_whole(folder / "cells" / ".gitignore", "*\n")
 
 
 def write(measurement: Measurement, folder: Path) -> None:
     write_unfinished(measurement, folder)
     with _writing(folder):
         for suffix in _RENDERERS:
-            _write(folder / f"measurement.{suffix}", render(measurement, suffix))
+            write_whole(folder / f"measurement.{suffix}", render(measurement, suffix))
         for cell in measurement.cells:
-            _write(folder / "cells" / _log_name(cell), _log(cell))
+            write_whole(folder / "cells" / _log_name(cell), _log(cell))
 
 
 def write_unfinished(measurement: Measurement, folder: Path) -> None:
     """The JSON alone, from which the rest can be made. Older files would tell of another run, so they go."""
     prepare(folder)
     with _writing(folder):
-        _write(folder / "measurement.json", as_json(measurement))
+        write_whole(folder / "measurement.json", as_json(measurement))
         for suffix in _RENDERERS:
             (folder / f"measurement.{suffix}").unlink(missing_ok=True)
 
@@ -74,10 +74,11 @@ def _writing(folder: Path) -> Iterator[None]:
         raise InputError(f"Cannot write reports to {folder}: {error.strerror}. Give another folder.") from None
 
 
-def _write(path: Path, text: str) -> None:
+def write_whole(path: Path, text: str) -> None:
     partial = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         partial.write_text(text, encoding="utf-8")
         partial.replace(path)
     finally:
-        partial.unlink(missing_ok=True)
+        if partial.exists():  # on a read-only disk, even a missing file cannot be removed
+            partial.unlink()

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from harness.errors import InputError
-from harness.results import GRAVEST_FIRST, Cell, CellResult, Finding, Measurement, status_of
+from harness.results import AXES, GRAVEST_FIRST, Cell, CellResult, Finding, Measurement, status_of
 
 Item = TypeVar("Item")
 
@@ -43,7 +43,7 @@ class _Order:
     """By store, posture and engine, each in the order in which its names first come."""
 
     def __init__(self, cells: Sequence[Cell]) -> None:
-        self._names = {axis: _distinct(getattr(c, axis) for c in cells) for axis in ("store", "posture", "engine")}
+        self._names = {axis: _distinct(getattr(c, axis) for c in cells) for axis in AXES}
 
     def place(self, cell: Cell) -> list[int]:
         return [names.index(getattr(cell, axis)) for axis, names in self._names.items()]

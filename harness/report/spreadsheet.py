@@ -6,12 +6,12 @@ from dataclasses import fields
 
 from harness.report import summary
 from harness.report.text import printable
-from harness.results import Cell, CellResult, Census, Drift, Measurement
+from harness.results import AXES, Cell, CellResult, Census, Drift, Measurement
 
 _COUNTS = [field.name for field in fields(Census) if field.name != "by_table"]
 _CATEGORIES = [field.name for field in fields(Drift)]
 _COLUMNS = [
-    *("store", "posture", "engine", "source", "outcome", "verdict"),
+    *(*AXES, "source", "outcome", "verdict"),
     *(f"{count}_{when}" for count in (*_COUNTS, "differences") for when in ("before", "after")),
     *(f"drift_{category}" for category in _CATEGORIES),
     *("changed_tables", "tested_tables", "errors", "warnings", "accepted", "findings", "worse"),
@@ -38,7 +38,7 @@ def render(measurement: Measurement) -> str:
 
 
 def _names(cell: Cell) -> dict[str, object]:
-    return {"store": cell.store, "posture": cell.posture, "engine": cell.engine}
+    return {axis: getattr(cell, axis) for axis in AXES}
 
 
 def _results(cell: CellResult, measurement: Measurement) -> dict[str, object]:

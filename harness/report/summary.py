@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from harness.results import Cell, CellResult, Comparison, Crash, Finding, Measurement, Race, TimedStatement
+from harness.results import AXES, Cell, CellResult, Comparison, Crash, Finding, Measurement, Race, TimedStatement
 from harness.wording import counted
 
 POINT_OUTCOMES = {
@@ -87,7 +87,7 @@ def _ids(cells: Iterable[Cell]) -> str:
 def _absent_axes(measurement: Measurement) -> str:
     asked = [*measurement.cells, *measurement.missing, *(measurement.shard.plan if measurement.shard else ())]
     parts = []
-    for axis in ("store", "posture", "engine"):
+    for axis in AXES:
         present = {getattr(cell, axis) for cell in asked}
         if names := [n for n in dict.fromkeys(getattr(c, axis) for c in measurement.left_out) if n not in present]:
             parts.append(f"{axis}{'s' * (len(names) > 1)} {', '.join(names)}")

@@ -1,6 +1,6 @@
 """The measurement table, as rows of text."""
 
-from harness.results import CellResult, Measurement
+from harness.results import AXES, CellResult, Measurement
 
 _COUNTS = {
     "nullable\ncolumns": "nullable_tenant_columns",
@@ -12,7 +12,7 @@ _COUNTS = {
 def table(measurement: Measurement) -> tuple[list[str], list[list[str]]]:
     """The headings, with line breaks for a narrow screen, and the rows."""
     shown = _COUNTS if measurement.tenant_column else {"tables": "tables", "rows": "rows"}
-    headings = ["store", "posture", "engine", *shown, "drift\ns/c/d", "judge's\ndrift", "tested", "outcome", "verdict"]
+    headings = [*AXES, *shown, "drift\ns/c/d", "judge's\ndrift", "tested", "outcome", "verdict"]
     rows = [
         [
             *(cell.store, cell.posture, cell.engine),

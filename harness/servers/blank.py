@@ -17,10 +17,9 @@ from harness.servers.folder import locked
 class BlankData:
     """A cache that is damaged, or cannot be written, costs only time."""
 
-    def __init__(self, recipe: LocalRecipe, programs: Path) -> None:
-        with (programs / recipe.program).open("rb") as program:
-            digest = hashlib.file_digest(program, "sha256")
-        digest.update(repr((recipe.initialise(programs, Path()), os.getuid())).encode())
+    def __init__(self, recipe: LocalRecipe, programs: Path, banner: str) -> None:
+        """It is known by all that makes it: the server's build, as its `banner` names it, and the command."""
+        digest = hashlib.sha256(repr((banner, recipe.initialise(programs, Path()), os.getuid())).encode())
         self.archive = cache_folder() / "data" / f"{recipe.program}-{digest.hexdigest()[:16]}.zip"
 
     def unpack(self, data: Path) -> bool:

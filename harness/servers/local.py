@@ -38,21 +38,22 @@ def is_version(found: str, wanted: str) -> bool:
 def find(recipe: LocalRecipe, version: str, cached: Path | None) -> Path:
     """The folder of the first binaries of that version: on PATH, where packages put them, or in the cache."""
     on_path = [Path(found).resolve().parent for found in [shutil.which(recipe.program)] if found]
-    packaged = [folder for pattern in recipe.usual_folders for folder in Path("/").glob(pattern.lstrip("/"))]
     others = []
-    for folder in dict.fromkeys([*on_path, *sorted(packaged, reverse=True), *filter(None, [cached])]):
+    for folder in dict.fromkeys([*on_path, *sorted(recipe.packaged_folders(), reverse=True), *filter(None, [cached])]):
         try:
-            banner = subprocess.run(
-                [folder / recipe.program, "--version"], capture_output=True, text=True, cwd="/", **unprivileged()
-            )
+            banner = _banner(folder / recipe.program)
         except OSError:
             continue
-        if found := recipe.version_in(banner.stdout):
+        if found := recipe.version_in(banner):
             if is_version(found, version) and int(found.partition(".")[0]) >= recipe.oldest_major:
                 return folder
             others.append(found)
     seen = f" (found {', '.join(others)})" if others else ""
     raise UnavailableError(f"no {f'{recipe.program} {version}'.strip()} on PATH or in the cache{seen}.")
+
+
+def _banner(program: Path) -> str:
+    return str(subprocess.run([program, "--version"], capture_output=True, text=True, cwd="/", **unprivileged()).stdout)
 
 
 @contextmanager
@@ -76,7 +77,7 @@ def started(engine: Engine, programs: Path, password: str, name: str, keep: bool
 
 
 def _initialise(recipe: LocalRecipe, programs: Path, folder: Path) -> None:
-    blank = BlankData(recipe, programs) if recipe.is_blank_until_served else None
+    blank = BlankData(recipe, programs, _banner(programs / recipe.program)) if recipe.is_blank_until_served else None
     if blank and blank.unpack(folder / "data"):
         return
     with _process(recipe.initialise(programs, folder), folder, signal.SIGKILL) as initialiser:

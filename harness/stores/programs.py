@@ -15,8 +15,7 @@ def postgres_program(name: str, major: int) -> Path:
     """The nearest to that version that is not older: it reads no newer server or archive, and writes for its own."""
     recipe = local.recipe_of(get_engine("postgres"))
     cached = conda.cache_folder().glob(f"servers/{recipe.packages[0]}-*/complete")
-    packaged = [folder for pattern in recipe.usual_folders for folder in Path("/").glob(pattern.lstrip("/"))]
-    folders = [*packaged, *(mark.with_name("bin") for mark in cached)]
+    folders = [*recipe.packaged_folders(), *(mark.with_name("bin") for mark in cached)]
     found: dict[int, Path] = {}
     for program in filter(None, [shutil.which(name), *(shutil.which(name, path=folder) for folder in folders)]):
         banner = subprocess.run([program, "--version"], capture_output=True, text=True, stdin=subprocess.DEVNULL)

@@ -11,6 +11,7 @@ import jinja2
 
 from harness.cli.starter.projects import SCRIPT, Project, has_table
 from harness.errors import InputError
+from harness.report.files import write_whole
 from harness.run.config import SUITE_FILE
 from harness.run.suite import Suite
 from harness.validation import validate
@@ -88,12 +89,7 @@ def write(files: dict[str, str], root: Path, force: bool) -> None:
         if os.path.lexists(path) and not (force or is_same):
             raise InputError(f"{name} already exists, so nothing was written. --force replaces it.")
     for name, text in reversed(files.items()):
-        part = root / f".{name}.{os.getpid()}"
         try:
-            part.write_bytes(text.encode())
-            part.replace(root / name)
+            write_whole(root / name, text)
         except OSError as error:
             raise InputError(f"Cannot write {root / name}: {error.strerror}.") from None
-        finally:
-            if part.exists():
-                part.unlink()

@@ -9,6 +9,7 @@ from harness.engines.bulk import by_first
 from harness.engines.database import Database
 from harness.engines.dumping import LOCK_SECONDS, Dumper, Masks, stored_columns
 from harness.engines.host import Charset
+from harness.engines.mysql.listings import CHARSET, EVENTS, ROUTINES, TRIGGERS
 from harness.engines.mysql.restore import HEADER, LEXICON, without_definer
 from harness.engines.session import DatabaseError, Session
 from harness.errors import InputError
@@ -22,13 +23,6 @@ _TABLES = """
     SELECT table_name, transactions = 'YES'
     FROM information_schema.tables JOIN information_schema.engines USING (engine)
     WHERE table_schema = DATABASE() AND table_type = 'BASE TABLE'"""
-_ROUTINES = """
-    SELECT routine_type, routine_name FROM information_schema.routines
-    WHERE routine_schema = DATABASE() ORDER BY 1, 2"""
-_TRIGGERS = """
-    SELECT 'TRIGGER', trigger_name FROM information_schema.triggers WHERE trigger_schema = DATABASE()
-    ORDER BY event_object_table, event_manipulation, action_timing, action_order"""
-_EVENTS = "SELECT 'EVENT', event_name FROM information_schema.events WHERE event_schema = DATABASE() ORDER BY 2"
 _VIEW_USES = """
     SELECT view_name, table_name FROM information_schema.view_table_usage
     WHERE view_schema = DATABASE() AND table_schema = DATABASE() ORDER BY 1, 2"""
@@ -62,7 +56,7 @@ def _connected(database: Database) -> Session:
 
 class MysqlDumper(Dumper):
     def charset(self) -> Charset:
-        return Charset(*self.session.rows("SELECT @@character_set_database, @@collation_database")[0])
+        return Charset(*self.session.rows(CHARSET)[0])
 
     def text(self, masks: Masks) -> Iterator[str]:
         yield f"{HEADER}\n"
@@ -71,10 +65,10 @@ class MysqlDumper(Dumper):
         for name, table in sorted(self.catalog.tables.items()):
             yield f"\n{definitions[name]};\n"
             yield from self._rows(table, masks)
-        yield from self._programs(_ROUTINES)
+        yield from self._programs(ROUTINES)
         yield from self._views()
-        yield from self._programs(_TRIGGERS)
-        yield from self._programs(_EVENTS)
+        yield from self._programs(TRIGGERS)
+        yield from self._programs(EVENTS)
         yield f"\n{LEXICON.footer}\n"
 
     def warnings(self) -> Iterator[str]:

@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 from harness.engines.bulk import by_first
 from harness.engines.database import Database
 from harness.engines.host import Charset, ServerHost, Settings
+from harness.engines.mysql.listings import CHARSET, EVENTS, ROUTINES, TRIGGERS
 from harness.engines.mysql.server import INIT_CONNECT
 from harness.engines.mysql.wire import MysqlConversation
 from harness.engines.session import DatabaseError, Session
@@ -21,11 +22,6 @@ _TABLES = "SELECT table_name, table_type FROM information_schema.tables WHERE ta
 _STORED_COLUMNS = """
     SELECT table_name, column_name FROM information_schema.columns
     WHERE table_schema = DATABASE() AND generation_expression = '' ORDER BY ordinal_position"""
-_ROUTINES = "SELECT routine_type, routine_name FROM information_schema.routines WHERE routine_schema = DATABASE()"
-_TRIGGERS = """
-    SELECT 'TRIGGER', trigger_name FROM information_schema.triggers WHERE trigger_schema = DATABASE()
-    ORDER BY action_order"""
-_EVENTS = "SELECT 'EVENT', event_name FROM information_schema.events WHERE event_schema = DATABASE()"
 _SECONDS_TO_LET_GO = 10
 
 
@@ -42,15 +38,15 @@ class MysqlHost(ServerHost):
     def clone(self, source: Database, *, keep: bool = False) -> Database:
         """MySQL cannot copy a database, so this replays the definitions and copies the rows across."""
         with source.connect(read_only=True) as reader:
-            charset = Charset(*reader.rows("SELECT @@character_set_database, @@collation_database")[0])
+            charset = Charset(*reader.rows(CHARSET)[0])
             copy = self.create(charset, keep=keep)
             with copy.connect() as writer:
                 writer.execute("SET foreign_key_checks = 0, sql_mode = 'NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES'")
                 kinds = reader.rows(_TABLES)
                 _copy_tables(reader, writer, [name for name, kind in kinds if kind == "BASE TABLE"])
-                _copy_programs(reader, writer, reader.rows(_ROUTINES))
+                _copy_programs(reader, writer, reader.rows(ROUTINES))
                 _copy_views(reader, writer, [name for name, kind in kinds if kind == "VIEW"])
-                _copy_programs(reader, writer, reader.rows(_TRIGGERS) + reader.rows(_EVENTS))
+                _copy_programs(reader, writer, reader.rows(TRIGGERS) + reader.rows(EVENTS))
         return copy
 
     def drop(self, database: Database) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from harness.report import summary
-from harness.results import Cell, CellResult, Finding, Measurement, TableCensus
+from harness.results import AXES, Cell, CellResult, Finding, Measurement, TableCensus
 from harness.wording import counted
 
 _MARKS = {"pass": "✓", "fail": "✕", "error": "!", "unavailable": "∅", "missing": "?"}
@@ -69,7 +69,7 @@ class Page:
         self._tiles |= {_key(cell): Tile(cell.verdict, cell, f"cell-{cell.id}") for cell in run.cells}
         cells = [*run.cells, *run.missing]
         self.stores, self.postures, self.engines = (
-            list(dict.fromkeys(getattr(cell, axis) for cell in cells)) for axis in ("store", "posture", "engine")
+            list(dict.fromkeys(getattr(cell, axis) for cell in cells)) for axis in AXES
         )
         self.counts = {"tables": "Tables", "rows": "Rows"}
         if run.tenant_column:
