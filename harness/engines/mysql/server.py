@@ -40,7 +40,9 @@ _FLAGS = [
     "--innodb-redo-log-capacity=32M",
     "--innodb-flush-method=nosync",
     "--innodb-stats-persistent=0",
-    "--loose-innodb-log-writer-threads=OFF",  # they spin while they wait, on a core that another cell needs
+    # These threads spin while they wait, on a core that another cell needs.
+    "--loose-innodb-log-writer-threads=OFF",
+    "--loose-innodb-parallel-read-threads=1",
     # Room for a few copies of a thousand tables. The dictionary caches as many tables as there may be connections.
     "--table-open-cache=8000",
     "--table-open-cache-instances=1",
