@@ -96,7 +96,10 @@ class _TableComparison:
         self, old: Snapshot, new: Snapshot, table: Table, twin: Table, intent: Intent, changes: Changes, hide: bool
     ) -> None:
         self.intent, self.changes, self.hide, self.table = intent, changes, hide, table
-        twins = [twin.column(intent.new_column(table.name, c.name)) or twin.column(c.name) for c in table.columns]
+        twins = [twin.column(column.name) for column in table.columns]
+        if intent.rename:
+            renamed = (twin.column(intent.new_column(table.name, column.name)) for column in table.columns)
+            twins = [there or here for there, here in zip(renamed, twins, strict=True)]
         kept = list(compress(table.columns, twins))
         self.gone = [column for column, found in zip(table.columns, twins, strict=True) if found is None]
         self.old = Selection(old.session, table, kept)

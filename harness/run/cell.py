@@ -208,7 +208,7 @@ class CellRun:
                 self._note("rerun.failed", f"in a second run, {again.problem}{again.last_words}")
             if host.are_identical(database, copy):
                 return
-            with database.connect(read_only=True) as session, snapshot(copy, self.intent.tenant_column) as second:
+            with database.connect(read_only=True) as session, snapshot(copy, None) as second:
                 first = replace(upgraded, session=session)
                 self._findings += rerun.check(first, second, self.intent, self.bench.matrix.hide_values)
         finally:

@@ -44,7 +44,7 @@ class Index:
     options: Attributes = field(default_factory=dict)
     definition: str = ""  # as the engine spells it
 
-    @property
+    @cached_property
     def columns(self) -> tuple[str, ...] | None:
         """The key, when it is bare columns alone."""
         names = tuple(name for part in self.parts if (name := part.expression.column) is not None)
@@ -97,8 +97,7 @@ class Table:
         """The sets of columns that tell rows apart, the primary key first."""
         found = []
         for index in sorted(self.indexes, key=lambda index: not index.primary):
-            names = index.columns
-            if not (names and index.unique and index.valid and index.predicate is None):
+            if not (index.unique and index.valid and index.predicate is None and (names := index.columns)):
                 continue
             if index.primary or self.not_null.issuperset(map(self.fold, names)):
                 found.append(tuple(column.name for name in names if (column := self.column(name))))
