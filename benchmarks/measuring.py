@@ -1,5 +1,6 @@
 """Time, memory, and the table that shows them."""
 
+import gc
 import multiprocessing
 import os
 import subprocess
@@ -55,9 +56,9 @@ def timed(work: Callable[..., object], *arguments: object) -> float:
     return watch.seconds
 
 
-def medians(rounds: int, *works: Callable[[], float]) -> list[float]:
-    """Each gives its own seconds. They take turns, so that a busy spell slows all alike, after a round to warm up."""
-    taken = [[work() for work in works] for _ in range(rounds + 1)][1:]
+def medians(rounds: int, *works: Callable[[], float], warm_up: bool = True) -> list[float]:
+    """Each gives its own seconds. They take turns, so that a busy spell slows all alike."""
+    taken = [[work() for work in works] for _ in range(warm_up + rounds)][warm_up:]
     return [median(column) for column in zip(*taken, strict=True)]
 
 
@@ -65,7 +66,12 @@ def forked(work: Callable[[], float]) -> float:
     """In a copy of this process, so that what it learns is forgotten."""
     context = multiprocessing.get_context("fork")
     seconds = context.Value("d", 0.0)
-    process = context.Process(target=lambda: setattr(seconds, "value", work()))
+
+    def as_a_worker() -> None:
+        gc.freeze()
+        seconds.value = work()
+
+    process = context.Process(target=as_a_worker)
     process.start()
     process.join()
     assert process.exitcode == 0

@@ -6,8 +6,9 @@ python -m benchmarks.rows [--rows N] [--times N] [ENGINE ...]
 import argparse
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -22,6 +23,8 @@ from harness.engines import Database
 from harness.engines.host import Charset, Host
 from harness.run.bench import Scratch
 from harness.servers.choice import Choice
+
+Memory = dict[tuple[str, int], float]  # peak MB, by work and rows
 
 AT_MOST = {"sqlite": 1.5, "mysql": 4, "postgres": 8}
 # Each column's type, and its value in the row `n`.
@@ -94,32 +97,33 @@ def whole_run(store: Database) -> float:
         return command(HARNESS, "run", "--store", store.name, "--upgrade", upgrade, folder=Path(folder))
 
 
-def ratios(host: Host, engine: str, rows: int, times: int, memory: list[list[object]]) -> Iterator[Ratio]:
-    def watched(work: str, size: int, run: Callable[[], float]) -> float:
-        seconds, megabytes = with_memory(run)
-        memory.append([work, f"{size:,}", round(megabytes), "200, " + ("met" if megabytes < 200 else "MISSED")])
+def ratios(host: Host, engine: str, rows: int, times: int, memory: Memory) -> Iterator[Ratio]:
+    def watched(work: str, size: int, run: Callable[..., float], *arguments: object) -> float:
+        seconds, megabytes = with_memory(partial(run, *arguments))
+        memory[work, size] = max(memory.get((work, size), 0), megabytes)
         return seconds
 
-    work, seconds = f"Comparing on {engine}", {}
-    for size in dict.fromkeys((rows, rows * times)):
-        with filled(host, size) as old, filled(host, size) as new:
-            scan(old, new)  # PostgreSQL writes hints at the first reading
-            seconds[work, size] = watched(work, size, lambda: apart(comparing, old, new))
-            if engine == "sqlite":
-                seconds["A whole run", size] = watched("A whole run", size, lambda: whole_run(old))
-            if size > rows:
-                continue
-            ours, least = medians(3, lambda: comparing(old, new), lambda: timed(scan, old, new))
-            yield Ratio(work, ours, "a bare scan", least, AT_MOST.get(engine))
-            if engine == "sqlite":
-                usual = apart(fetching, old, new)
-                yield Ratio("A whole run", seconds["A whole run", size], "fetch and compare", usual, 0.5)
-            bare.send(new, ["UPDATE orders SET owner = 'acme'"])
-            title = f"{work}, every row filled in"
-            yield Ratio(title, watched(title, size, lambda: apart(comparing, old, new, rows)), "a bare scan", least)
-    for (title, size), taken in seconds.items():
-        if size > rows:
-            yield Ratio(f"{title}, {size:,} rows", taken, f"{rows:,} rows", seconds[title, rows], 1.2 * times)
+    def growth(work: str, few: Sequence[object], many: Sequence[object], run: Callable[..., float]) -> Ratio:
+        small, large = medians(
+            3, partial(watched, work, rows, run, *few), partial(watched, work, rows * times, run, *many), warm_up=False
+        )
+        return Ratio(f"{work}, {rows * times:,} rows", large, f"{rows:,} rows", small, 1.2 * times)
+
+    work = f"Comparing on {engine}"
+    with filled(host, rows) as old, filled(host, rows) as new:
+        ours, least = medians(3, lambda: comparing(old, new), lambda: timed(scan, old, new))
+        yield Ratio(work, ours, "a bare scan", least, AT_MOST.get(engine))
+        if engine == "sqlite":
+            yield Ratio("A whole run", whole_run(old), "fetch and compare", apart(fetching, old, new), 0.5)
+        if times > 1:
+            with filled(host, rows * times) as large_old, filled(host, rows * times) as large_new:
+                scan(large_old, large_new)  # PostgreSQL writes hints at the first reading
+                yield growth(work, (old, new), (large_old, large_new), partial(apart, comparing))
+                if engine == "sqlite":
+                    yield growth("A whole run", [old], [large_old], whole_run)
+        bare.send(new, ["UPDATE orders SET owner = 'acme'"])
+        title = f"{work}, every row filled in"
+        yield Ratio(title, watched(title, rows, apart, comparing, old, new, rows), "a bare scan", least)
 
 
 def main() -> None:
@@ -127,10 +131,11 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--times", type=int, default=10, help="how much larger the second store is")
     parser.add_argument("engines", nargs="*", default=ENGINES)
-    asked, memory = parser.parse_args(), list[list[object]]()
+    asked, memory = parser.parse_args(), Memory()
     with Scratch(Choice()) as scratch:
         show(r for e in asked.engines for r in ratios(scratch.host(e), e, asked.rows, asked.times, memory))
-    print("\n" + tabulate(memory, ["Work", "Rows", "Peak MB", "Under"], "github", disable_numparse=True))
+    peaks = [[work, f"{n:,}", round(mb), f"200, {'met' if mb < 200 else 'MISSED'}"] for (work, n), mb in memory.items()]
+    print("\n" + tabulate(peaks, ["Work", "Rows", "Peak MB", "Under"], "github", disable_numparse=True))
 
 
 if __name__ == "__main__":

@@ -89,11 +89,8 @@ class Sweep:
         if self.trial.is_timed:
             return f"{point.number / (TIMED_POINTS + 1):.0%} of a clean run's time"
         statement = self.trial.shape(point.statement) or ("a commit" if point.is_committed else "its first write")
-        return (
-            statement
-            + ", uncommitted" * (not point.is_committed)
-            + f", in the step {point.step}" * self.trial.has_steps
-        )
+        where = f", in the step {point.step}" * self.trial.has_steps
+        return statement + ", uncommitted" * (not point.is_committed) + where
 
     def _finding(self, departure: Departure, alike: Sequence[KillPoint], points: int) -> Finding:
         first, others = alike[0], [point.number for point in alike[1:]]
