@@ -95,3 +95,12 @@ def test_the_oldest_and_newest_servers_side_by_side_under_pytest(lab):
     assert (status, "5 passed" in printed, lab.measurement()["subject_version"]) == (0, True, "2.0")
     for label, cell in zip(labels, lab.measurement()["cells"], strict=True):
         assert cell["engine_version"].startswith(label.partition("@")[2] + ".")
+
+
+@pytest.mark.nightly
+def test_a_vector_on_mysql_9_is_recorded_and_compared(lab):
+    old = "CREATE TABLE t (id int PRIMARY KEY, v vector(2));\nINSERT INTO t VALUES (1, TO_VECTOR('[1, 2]'));"
+    lab.suite("mysql", old, "UPDATE t SET v = TO_VECTOR('[1, 3]');")
+    assert lab.cli("record", "old.sql", "--engine=mysql@9", "--out=store", HARNESS_SERVERS="conda").returncode == 0
+    assert lab.cli("run", "--store=store", "--engine=mysql@9", HARNESS_SERVERS="conda").returncode == 1
+    assert [found["code"] for found in lab.measurement()["cells"][0]["findings"]] == ["rows.changed"]

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from sqlalchemy import URL
 
 _ESCAPES = str.maketrans({"\\": "\\\\", "'": "''", "\n": "\\n", "\r": "\\r", "\0": "\\0", "\x1a": "\\Z"})
-_JSON_TYPE = 245
+_JSON_TYPE, _VECTOR_TYPE = 245, 242
 _INTEGERS = ("tinyint", "smallint", "mediumint", "int", "bigint")
 _CONSTRAINT_CODES = (1138, 1364, 3819)  # PyMySQL files these under other errors
 _NEXT_IDS = """
@@ -50,6 +50,7 @@ class Mysql(Engine):
         arguments = {"connect_timeout": 10, **self.connect_arguments(url), "charset": "utf8mb4"}
         if url.host == "127.0.0.1" and not any(key.startswith("ssl") for key in arguments):
             arguments["ssl_disabled"] = True  # loading certificates takes longer than most of our sessions
+        self.dbapi.connections.TEXT_TYPES.add(_VECTOR_TYPE)  # so it comes as bytes; other types are taken for ASCII
         conversions = {**import_module("pymysql.converters").conversions, _JSON_TYPE: Json}
         return self.dbapi.connect(**arguments, autocommit=True, conv=conversions)
 
