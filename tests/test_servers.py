@@ -48,7 +48,14 @@ def waiting_run(lab, engine, environment, command=None, postures=2):
     lab.write("upgrade-harness.toml", head + fresh + "".join(f"[postures.p{n}]\n" for n in range(postures)))
     command = command or lab.command("run", "--engine", engine, "--jobs", "2")
     environment = environment | {"HARNESS_TAP": "off"}  # so that the port is the server's own
-    run = subprocess.Popen(command, cwd=lab.folder, env=environment, stderr=subprocess.PIPE, start_new_session=True)
+    run = subprocess.Popen(
+        command,
+        cwd=lab.folder,
+        env=environment,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits it ignored
+    )
     lab.callback(run.kill)
     started = lab.folder / "started"
     eventually(
