@@ -20,7 +20,7 @@ from harness.ownership.inventory import load_inventory
 from harness.ownership.registry import load_registry
 from harness.ownership.steps import owners
 from harness.ownership.steps.step import Work
-from harness.run.bench import Scratch
+from harness.run.scratch import Scratch
 from harness.servers.choice import Choice
 
 PARENTS = 1000

@@ -70,7 +70,7 @@ def floor(bench: Bench) -> float:
 
 def recipe(bench: Bench) -> float:
     (one,), watch = bench.matrix.cells, Stopwatch()
-    host, settings = bench.host(one.engine), bench.suite.settings(one.posture)
+    host, settings = bench.host(one.engine), bench.suite.settings(one.posture, one.engine)
     with watch.running():
         database = host.create(Charset())
         bare.replay(host.login(database, settings), bench.matrix.stores[one.store].dump(one.engine).path.read_text())

@@ -15,8 +15,9 @@ from pathlib import Path
 from tabulate import tabulate
 
 from harness.engines import Database
-from harness.engines.host import Charset, Settings
-from harness.run.bench import Scratch
+from harness.engines.host import Charset
+from harness.engines.settings import Settings
+from harness.run.scratch import Scratch
 from harness.servers import conda, local
 from harness.servers.choice import Choice
 

@@ -20,7 +20,7 @@ from tabulate import tabulate
 
 from harness.engines import DEFAULT_ENGINES, Database
 from harness.engines.host import Charset
-from harness.run.bench import Scratch
+from harness.run.scratch import Scratch
 from harness.servers import conda, local
 from harness.servers.choice import Choice
 

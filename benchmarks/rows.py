@@ -21,7 +21,7 @@ from harness.checks.intent import Intent
 from harness.checks.snapshot import snapshot
 from harness.engines import Database
 from harness.engines.host import Charset, Host
-from harness.run.bench import Scratch
+from harness.run.scratch import Scratch
 from harness.servers.choice import Choice
 
 Memory = dict[tuple[str, int], float]  # peak MB, by work and rows

@@ -7,8 +7,8 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from harness.results import Measurement
-from harness.run.suite import Suite
 from harness.stores.manifest import Manifest
+from harness.suite.model import Suite
 
 
 def schemas() -> dict[str, str]:

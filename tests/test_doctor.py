@@ -104,7 +104,7 @@ def test_a_named_server_is_the_only_one_tried_and_its_password_is_not_shown(ask,
 def test_a_user_that_cannot_make_roles_is_unavailable_as_in_a_run(ask, lab, server_engine):
     modest, variable = lab.database(server_engine), get_engine(server_engine).url_variable
     status, said = ask("--engine", server_engine, **{variable: url_of(modest)})
-    assert (status, f"the user in {variable} lacks CREATE" in said) == (3, True), said
+    assert (status, f"{variable}: Its user lacks CREATE" in said) == (3, True), said
     lab.suite(server_engine, "CREATE TABLE t (a integer);", "INSERT INTO t VALUES (1);")
     assert lab.cli("run", **{variable: url_of(modest)}).returncode == 3
 

@@ -13,8 +13,9 @@ from hypothesis import strategies as st
 from support.awkward import native_dump
 
 from harness.engines import get_engine
-from harness.engines.host import Charset, Settings
+from harness.engines.host import Charset
 from harness.engines.script import Script
+from harness.engines.settings import Settings
 from harness.errors import InputError
 from harness.stores import dumps
 from harness.stores.store import load_store

@@ -10,7 +10,7 @@ from support.projects import ACTIVATED
 
 from harness.cli.init import init
 from harness.errors import InputError
-from harness.run.suite import Suite
+from harness.suite.model import Suite
 from harness.validation import validate
 
 SUITE = "upgrade-harness.toml"

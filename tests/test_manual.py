@@ -14,8 +14,8 @@ from harness.cli import cli
 from harness.ownership.registry import load_registry
 from harness.results import Cell, CellResult, Measurement
 from harness.run.config import Request, load
-from harness.run.suite import Suite
 from harness.stores.manifest import Manifest
+from harness.suite.model import Suite
 from harness.validation import validate
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -17,7 +17,8 @@ from support.lab import MIGRATE
 from support.processes import eventually, processes_under
 
 from harness.engines import get_engine
-from harness.engines.host import Charset, Settings
+from harness.engines.host import Charset
+from harness.engines.settings import Settings
 from harness.errors import HarnessError, UnavailableError
 from harness.servers import blank, conda, local
 from harness.servers.choice import Choice

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from harness.engines.database import Database
 from harness.engines.dumping import Dumper, Programs
 from harness.engines.host import Host, is_scratch_name
+from harness.engines.marks import Marks
 from harness.engines.matching import Matcher
 from harness.engines.script import Lexicon, Script
 from harness.engines.session import ConstraintError, DatabaseError, Row, Session
@@ -50,6 +51,7 @@ class Engine(ABC):
     url_variable = ""  # names a server
     dump_name: str  # in a store folder
     lexicon: Lexicon
+    marks: Marks
     recipe: Recipe | None = None  # None for an engine that needs no server
     default_port: int | None = None
     default_database = ""  # to connect to when a URL names only the server
@@ -105,9 +107,9 @@ class Engine(ABC):
         """What a database keeps of itself, outside its catalog and its rows."""
         return {}
 
-    def rights(self, session: Session) -> Mapping[str, bool]:
-        """Those that scratch databases and roles need, in the server's own words. False where surely lacking."""
-        return {}
+    def faults(self, session: Session) -> list[str]:
+        """What would keep a run from using this server, each as a sentence that names the way out. It only reads."""
+        return []
 
     def damage(self, session: Session) -> list[tuple[str | None, str]]:
         """What the engine's own integrity check reports, by table."""

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from harness.engines.session import DatabaseError, Session
+from harness.engines.settings import Settings
 from harness.engines.tap.watcher import Tapped, Watcher
 from harness.engines.tap.wire import Conversation, proxy
 
@@ -30,16 +31,6 @@ def is_scratch_name(name: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Settings:
-    """What a posture asks of the subject's connections. None leaves the engine's default."""
-
-    foreign_keys: bool | None = None
-    time_zone: str | None = None
-    sql_mode: str | None = None
-    superuser: bool = False
-
-
-@dataclass(frozen=True)
 class Charset:
     name: str | None = None
     collation: str | None = None
@@ -50,6 +41,7 @@ class Host(ABC):
 
     def __init__(self, run_id: str) -> None:
         self.run_id = run_id
+        self.is_ours = False  # the harness started its server, which serves nothing else
 
     @abstractmethod
     def create(self, charset: Charset, *, keep: bool = False) -> Database: ...
@@ -84,6 +76,10 @@ class Host(ABC):
     def login(self, database: Database, settings: Settings) -> Database:
         """The address that a restore or a subject gets."""
         return database
+
+    def client_defaults(self) -> dict[str, str]:
+        """Variables that a subject's driver needs in order to connect. The suite may set them otherwise."""
+        return {}
 
     def environment(self, settings: Settings, witness: Path) -> dict[str, str]:
         """Variables that apply what a login cannot. Whatever obeys them creates `witness`."""

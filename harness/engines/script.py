@@ -31,7 +31,6 @@ class Lexicon:
     allows_nul: bool = False
     stray_command: str = "(?!)"  # a client command in the middle of a statement
     is_complete: Callable[[str], bool] = lambda statement: True  # asked at each semicolon
-    marks: tuple[str, ...] = ()  # only this engine's dumps have these
     headers: tuple[str, ...] = ()  # how the first comment of a dump tool starts
     footer: str = ""  # and its last
 

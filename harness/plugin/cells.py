@@ -33,7 +33,7 @@ class Cells:
 
     def clone(self, cell: Cell, *, upgraded: bool) -> Iterator[handles.Store]:
         try:
-            host = self.bench.host(cell.engine)
+            host = self.bench.host_for(cell)
             result = self.result(cell) if upgraded else None
             source = self._runs[cell].database if result else self.bench.original(cell).template
             if source is None:

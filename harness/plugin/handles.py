@@ -6,7 +6,7 @@ from typing import Any
 
 from harness.checks.snapshot import snapshot
 from harness.engines import Database, Session
-from harness.engines.host import Settings
+from harness.engines.settings import Settings
 from harness.results import Cell, Census
 from harness.run.attempt import Attempt
 from harness.run.bench import Bench
@@ -20,7 +20,7 @@ class Store:
     def __init__(self, bench: Bench, cell: Cell, database: Database) -> None:
         self._bench, self._database = bench, database
         self._rights = Settings(superuser=bench.suite.superuser)
-        self._host = bench.host(cell.engine, self._rights)
+        self._host = bench.host(cell.engine, self._rights, bench.needs(cell))
         self.name, self.posture, self.engine = cell.store, cell.posture, cell.engine_name
 
     def __repr__(self) -> str:

@@ -1,30 +1,27 @@
 """What the cells of one run share: servers, restored stores and fresh installs, each made once."""
 
 import os
-import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from typing import Self, TypeVar
+from typing import TypeVar
 
 from harness.checks.codes import finding
 from harness.checks.snapshot import Snapshot, snapshot
-from harness.engines import Database, get_engine
-from harness.engines.host import Charset, Host, Settings
-from harness.engines.recipe import LocalRecipe
+from harness.engines import Database
+from harness.engines.host import Charset, Host
 from harness.engines.tap.watcher import Watcher
 from harness.errors import HarnessError, InputError
 from harness.report.progress import is_terminal, with_bar, with_heartbeat
 from harness.results import Cell, Census, Finding, StepResult
 from harness.run.attempt import Attempt
 from harness.run.config import Matrix
+from harness.run.needs import needs_of
+from harness.run.scratch import Scratch
 from harness.run.steps import Launcher
 from harness.schema import Catalog
 from harness.servers.choice import Choice
-from harness.servers.folder import RunFolder, new_run_id
-from harness.servers.keeper import Server, server_for
-from harness.stores.restore import restore
-from harness.stores.store import Store
+from harness.servers.needs import Needs
 
 Item = TypeVar("Item")
 
@@ -50,60 +47,12 @@ class Stillbirth:
     steps: tuple[StepResult, ...]
 
 
-class Scratch:
-    """One process's share of a run's servers. Whoever made the run's id also clears away dead runs."""
-
-    def __init__(self, choice: Choice, run_id: str | None = None, progress: int = 2) -> None:
-        self.choice, self.progress = choice, progress
-        self.folder = RunFolder(run_id or new_run_id())
-        self._is_first = run_id is None
-        self._servers: dict[str, Server] = {}
-
-    def __enter__(self) -> Self:
-        self.folder.join()
-        if self._is_first:
-            self.folder.sweep()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.folder.leave()
-
-    def server(self, engine: str) -> Server:
-        if engine not in self._servers:
-            self._servers[engine] = server_for(engine, self.folder, self.choice, self.progress)
-        return self._servers[engine]
-
-    def host(self, engine: str, settings: Settings | None = None) -> Host:
-        """With a login ready for `settings`."""
-        host = self.server(engine).host
-
-        def prepare(settings: Settings) -> None:
-            probe = host.create(Charset())
-            host.prepare(settings, probe)
-            host.drop(probe)
-
-        if settings and settings != Settings():
-            self.folder.once(("login", engine, settings), lambda: prepare(settings))
-        return host
-
-    def restore(self, store: Store, engine: str, superuser: bool, charset: str | None = None) -> Database:
-        settings = Settings(superuser=superuser)
-        return restore(store, get_engine(engine), self.host(engine, settings), settings, charset)
-
-    def way_to_open(self, database: Database, engine: str) -> str:
-        recipe, folder = database.engine.recipe, self.server(engine).folder
-        if not isinstance(recipe, LocalRecipe):
-            return shlex.join(["sqlite3", database.name])
-        return shlex.join(
-            ["upgrade-harness", "open", str(folder), database.name] if folder else recipe.client(database.url)[1]
-        )
-
-
 class Bench(Scratch):
     def __init__(self, matrix: Matrix, choice: Choice, run_id: str | None = None, progress: int = 2) -> None:
         super().__init__(choice, run_id, progress)
         self.matrix, self.suite = matrix, matrix.suite
         self._launchers: dict[int, Launcher] = {}
+        self._needs: dict[tuple[str, str], Needs] = {}
 
     def __exit__(self, *_: object) -> None:
         try:
@@ -115,6 +64,15 @@ class Bench(Scratch):
     def launcher(self) -> Launcher:
         """This process's own, for a forked worker cannot share its parent's."""
         return self._launchers.setdefault(os.getpid(), self.new_launcher())
+
+    def needs(self, cell: Cell) -> Needs:
+        key = cell.engine, cell.posture
+        if key not in self._needs:
+            self._needs[key] = needs_of(self.suite, self.matrix.stores.values(), cell)
+        return self._needs[key]
+
+    def host_for(self, cell: Cell) -> Host:
+        return self.host(cell.engine, self.suite.settings(cell.posture, cell.engine), self.needs(cell))
 
     def new_launcher(self) -> Launcher:
         return Launcher(self.suite, self.matrix.folder, self.folder.path)
@@ -139,7 +97,7 @@ class Bench(Scratch):
         environment: dict[str, str] | None = None,
         watcher: Watcher | None = None,
     ) -> Attempt:
-        host = self.host(cell.engine, self.suite.settings(cell.posture))
+        host = self.host_for(cell)
         return self.launcher.attempt(phase, database, host, cell.posture, environment, watcher)
 
     def original(self, cell: Cell) -> Original:
@@ -147,9 +105,11 @@ class Bench(Scratch):
         store, charset = self.matrix.stores[cell.store], self._charset(cell)
         if not store.born:
             return self.folder.once(
-                ("store", store.name, cell.engine, charset),
+                ("store", store.name, cell.engine, self.needs(cell), charset),
                 lambda: self._measured(
-                    cell, self.restore(store, cell.engine, self.suite.superuser, charset), read_later=True
+                    cell,
+                    self.restore(store, cell.engine, self.suite.superuser, charset, self.needs(cell)),
+                    read_later=True,
                 ),
             )
         if not self.suite.subject.fresh:
@@ -173,7 +133,7 @@ class Bench(Scratch):
         return self.suite.postures[cell.posture].character_set.get(cell.engine_name)
 
     def _install(self, cell: Cell) -> Original | Stillbirth:
-        database = self.host(cell.engine).create(Charset(self._charset(cell)))
+        database = self.host_for(cell).create(Charset(self._charset(cell)))
         steps: tuple[StepResult, ...] = ()
         # It boots too, as the upgraded store will have, in case booting adds something.
         for phase in filter(self.suite.subject.steps, ("fresh", "boot")):
@@ -194,4 +154,4 @@ class Bench(Scratch):
         with snapshot(template, self.suite.tenant_column) as taken:
             catalog, census = taken.catalog, taken.census
         needs_copy = read_later and not template.engine.clones_while_open
-        return Original(template, self.host(cell.engine).clone(template) if needs_copy else template, catalog, census)
+        return Original(template, self.host_for(cell).clone(template) if needs_copy else template, catalog, census)

@@ -41,7 +41,9 @@ class CellRun:
         verdict: Verdict | None = None
         try:
             self.bench.launcher.warm()
-            self.result = replace(self.result, engine_version=self.bench.server(self.cell.engine).version)
+            self.result = replace(
+                self.result, engine_version=self.bench.server(self.cell.engine, self.bench.needs(self.cell)).version
+            )
             self._started = time.monotonic()
             self._run()
         except HarnessError as error:
@@ -65,7 +67,7 @@ class CellRun:
             verdict=verdict or verdict_of(findings),
             findings=tuple(sorted(findings, key=lambda found: _ORDER[found.severity])),
             seconds=Seconds(round(self._subject_seconds, 3), round(harness_seconds, 3)),
-            kept=self.bench.way_to_open(self.database, self.cell.engine)
+            kept=self.bench.way_to_open(self.database, self.cell.engine, self.bench.needs(self.cell))
             if self.database and self.bench.choice.keep
             else None,
         )
@@ -73,7 +75,7 @@ class CellRun:
 
     def discard(self) -> None:
         if self.database and not self.bench.choice.keep:
-            self.bench.host(self.cell.engine).drop(self.database)
+            self.bench.host_for(self.cell).drop(self.database)
             self.database = None
 
     def _run(self) -> None:
@@ -131,7 +133,7 @@ class CellRun:
 
     def _first_attempt(self, original: Original) -> tuple[Database, Attempt]:
         """Through the tap, unless that keeps the subject out."""
-        host, watcher = self.bench.host(self.cell.engine), Watcher(for_trial=False)
+        host, watcher = self.bench.host_for(self.cell), Watcher(for_trial=False)
         database = self.database = host.clone(original.template, keep=self.bench.choice.keep)
         attempt = self._attempt("upgrade", database, watcher=watcher)
         if watcher.turned_away and not attempt.succeeded:
@@ -195,7 +197,7 @@ class CellRun:
         return bool(self.bench.stopped)
 
     def _rerun(self, database: Database, upgraded: Snapshot) -> None:
-        host = self.bench.host(self.cell.engine)
+        host = self.bench.host_for(self.cell)
         try:
             copy = host.clone(database)
         except DatabaseError:

@@ -12,9 +12,9 @@ from harness.engines import ENGINES, get_engine
 from harness.errors import InputError, unknown
 from harness.results import Cell, Shard
 from harness.run.shards import deal
-from harness.run.suite import Suite
 from harness.run.trials import Trials
 from harness.stores.store import Store, find_stores
+from harness.suite.model import Suite
 from harness.validation import read_toml, validate
 from harness.wording import nearest
 

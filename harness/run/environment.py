@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from fnmatch import translate
 from pathlib import Path
 
-from harness.run.suite import Suite
+from harness.suite.model import Suite
 
 _NOT_INHERITED = ("PG*", "MYSQL_*", "*DATABASE_URL", "HARNESS_*_URL")
 _PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness.engines import Database, database_at, get_engine
 from harness.errors import InputError
-from harness.run.bench import Scratch
+from harness.run.scratch import Scratch
 from harness.servers.choice import Choice
 from harness.stores.store import Store, load_store
 

@@ -22,7 +22,7 @@ from harness.run.attempt import Attempt
 from harness.run.environment import environment_for, filled, inherited
 from harness.run.launcher import MAX_OUTPUT
 from harness.run.output import masked, shortened
-from harness.run.suite import Step, Suite
+from harness.suite.model import Step, Suite
 
 
 class Launcher:
@@ -77,7 +77,8 @@ class Launcher:
         extra: Mapping[str, str] | None = None,
         watcher: Watcher | None = None,
     ) -> Attempt:
-        subject, settings, started = self.suite.subject, self.suite.settings(posture), time.monotonic()
+        subject, started = self.suite.subject, time.monotonic()
+        settings = self.suite.settings(posture, lent.engine_name)
         login, self._is_killed = host.login(lent, settings), False
         with ExitStack() as stack:
             files = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=self.scratch, ignore_cleanup_errors=True)))
@@ -87,6 +88,7 @@ class Launcher:
             values = tapped.database.placeholders() | {"posture": posture, "work": str(files / "work")}
             hook = host.environment(settings, files / "witness")
             environment = environment_for(self.suite, posture, values, hook | tapped.environment, extra or {})
+            environment = host.client_defaults() | environment
             results, problem = [], None
             for step_name, step in subject.steps(phase).items():
                 if watcher:

@@ -76,6 +76,7 @@ def main() -> None:
     try:
         with provide(engine, choice, f"{folder.path.name}-{label}") as running:
             host = engine.host(run_id, folder.path, running.admin.url, secrets.token_hex(16))
+            host.is_ours = running.is_ours
             with host.claimed(disposable=running.disposable):
                 _answer(Server(host, running.folder))
                 while True:

@@ -66,7 +66,7 @@ def sources(engine: Engine, choice: Choice, folder_name: str = "") -> dict[str, 
     found = {
         "url": Source(
             lambda: _named_offer(engine, asked),
-            lambda: nullcontext(Running(_named(engine, asked)[0], disposable=False)),
+            lambda: nullcontext(Running(_named(engine, asked)[0], disposable=False, is_ours=False)),
         ),
         "container": Source(
             lambda: _container_offer(f"{recipe.image}:{version}", choice.keep),
@@ -113,8 +113,8 @@ def _named_offer(engine: Engine, version: str | None) -> Offer:
     database, found = _named(engine, version)
     # A run finds this out by trying.
     with database.connect(read_only=True) as session:
-        if missing := [right for right, is_held in engine.rights(session).items() if not is_held]:
-            raise UnavailableError(f"the user in {engine.url_variable} lacks {' and '.join(missing)}.")
+        if faults := engine.faults(session):
+            raise UnavailableError(f"{engine.url_variable}: {' '.join(faults)}")
     return Offer(f"version {found} at {database.label}, from {engine.url_variable}")
 
 

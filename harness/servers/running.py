@@ -16,6 +16,7 @@ class Running:
     admin: Database
     disposable: bool  # it goes with the run, and all its databases with it
     folder: Path | None = None  # where its files stay under --keep
+    is_ours: bool = True  # False for one that the user named
 
 
 def wait_for(admin: Database, has_died: Callable[[], str | None]) -> None:

@@ -75,7 +75,7 @@ def text_of(path: Path) -> Generator[str]:
 
 def recognise(path: Path) -> tuple[str, int] | None:
     """The engine, and the line that shows it."""
-    marks = {name: re.compile("|".join(get_engine(name).lexicon.marks)) for name in DEFAULT_ENGINES}
+    marks = {name: re.compile("|".join(get_engine(name).marks)) for name in DEFAULT_ENGINES}
     with closing(text_of(path)) as text:
         lines = (line for piece in text for line in piece.removesuffix("\n").split("\n"))
         for number, line in enumerate(islice(lines, _LINES_TO_RECOGNISE), 1):

@@ -7,8 +7,9 @@ from contextlib import closing
 from pathlib import Path
 
 from harness.engines import Database, DatabaseError, Engine, database_at
-from harness.engines.host import Charset, Host, Settings
+from harness.engines.host import Charset, Host
 from harness.engines.script import Script
+from harness.engines.settings import Settings
 from harness.errors import InputError
 from harness.stores import dumps
 from harness.stores.store import Dump, Store

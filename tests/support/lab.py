@@ -9,7 +9,8 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from harness.engines import get_engine
-from harness.engines.host import Charset, Host, Settings
+from harness.engines.host import Charset, Host
+from harness.engines.settings import Settings
 from harness.run.bench import Bench
 from harness.run.cell import CellRun
 from harness.run.config import Request, load

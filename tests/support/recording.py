@@ -8,8 +8,9 @@ from click.testing import CliRunner
 
 from harness.cli import cli
 from harness.engines import Database
-from harness.engines.host import Charset, Settings
-from harness.run.bench import Scratch
+from harness.engines.host import Charset
+from harness.engines.settings import Settings
+from harness.run.scratch import Scratch
 from harness.stores.store import load_store
 
 SERVERS_NIGHTLY = ["sqlite", *(pytest.param(engine, marks=pytest.mark.nightly) for engine in ("postgres", "mysql"))]
@@ -26,7 +27,7 @@ def built(lab, engine, sql):
 def record(lab, source, *flags, out="store"):
     source = source.placeholders()["url"] if isinstance(source, Database) else source
     server = Scratch.server
-    with patch.object(Scratch, "server", lambda _, engine: server(lab.shared, engine)):
+    with patch.object(Scratch, "server", lambda _, *asked: server(lab.shared, *asked)):
         words = ["record", source, *flags, "--out", lab.folder / out]
         result = CliRunner().invoke(cli, list(map(str, words)), catch_exceptions=False)
     assert result.exit_code == 0, result.output

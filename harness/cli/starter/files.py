@@ -13,7 +13,7 @@ from harness.cli.starter.projects import SCRIPT, Project, has_table
 from harness.errors import InputError
 from harness.report.files import write_whole
 from harness.run.config import SUITE_FILE
-from harness.run.suite import Suite
+from harness.suite.model import Suite
 from harness.validation import validate
 
 _HERE = Path(__file__).parent

@@ -12,8 +12,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from harness.engines.database import Database
-from harness.engines.host import Settings
 from harness.engines.session import Session
+from harness.engines.settings import Settings
 from harness.engines.sqlite.host import FileHost
 from harness.engines.sqlite.transfer import replay
 from harness.errors import HarnessError

@@ -16,6 +16,7 @@ from harness.engines.joining import JoiningMatcher
 from harness.engines.matching import Matcher
 from harness.engines.mysql import catalog, dump, restore
 from harness.engines.mysql.host import MysqlHost
+from harness.engines.mysql.marks import MARKS
 from harness.engines.mysql.server import MysqlRecipe
 from harness.engines.script import Script
 from harness.engines.session import ConstraintError, DatabaseError, Json, Row, Session
@@ -41,6 +42,7 @@ class Mysql(Engine):
     module = "pymysql"
     dump_name = "mysql.sql"
     lexicon = restore.LEXICON
+    marks = MARKS
     recipe = MysqlRecipe()
     default_port = 3306
     transactional_ddl = False
@@ -93,12 +95,13 @@ class Mysql(Engine):
         assert admin is not None
         return MysqlHost(run_id, Database(self.name, admin), password)
 
-    def rights(self, session: Session) -> dict[str, bool]:
+    def faults(self, session: Session) -> list[str]:
         grants = "\n".join(session.values("SHOW GRANTS"))  # the catalog leaves out what comes through a role
-        return {
+        rights = {
             "CREATE USER": "CREATE USER" in grants or "ALL PRIVILEGES ON *.*" in grants or "ON `mysql`." in grants,
             "GRANT OPTION": "WITH GRANT OPTION" in grants,
         }
+        return [f"Its user lacks {right}." for right, is_held in rights.items() if not is_held]
 
     def exactly(self, column: Column, alias: str = "") -> str:
         name = super().exactly(column, alias)

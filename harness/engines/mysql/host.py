@@ -4,19 +4,17 @@ import json
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 from harness.engines.bulk import by_first
 from harness.engines.database import Database
-from harness.engines.host import Charset, ServerHost, Settings
+from harness.engines.host import Charset, ServerHost
 from harness.engines.mysql.listings import CHARSET, EVENTS, ROUTINES, TRIGGERS
-from harness.engines.mysql.server import INIT_CONNECT
+from harness.engines.mysql.settings import check_passed_on, variables
 from harness.engines.mysql.wire import MysqlConversation
 from harness.engines.session import DatabaseError, Session
+from harness.engines.settings import Settings
 from harness.engines.tap.watcher import Point, Tapped, Watcher
-from harness.errors import HarnessError
 
 _TABLES = "SELECT table_name, table_type FROM information_schema.tables WHERE table_schema = DATABASE()"
 _STORED_COLUMNS = """
@@ -70,7 +68,7 @@ class MysqlHost(ServerHost):
                     time.sleep(0.005)
 
     def create_role(self, session: Session, role: str, settings: Settings) -> None:
-        attribute = session.literal(json.dumps(dict(_variables(session, settings))))
+        attribute = session.literal(json.dumps(dict(variables(session, settings))))
         session.execute(f"CREATE USER {role} IDENTIFIED BY {session.literal(self.password)} ATTRIBUTE {attribute}")
         scope = "*.*" if settings.superuser else rf"`harness\_{self.run_id}\_%`.*"
         session.execute(f"GRANT ALL ON {scope} TO {role}")
@@ -79,18 +77,7 @@ class MysqlHost(ServerHost):
 
     def prepare(self, settings: Settings, probe: Database) -> None:
         super().prepare(settings, probe)
-        engine, login = probe.engine, self.login(probe, settings)
-        # A bare connection, for our sessions set these variables themselves.
-        with engine.translating_errors(), Session(probe, engine.open(login, False)) as session:
-            for name, wanted in _variables(session, settings):
-                seen = session.value(f"SELECT @@{name}")
-                session.execute(f"SET {name} = {session.literal(wanted)}")
-                if seen != session.value(f"SELECT @@{name}"):
-                    raise HarnessError(
-                        f"The posture sets {name}, and the server at {self.admin.label} does not pass it on to "
-                        "the subject. Unset HARNESS_MYSQL_URL, so that the harness starts a server, or set that "
-                        f"server's init_connect to: {INIT_CONNECT}"
-                    )
+        check_passed_on(self.admin, self.login(probe, settings), settings)
 
     def drop_role(self, session: Session, role: str) -> None:
         session.execute(f"DROP USER IF EXISTS {role}")
@@ -116,17 +103,6 @@ def _subjects_sessions(session: Session, database: Database) -> list[int]:
     return session.values(
         f"SELECT id FROM information_schema.processlist WHERE db = '{database.name}' AND user LIKE 'harness%'"
     )
-
-
-def _variables(session: Session, settings: Settings) -> Iterator[tuple[str, str | int]]:
-    if settings.sql_mode is not None:
-        yield "sql_mode", settings.sql_mode
-    if settings.foreign_keys is not None:
-        yield "foreign_key_checks", int(settings.foreign_keys)
-    if zone := settings.time_zone:
-        # A server without zone tables knows only offsets.
-        known = session.value(f"SELECT CONVERT_TZ('2000-01-01', '+00:00', {session.literal(zone)})")
-        yield "time_zone", zone if known else datetime.now(ZoneInfo(zone)).isoformat()[-6:]
 
 
 def _copy_tables(reader: Session, writer: Session, tables: list[str]) -> None:

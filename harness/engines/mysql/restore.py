@@ -32,7 +32,6 @@ LEXICON = Lexicon(
     line_comment=r"#|--(?!\S)",
     allows_nul=True,
     block_comment=r"/\*(?!!(?!999999))",
-    marks=(r"^-- (MySQL|MariaDB) dump", r"^/\*!\d{5} ", r"\bENGINE\s*=\s*\w+", r"\bAUTO_INCREMENT\b", r"^USE `"),
     headers=("-- MySQL dump 1", "-- MariaDB dump 1", HEADER),
     footer="-- Dump completed",
 )

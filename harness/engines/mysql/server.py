@@ -7,24 +7,13 @@ import signal
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from harness.engines.mysql.settings import INIT_CONNECT
 from harness.engines.recipe import Command, LocalRecipe
 
 if TYPE_CHECKING:
     from sqlalchemy import URL
 
 
-def _from_the_user(variable: str, kind: str) -> str:
-    return (
-        f"{variable} = COALESCE((SELECT CAST(attribute->>'$.{variable}' AS {kind}) "
-        "FROM information_schema.user_attributes WHERE CONCAT(user, '@', host) = CURRENT_USER()), "
-        f"CAST(@@{variable} AS {kind}))"
-    )
-
-
-# MySQL has no settings for one user or one database, so each connection reads its user's attributes.
-INIT_CONNECT = "SET " + ", ".join(
-    _from_the_user(*each) for each in (("sql_mode", "CHAR"), ("time_zone", "CHAR"), ("foreign_key_checks", "SIGNED"))
-)
 _FLAGS = [
     "--mysqlx=OFF",
     "--skip-log-bin",

@@ -17,6 +17,7 @@ from harness.engines.matching import Matcher
 from harness.engines.postgres import catalog, dump, queries, restore
 from harness.engines.postgres.copy import Copy
 from harness.engines.postgres.host import PostgresHost
+from harness.engines.postgres.marks import MARKS
 from harness.engines.postgres.matching import PostgresMatcher
 from harness.engines.postgres.server import PostgresRecipe
 from harness.engines.script import Script
@@ -37,6 +38,7 @@ class Postgres(Engine):
     module = "psycopg"
     dump_name = "postgres.sql"
     lexicon = restore.LEXICON
+    marks = MARKS
     recipe = PostgresRecipe()
     default_port = 5432
     default_database = "postgres"
@@ -98,9 +100,10 @@ class Postgres(Engine):
         assert admin is not None
         return PostgresHost(run_id, Database(self.name, admin), password)
 
-    def rights(self, session: Session) -> dict[str, bool]:
+    def faults(self, session: Session) -> list[str]:
         query = "SELECT rolsuper OR rolcreatedb, rolsuper OR rolcreaterole FROM pg_roles WHERE rolname = user"
-        return dict(zip(("CREATEDB", "CREATEROLE"), session.rows(query)[0], strict=True))
+        rights = zip(("CREATEDB", "CREATEROLE"), session.rows(query)[0], strict=True)
+        return [f"Its user lacks {right}." for right, is_held in rights if not is_held]
 
     def differs(self, left: str, right: str) -> str:
         return f'{left}::text <> {right}::text COLLATE "C"'

@@ -1,9 +1,11 @@
 """Scratch databases and roles on a PostgreSQL server."""
 
 from harness.engines.database import Database
-from harness.engines.host import Charset, ServerHost, Settings
+from harness.engines.host import Charset, ServerHost
+from harness.engines.postgres.settings import set_for_role
 from harness.engines.postgres.wire import PostgresConversation
 from harness.engines.session import Session
+from harness.engines.settings import Settings
 
 
 class PostgresHost(ServerHost):
@@ -42,14 +44,9 @@ class PostgresHost(ServerHost):
         session.execute(f"CREATE ROLE {role} LOGIN {rights} PASSWORD {session.literal(hashed)} {member}")
         if session.value("SHOW is_superuser") == "off":
             session.execute(f"GRANT {role} TO CURRENT_USER")
-        variables = {
-            "role": self.owner if member and not settings.superuser else None,
-            "timezone": settings.time_zone,
-            "session_replication_role": "replica" if settings.foreign_keys is False else None,
-        }
-        for name, value in variables.items():
-            if value is not None:
-                session.execute(f"ALTER ROLE {role} SET {name} = {session.literal(value)}")
+        if member and not settings.superuser:
+            session.execute(f"ALTER ROLE {role} SET role = {self.owner}")
+        set_for_role(session, role, settings)
 
     def drop_role(self, session: Session, role: str) -> None:
         session.execute(f"DROP ROLE IF EXISTS {role}")

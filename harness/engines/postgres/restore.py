@@ -64,13 +64,6 @@ LEXICON = Lexicon(
     stray_command=r"\\",
     nested_comments=True,
     is_complete=_is_complete,
-    marks=(
-        r"^-- PostgreSQL database dump",
-        r"\bpg_catalog\.",
-        r"^SET (statement_timeout|client_encoding|search_path)",
-        r"^\\(c|connect|restrict) ",
-        r"^COPY .* FROM stdin;",
-    ),
     headers=(HEADER,),
     footer="-- PostgreSQL database dump complete",
 )

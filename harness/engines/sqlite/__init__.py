@@ -20,6 +20,7 @@ from harness.engines.session import DatabaseError, Row, Session
 from harness.engines.sqlite import catalog, literals, restore
 from harness.engines.sqlite.dump import USUAL_SETTINGS, SqliteDumper
 from harness.engines.sqlite.host import FileHost
+from harness.engines.sqlite.marks import MARKS
 from harness.errors import UnavailableError
 from harness.schema import Catalog, Column
 
@@ -33,6 +34,7 @@ class Sqlite(Engine):
     module = "sqlite3"
     dump_name = "database.sql"
     lexicon = restore.LEXICON
+    marks = MARKS
 
     def open(self, database: Database, read_only: bool) -> Any:
         if sqlite3.sqlite_version_info < (3, 37):

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from harness.engines.database import Database
-from harness.engines.host import Charset, Host, Settings
+from harness.engines.host import Charset, Host
+from harness.engines.settings import Settings
 from harness.engines.sqlite.commits import Commits
 from harness.engines.tap import syscalls
 from harness.engines.tap.watcher import KEPT_TEXT, Tapped, Watcher

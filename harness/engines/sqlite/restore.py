@@ -27,7 +27,6 @@ LEXICON = Lexicon(
     signs="'\"`[-/",
     command=r"\.[a-z]",
     is_complete=lambda text: text.startswith("INSERT") or sqlite3.complete_statement(_printable(text) + "\n;"),
-    marks=(r"^PRAGMA \w+ *=", r"\bAUTOINCREMENT\b", r"\bsqlite_sequence\b"),
     headers=(HEADER,),
     footer="-- SQLite dump complete",
 )

@@ -11,12 +11,12 @@ from harness.engines.host import Charset
 from harness.engines.sqlite.live import copy_of
 from harness.errors import HarnessError, InputError
 from harness.run import sources
-from harness.run.bench import Scratch
+from harness.run.scratch import Scratch
 from harness.run.steps import Launcher
-from harness.run.suite import Suite
 from harness.stores import dumps
 from harness.stores.manifest import DumpSource
 from harness.stores.store import Store
+from harness.suite.model import Suite
 from harness.validation import validate
 
 _LAST_LINES = 30
@@ -90,7 +90,7 @@ def _copied(path: Path, engine: str, scratch: Scratch) -> Database:
 
 def _populated(suite: Suite, engine: str, scratch: Scratch) -> Database:
     (posture,) = suite.postures
-    host = scratch.host(engine, suite.settings(posture))
+    host = scratch.host(engine, suite.settings(posture, engine))
     database = host.create(Charset())
     with closing(Launcher(suite, Path.cwd(), scratch.folder.path)) as launcher:
         attempt = launcher.attempt("upgrade", database, host, posture)

@@ -12,10 +12,10 @@ from harness.engines import Database, DatabaseError, get_engine
 from harness.engines.dumping import Dumper, Masks
 from harness.engines.host import Charset
 from harness.errors import HarnessError, InputError, UnavailableError
-from harness.run.bench import Scratch
 from harness.run.recording.likeness import differences
 from harness.run.recording.origins import Origin
 from harness.run.recording.secrets import suspects
+from harness.run.scratch import Scratch
 from harness.servers.choice import Choice
 from harness.stores.folder import Target
 from harness.stores.manifest import DumpEntry, Manifest

@@ -53,7 +53,7 @@ class Trial:
 
     @property
     def host(self) -> Host:
-        return self.bench.host(self.cell.engine, self.bench.suite.settings(self.cell.posture))
+        return self.bench.host_for(self.cell)
 
     @property
     def routines(self) -> set[str]:

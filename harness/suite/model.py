@@ -4,14 +4,15 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, Literal, Self
-from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, WithJsonSchema, model_validator
+from pydantic import BeforeValidator, Field, PositiveFloat, model_validator
 
 from harness.checks.intent import Intent, Names, Text
-from harness.engines import DEFAULT_ENGINES, ENGINES, get_engine
-from harness.engines.host import Settings
-from harness.errors import InputError
+from harness.engines import DEFAULT_ENGINES
+from harness.engines.settings import Settings
+from harness.suite.fields import TEXT_SCHEMA, EngineLabel, Environment
+from harness.suite.postures import Posture
+from harness.suite.servers import ServerKeys
 from harness.validation import AlsoWritten, Model
 from harness.wording import nearest
 
@@ -33,46 +34,7 @@ def _steps(value: object) -> list[object]:
     ]
 
 
-def _engine(name: str) -> str:
-    if name not in ENGINES:
-        raise ValueError(f"unknown engine {name!r}. {nearest(name, ENGINES)}")
-    return name
-
-
-def _engine_label(label: str) -> str:
-    if _engine(label.partition("@")[0]) != label:
-        try:
-            get_engine(label)
-        except InputError as error:
-            raise ValueError(str(error)) from None
-    return label
-
-
-def _zone(name: str) -> str:
-    try:
-        ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        raise ValueError(f"{name!r} is no time zone. Write a name such as 'Asia/Tokyo'") from None
-    return name
-
-
-def _variables(value: object) -> object:
-    """TOML users write DEBUG = 1 and mean the text."""
-    if not isinstance(value, dict):
-        return value
-    for name in value:
-        if not name or "=" in name or "\0" in f"{name}{value[name]}":
-            raise ValueError(f"{name!r} cannot be an environment variable")
-    return {k: str(v).lower() if isinstance(v, bool | int | float) else v for k, v in value.items()}
-
-
-_TEXT = {"type": "string"}
-_SCALARS = {"type": "object", "additionalProperties": {"type": ["string", "number", "boolean"]}}
-
-Words = Annotated[list[str], BeforeValidator(_words), AlsoWritten(lambda words: [words, _TEXT])]
-EngineName = Annotated[str, AfterValidator(_engine)]
-EngineLabel = Annotated[str, AfterValidator(_engine_label)]
-Environment = Annotated[dict[str, str], BeforeValidator(_variables), WithJsonSchema(_SCALARS)]
+Words = Annotated[list[str], BeforeValidator(_words), AlsoWritten(lambda words: [words, TEXT_SCHEMA])]
 
 
 class Step(Model):
@@ -102,7 +64,9 @@ class Step(Model):
 Steps = Annotated[
     list[Step],
     BeforeValidator(_steps),
-    AlsoWritten(lambda steps: [steps | {"items": {"anyOf": [steps["items"], _TEXT]}}, steps["items"], _TEXT]),
+    AlsoWritten(
+        lambda steps: [steps | {"items": {"anyOf": [steps["items"], TEXT_SCHEMA]}}, steps["items"], TEXT_SCHEMA]
+    ),
 ]
 
 
@@ -130,7 +94,9 @@ class Subject(Model):
     fresh: Steps = []
     boot: Steps = []
     plan: Steps = []
-    version: Annotated[Version, BeforeValidator(_version), AlsoWritten(lambda table: [table, _TEXT])] | None = None
+    version: Annotated[Version, BeforeValidator(_version), AlsoWritten(lambda table: [table, TEXT_SCHEMA])] | None = (
+        None
+    )
     env: Environment = {}
     inherit: list[str] = []
     preload: list[str] = []
@@ -146,20 +112,7 @@ class Subject(Model):
         }
 
 
-class Posture(Model):
-    env: Environment = {}
-    foreign_keys: bool | None = None
-    time_zone: Annotated[str, AfterValidator(_zone)] | None = None
-    sql_mode: str | None = None
-    character_set: Annotated[
-        dict[EngineName, Text],
-        BeforeValidator(lambda v: dict.fromkeys(ENGINES, v) if isinstance(v, str) else v),
-        AlsoWritten(lambda by_engine: [by_engine, _TEXT]),
-    ] = {}
-    superuser: bool | None = None
-
-
-class Suite(Intent):
+class Suite(Intent, ServerKeys):
     format: Literal[1] = 1
     stores: Names | None = None
     engines: Annotated[list[EngineLabel], Field(min_length=1)] | None = None
@@ -171,10 +124,8 @@ class Suite(Intent):
         default_factory=lambda: {"default": Posture()}
     )
 
-    def settings(self, posture: str) -> Settings:
-        chosen = self.postures[posture]
-        superuser = self.superuser if chosen.superuser is None else chosen.superuser
-        return Settings(chosen.foreign_keys, chosen.time_zone, chosen.sql_mode, superuser)
+    def settings(self, posture: str, engine: str) -> Settings:
+        return self.postures[posture].settings(engine.partition("@")[0], self.superuser)
 
     @model_validator(mode="after")
     def _holds_together(self) -> Self:

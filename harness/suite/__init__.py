@@ -1,0 +1,1 @@
+"""The suite file: its model, its declarations and its loading."""
