@@ -1,5 +1,6 @@
 """Split a dump into statements, as a stream, the way the engine's own client would."""
 
+import logging
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -10,6 +11,8 @@ from itertools import islice
 from harness.engines.reader import Reader
 from harness.engines.session import DatabaseError
 from harness.errors import InputError
+
+logger = logging.getLogger(__name__)
 
 _BLANK = re.compile(r"[\s\ufeff]+")  # files that were joined keep their byte order marks
 _BLOCK_COMMENT_MARK = re.compile(r"/\*|\*/")
@@ -57,9 +60,11 @@ class Statement:
 
 
 class Script:
-    def __init__(self, name: str, lines: Iterable[str], delimiter: str = ";") -> None:
-        """`lines` may come many to a piece, which is much faster."""
-        self.name, self.delimiter = name, delimiter
+    def __init__(
+        self, name: str, lines: Iterable[str], delimiter: str = ";", notify: Callable[[str], object] = logger.info
+    ) -> None:
+        """`lines` may come many to a piece, which is much faster. `notify` hears what a restore left out."""
+        self.name, self.delimiter, self.notify = name, delimiter, notify
         self.reader = Reader(lines)
         self.is_from_tool = False  # after the dump tool's header, and before its footer
         self.database = ""  # the one that it last switched to

@@ -1,8 +1,9 @@
 """Restore a store into a scratch database, and check it against its manifest."""
 
 import hashlib
+import logging
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 
@@ -15,12 +16,21 @@ from harness.stores import dumps
 from harness.stores.store import Dump, Store
 from harness.wording import counted
 
+logger = logging.getLogger(__name__)
 
-def restore(store: Store, engine: Engine, host: Host, settings: Settings, charset: str | None = None) -> Database:
-    """A `charset` overrides the one that the manifest gives."""
+
+def restore(
+    store: Store,
+    engine: Engine,
+    host: Host,
+    settings: Settings,
+    charset: str | None = None,
+    notify: Callable[[str], object] = logger.info,
+) -> Database:
+    """A `charset` overrides the one that the manifest gives. `notify` gets a sentence for what was left out."""
     dump = store.dump(engine.name)
     if store.base:
-        database = restore(store.base, engine, host, settings, charset)
+        database = restore(store.base, engine, host, settings, charset, notify)
     elif dumps.is_sqlite_file(dump.path):
         return _from_sqlite_file(dump, host)
     else:
@@ -35,7 +45,9 @@ def restore(store: Store, engine: Engine, host: Host, settings: Settings, charse
     def run(path: Path, is_hashed: bool) -> None:
         name = f"{path}, as SQL from pg_restore" if dumps.is_archive(path) else str(path)
         with closing(dumps.text_of(path)) as text:
-            engine.restore(host.login(database, settings), Script(name, hashed(text) if is_hashed else text))
+            engine.restore(
+                host.login(database, settings), Script(name, hashed(text) if is_hashed else text, notify=notify)
+            )
 
     run(dump.path, bool(dump.entry.sha256))
     if store.base and (own := dump.path.with_name(f"overlay.{engine.dialect}.sql")).exists():
