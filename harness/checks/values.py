@@ -8,11 +8,12 @@ from datetime import UTC, date, datetime, time
 from decimal import Decimal, InvalidOperation
 from uuid import UUID
 
+from harness.checks.secrecy import names_a_secret, shown
 from harness.engines.session import Json
 
+__all__ = ["loosely", "names_a_secret", "same", "shown"]
+
 _NUMBERS = (bool, int, float, Decimal)
-_SHOWN = 40  # characters
-_SECRET = re.compile("passw|secret|token|credential|cipher|(api|private|access)_?key", re.I)
 
 
 def same(old: object, new: object) -> bool:
@@ -51,20 +52,6 @@ def loosely(value: object) -> str:
     return _loose_text(_text(value))
 
 
-def names_a_secret(text: str) -> bool:
-    return _SECRET.search(text) is not None
-
-
-def shown(value: object, column: str = "") -> str:
-    if value is None:
-        return "NULL"
-    if names_a_secret(column):
-        return "***"
-    if isinstance(value, str | bytes):
-        return repr(value) if len(value) <= _SHOWN else f"{value[:_SHOWN]!r}... ({len(value):,} long)"
-    return str(value)
-
-
 def _loose_text(text: str) -> str:
     if text[:1] in ("{", "[", '"') and (document := _document(text)) is not None:
         return _loose_text(json.loads(text)) if text[0] == '"' else document
@@ -72,12 +59,12 @@ def _loose_text(text: str) -> str:
         return text
     if text in ("true", "false"):
         return _plain(text == "true")
-    with suppress(ValueError, OverflowError):
+    with suppress(ValueError, OverflowError):  # not a UUID or a time: an answer, and no error
         if len(text) in (32, 36) and text.replace("-", "").isalnum():
             return UUID(text).hex
         if text[4:5] == text[7:8] == "-" and not re.search(r"\.\d{6}0*[1-9]", text):  # finer than we could parse
             return loosely(datetime.fromisoformat(text))
-    with suppress(InvalidOperation):
+    with suppress(InvalidOperation):  # not a number
         if text[-1:].isdigit() and abs((number := Decimal(text)).adjusted()) < 400:
             return _plain(number)
     return text
@@ -93,8 +80,10 @@ def _plain(number: bool | int | float | Decimal) -> str:
         return str(int(number))
     if isinstance(number, float) and not math.isfinite(number):
         return str(Decimal(number))
+    if not number:
+        return "0"
     text = f"{Decimal(str(number)):f}"
-    return (text.rstrip("0").rstrip(".") if "." in text else text) if number else "0"
+    return text.rstrip("0").rstrip(".") if "." in text else text
 
 
 def _document(value: object) -> str | None:
