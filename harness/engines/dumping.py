@@ -17,6 +17,10 @@ Programs = Callable[[str, int], Path]  # finds a client program of the engine's,
 LOCK_SECONDS = 30
 
 
+class RowText(str):
+    """A piece of a dump that holds only rows, of a table whose values can be read once the dump is restored."""
+
+
 @dataclass(frozen=True)
 class Masks:
     columns: Mapping[str, frozenset[str]] = field(default_factory=dict)  # by table
@@ -25,10 +29,23 @@ class Masks:
     def positions(self, table: Table, columns: Sequence[Column]) -> list[int]:
         return [position for position, column in enumerate(columns) if column.name in self.columns.get(table.name, ())]
 
-    def applied(self, table: Table, columns: Sequence[Column], rows: Iterable[Row]) -> Iterable[Row]:
-        if not (masked := self.positions(table, columns)):
-            return rows
-        return (tuple(self.stand_in(v) if p in masked else v for p, v in enumerate(row)) for row in rows)
+    def replacement(self, column: Column, value: object) -> object:
+        """The stand-in, spelled as the column's type needs it."""
+        if not value:
+            return value
+        if column.type == "tsvector":
+            return f"'{self.stand_in(value)}'"
+        if column.type.endswith("[]"):
+            return value if value == "{}" else f"{{{self.stand_in(value)}}}"
+        return self.stand_in(value)
+
+    def applied(self, table: Table, columns: Sequence[Column], rows: Iterable[Row]) -> Iterator[Row]:
+        masked = self.positions(table, columns)
+        for row in rows:
+            values = list(row)
+            for position in masked:
+                values[position] = self.replacement(columns[position], row[position])
+            yield tuple(values)
 
 
 class Dumper(ABC):
@@ -53,9 +70,24 @@ class Dumper(ABC):
     def text(self, masks: Masks) -> Iterator[str]:
         """The same for the same content: a row to a line, in key order, and nothing of when or where it was made."""
 
-    def warnings(self) -> Iterator[str]:
-        """What the dump may lack, though no comparison could show it."""
+    def warnings(self, masks: Masks) -> Iterator[str]:
+        """What the dump may lack or give away, though no comparison or search could show it."""
         yield from ()
+
+    def written_columns(self, table: Table) -> list[str]:
+        """The names under which a restored table shows all that the dump holds of its rows."""
+        return [column.name for column in stored_columns(table)]
+
+    def with_values_whole(self, statements: str) -> str:
+        """Statements of the dump, with any value that was written in parts put together again."""
+        return statements
+
+    def restarted_counters(self, masks: Masks) -> set[tuple[str, str]]:
+        """The columns whose next id follows the stand-ins, since the real one would give away the last real id."""
+        restarted = set()
+        for table, names in masks.columns.items():
+            restarted.update((table, name) for name in names)
+        return restarted
 
     def key_order(self, table: Table) -> str:
         return f" ORDER BY {self.session.names(table.keys[0])}" if table.keys else ""

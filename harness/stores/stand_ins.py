@@ -25,9 +25,9 @@ _LIMITS = [
     *(2**bits for bits in (7, 8, 15, 16, 23, 24, 31, 32, 63, 64)),
 ]
 _EPOCH, _DAYS = datetime(1971, 1, 1), 24_000  # within what a MySQL TIMESTAMP holds
-_ROOMY = 2**96  # among so many, two values do not meet by chance
+_PLENTY = 2**96  # among so many, two values do not meet by chance
 
-Choices = tuple[int, Callable[[int], object]]  # how many stand-ins there are, and each by its number
+Candidates = tuple[int, Callable[[int], object]]  # how many stand-ins there are, and each by its number
 
 
 class StandIns:
@@ -41,13 +41,13 @@ class StandIns:
         self._taken.close()
 
     def __call__(self, value: object) -> object:
-        if not value or not (choices := self._choices(value)):  # NULL, zero and the empty text say nothing
+        if not value or not (candidates := self._candidates(value)):  # NULL, zero and the empty text say nothing
             return value
-        count, make = choices
+        count, make = candidates
         spelled = value if isinstance(value, bytes) else _spelled(value).encode(errors="surrogateescape")
         digest = hashlib.blake2b(spelled, key=self._key, person=type(value).__name__.encode()[:16]).digest()
         first = int.from_bytes(digest) % count
-        if count >= _ROOMY:
+        if count >= _PLENTY:
             return make(first)
         for step in range(count):
             candidate = make((first + step) % count)
@@ -60,13 +60,13 @@ class StandIns:
                 return candidate
         raise InputError(f"A masked column is too narrow: it has more than {count:,} values, and no room for more.")
 
-    def _choices(self, value: object) -> Choices | None:
+    def _candidates(self, value: object) -> Candidates | None:
         match value:
             case Json():
                 return 36**_LENGTH, lambda n: Json(json.dumps(_word(n, _LENGTH)))
             case str():
                 # Every column that can hold this text gets the same stand-in, so the narrowest of them decides.
-                room = next((width for width in self._widths if width >= len(value)), _ROOMY)
+                room = next((width for width in self._widths if width >= len(value)), _PLENTY)
                 domain = _DOMAIN if "@" in value and room >= len(_DOMAIN) + 8 else ""
                 length = min(_LENGTH, room - len(domain))
                 return 26 * 36 ** (length - 1), lambda n: _word(n, length) + domain
@@ -99,19 +99,22 @@ def _word(number: int, length: int) -> str:
     return _ALPHABET[first] + "".join(_ALPHABET[number // 36**place % 36] for place in range(length - 1))
 
 
-def _integers(value: int) -> Choices:
+def _integers(value: int) -> Candidates:
     band = bisect_right(_LIMITS, value)
     low, high = _LIMITS[band - 1], _LIMITS[band]
     return high - low, lambda n: low + n
 
 
-def _decimals(value: Decimal) -> Choices | None:
+def _decimals(value: Decimal) -> Candidates | None:
     """With as many figures on each side of the point, trailing zeros aside."""
     if not value.is_finite():
         return None
     whole, _, fraction = f"{value.copy_abs():f}".partition(".")
-    sign, places, least = "-" * value.is_signed(), len(fraction.rstrip("0")), 10 ** (len(whole) - 1) * (whole != "0")
-    wholes, fractions = max(9 * least, 1), 9 * 10 ** (places - 1) if places else 1
+    sign = "-" if value.is_signed() else ""
+    places = len(fraction.rstrip("0"))
+    least = 0 if whole == "0" else 10 ** (len(whole) - 1)
+    wholes = max(9 * least, 1)
+    fractions = 9 * 10 ** (places - 1) if places else 1
 
     def make(number: int) -> Decimal:
         above, below = divmod(number, fractions)

@@ -1,5 +1,6 @@
 """Write a MySQL database as a script that the `mysql` client can run too. mysqldump would round every FLOAT."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
@@ -7,7 +8,7 @@ from graphlib import TopologicalSorter
 
 from harness.engines.bulk import by_first
 from harness.engines.database import Database
-from harness.engines.dumping import LOCK_SECONDS, Dumper, Masks, stored_columns
+from harness.engines.dumping import LOCK_SECONDS, Dumper, Masks, RowText, stored_columns
 from harness.engines.host import Charset
 from harness.engines.mysql.listings import CHARSET, EVENTS, ROUTINES, TRIGGERS
 from harness.engines.mysql.restore import HEADER, LEXICON, without_definer
@@ -19,6 +20,7 @@ from harness.schema.tokens import tokenize
 _STATEMENT_SIZE = 2**19  # characters; the least that a server takes is 4 MB
 _ROUND_TRIP = ("utf8mb4", "utf8mb3", "utf8", "latin1", "ascii")  # character sets that come back whole from UTF-8
 _SETTINGS = "sql_mode = 'NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES', time_zone = '+00:00', foreign_key_checks = 0"
+_NEXT_ID = re.compile(r"^(\).*?) AUTO_INCREMENT=\d+", re.MULTILINE)  # among the options that follow the columns
 _TABLES = """
     SELECT table_name, transactions = 'YES'
     FROM information_schema.tables JOIN information_schema.engines USING (engine)
@@ -63,7 +65,10 @@ class MysqlDumper(Dumper):
         yield f"SET NAMES utf8mb4;\nSET {_SETTINGS};\n"
         definitions = self._definitions()
         for name, table in sorted(self.catalog.tables.items()):
-            yield f"\n{definitions[name]};\n"
+            definition = definitions[name]
+            if any(column.identity and column.name in masks.columns.get(name, ()) for column in table.columns):
+                definition = _NEXT_ID.sub(r"\1", definition, count=1)
+            yield f"\n{definition};\n"
             yield from self._rows(table, masks)
         yield from self._programs(ROUTINES)
         yield from self._views()
@@ -71,7 +76,7 @@ class MysqlDumper(Dumper):
         yield from self._programs(EVENTS)
         yield f"\n{LEXICON.footer}\n"
 
-    def warnings(self) -> Iterator[str]:
+    def warnings(self, masks: Masks) -> Iterator[str]:
         """MySQL hides what a user has no right to, and says nothing."""
         rights = set()
         for grant in self.session.values("SHOW GRANTS"):
@@ -81,7 +86,9 @@ class MysqlDumper(Dumper):
                 on = words.index("ON")
                 pattern = tokens[on + 1].text.replace("\\", "").replace("%", "*")
                 if words[on + 2 : on + 4] == [".", "*"] and fnmatchcase(self.session.database.name, pattern):
-                    rights |= {*words[:on], *(["SHOW_ROUTINE"] if pattern == "*" and "SELECT" in words[:on] else [])}
+                    rights.update(words[:on])
+                    if pattern == "*" and "SELECT" in words[:on]:
+                        rights.add("SHOW_ROUTINE")
         needs = {"tables": ["SELECT"], "triggers": ["TRIGGER"], "events": ["EVENT"]}
         needs["routines"] = ["SHOW_ROUTINE", "EXECUTE", "ROUTINE"]
         if hidden := {kind: any_of[0] for kind, any_of in needs.items() if rights.isdisjoint(["ALL", *any_of])}:
@@ -111,9 +118,10 @@ class MysqlDumper(Dumper):
             if size and size + len(text) > _STATEMENT_SIZE:
                 yield ";\n"
                 size = 0
-            yield (",\n" if size else head) + text
+            yield RowText(f",\n{text}" if size else head + text)
             size += len(text)
-        yield ";\n" if size else ""
+        if size:
+            yield ";\n"
 
     def _reading(self, column: Column, is_masked: bool) -> str:
         name = self.session.quote(column.name)

@@ -1,25 +1,29 @@
 """Write a PostgreSQL database as a plain dump: pg_dump's schema, around rows that are in order and masked."""
 
 import os
+import re
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from importlib import import_module
 
+from harness.engines.bulk import by_first
 from harness.engines.database import Database
-from harness.engines.dumping import LOCK_SECONDS, Dumper, Masks, Programs, stored_columns
+from harness.engines.dumping import LOCK_SECONDS, Dumper, Masks, Programs, RowText, stored_columns
 from harness.engines.host import Charset
 from harness.engines.postgres.copy import Copy
+from harness.engines.postgres.queries import SEQUENCE_USERS
 from harness.engines.postgres.restore import HEADER, LEXICON
 from harness.engines.postgres.server import PostgresRecipe
-from harness.engines.session import DatabaseError, Session
+from harness.engines.session import DatabaseError, Row, Session
 from harness.errors import InputError
 from harness.schema import Table
 
 _FLAGS = ("--no-owner", "--no-privileges", "--no-tablespaces", "--no-subscriptions", "--no-security-labels")
 _WRAPPING = ("--", "\\restrict ", "\\unrestrict ")  # versions and random keys, around the first and last statement
 _ESCAPES = str.maketrans({"\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t"})
+_BETWEEN_PARTS_OF_A_LARGE_OBJECT = re.compile(r"'\);\nSELECT pg_catalog\.lowrite\(0, '\\x")
 _NO_TIME_LIMITS = """
     SELECT set_config(name, '0', false) FROM pg_settings
     WHERE name IN ('statement_timeout', 'transaction_timeout', 'idle_in_transaction_session_timeout')"""
@@ -53,14 +57,39 @@ class PostgresDumper(Dumper):
 
     def text(self, masks: Masks) -> Iterator[str]:
         ours = [f"--exclude-table-data={_name(table)}" for table in self.catalog.tables.values()]
+        restarted = self._masked_sequences(masks)
+        ours += [f"--exclude-table-data={sequence}" for sequence in restarted]
         # All of pg_dump's work comes first: later, it could queue behind an ALTER that waits for our locks.
         before, rest, after = self._section("pre-data"), self._section("data", *ours), self._section("post-data")
         yield f"--\n{HEADER}\n--\n\n{before}\n\n"
         for table in self.catalog.base_tables:
             yield from self._rows(table, masks)
         yield f"{rest}\n\n"  # sequences, large objects, and the tables of extensions
-        yield from self._counters(masks)
+        for sequence, users in restarted.items():
+            yield self._restart(sequence, users)
         yield f"{after}\n\n--\n{LEXICON.footer}\n--\n"
+
+    def warnings(self, masks: Masks) -> Iterator[str]:
+        """A search vector has its words stemmed and sorted, so a value need not be found in it."""
+        if not masks.columns:
+            return
+        for table in self.catalog.base_tables:
+            for column in stored_columns(table):
+                if column.type != "tsvector" or column.name in masks.columns.get(table.name, ()):
+                    continue
+                filled = f"SELECT 1 FROM {table.source} WHERE length({self.session.quote(column.name)}) > 0 LIMIT 1"
+                if self.session.rows(filled):
+                    name = f"{table.name}.{column.name}"
+                    yield f"{name} is a search index, and may hold words of masked values. Add --mask {name}"
+
+    def with_values_whole(self, statements: str) -> str:
+        return _BETWEEN_PARTS_OF_A_LARGE_OBJECT.sub("", statements)
+
+    def restarted_counters(self, masks: Masks) -> set[tuple[str, str]]:
+        restarted = super().restarted_counters(masks)
+        for users in self._masked_sequences(masks).values():
+            restarted.update((table, column) for table, _, column in users)
+        return restarted
 
     def _section(self, section: str, *flags: str) -> str:
         address, environment = self._login
@@ -98,19 +127,33 @@ class PostgresDumper(Dumper):
             if masked:
                 fields, row = text[:-1].split("\t"), copy.decode(line)
                 for position in masked:
-                    fields[position] = _field(masks.stand_in(row[position]))
+                    fields[position] = _field(masks.replacement(columns[position], row[position]))
                 text = "\t".join(fields) + "\n"
-            yield text
+            yield RowText(text)
         yield "\\.\n\n"
 
-    def _counters(self, masks: Masks) -> Iterator[str]:
-        """A masked id may be beyond its sequence."""
-        literal, quote = self.session.literal, self.session.quote
-        for table in self.catalog.base_tables:
-            for column in table.columns:
-                if column.identity and column.name in masks.columns.get(table.name, ()):
-                    sequence = f"pg_catalog.pg_get_serial_sequence({literal(_name(table))}, {literal(column.name)})"
-                    yield f"SELECT pg_catalog.setval({sequence}, max({quote(column.name)})) FROM {table.source};\n\n"
+    def _masked_sequences(self, masks: Masks) -> dict[str, list[Row]]:
+        """Each sequence that numbers a masked column, with all the columns that it numbers."""
+        found = {}
+        for sequence, users in sorted(by_first(self.session.rows(SEQUENCE_USERS)).items()):
+            if any(column in masks.columns.get(table, ()) for table, _, column in users):
+                found[sequence] = sorted(users)
+        return found
+
+    def _restart(self, sequence: str, users: list[Row]) -> str:
+        """Go on from the furthest id that is within the sequence's range. One outside it is never met."""
+        name = self.session.literal(sequence)
+        settings = f"SELECT seqincrement, seqmin, seqmax FROM pg_sequence WHERE seqrelid = {name}::regclass"
+        step, least, most = self.session.rows(settings)[0]
+        furthest = "max" if step > 0 else "min"
+        # Without ONLY, a partitioned table gives the rows of its partitions.
+        selects = [
+            f"SELECT {self.session.quote(column)} FROM {source.removeprefix('ONLY ')}" for _, source, column in users
+        ]
+        return (
+            f"SELECT pg_catalog.setval({name}, {furthest}(id)::bigint) FROM ({' UNION ALL '.join(selects)}) ids (id) "
+            f"WHERE id BETWEEN {least} AND {most};\n\n"
+        )
 
 
 def _name(table: Table) -> str:

@@ -1,14 +1,17 @@
 """Write a SQLite database as a script that the `sqlite3` shell can run too."""
 
+import logging
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from sqlite3 import complete_statement
 
-from harness.engines.dumping import Dumper, Masks, stored_columns
+from harness.engines.dumping import Dumper, Masks, RowText, stored_columns
 from harness.engines.host import Charset
+from harness.engines.session import DatabaseError
 from harness.engines.sqlite.restore import HEADER, LEXICON
 from harness.engines.sqlite.transfer import without_not_null
+from harness.engines.sqlite.virtual_tables import VirtualTable
 from harness.schema import Column, Table
-from harness.schema.tokens import tokenize
 
 USUAL_SETTINGS = {"encoding": "UTF-8", "page_size": 4096, "auto_vacuum": 0, "application_id": 0, "user_version": 0}
 _OBJECTS = r"""
@@ -16,15 +19,37 @@ _OBJECTS = r"""
     WHERE sql IS NOT NULL AND name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY rowid"""
 _ROWID_NAMES = ("rowid", "_rowid_", "oid")
 
+log = logging.getLogger(__name__)
+
 
 class SqliteDumper(Dumper):
     def charset(self) -> Charset:
         return Charset(self.session.value("PRAGMA encoding"))
 
     def tables_with_rows(self) -> Sequence[Table]:
-        virtual = self.session.rows("SELECT name, sql FROM sqlite_master WHERE type = 'table' AND rootpage = 0")
-        indexes = {name for name, sql in virtual if _content_of(sql)}
-        return [table for table in self.catalog.base_tables if table.name not in indexes]
+        derived = {name for name, virtual in self._virtual.items() if not virtual.has_rows_of_its_own}
+        return [table for table in self.catalog.base_tables if table.name not in derived]
+
+    def written_columns(self, table: Table) -> list[str]:
+        names = super().written_columns(table)
+        if rowid := self._written_rowid(table):
+            names.append(rowid)
+        return names
+
+    def warnings(self, masks: Masks) -> Iterator[str]:
+        for name, virtual in self._virtual.items():
+            if not masks.columns or not virtual.is_search_index:
+                continue
+            if not self._is_remade(virtual, masks):
+                yield (
+                    f"the search index {name} cannot be built anew here, and may hold words of masked values. "
+                    "Empty it in a copy, and record that"
+                )
+            elif not virtual.has_rows_of_its_own and not self._can_be_rebuilt(virtual):
+                yield (
+                    f"the search index {name} is recorded empty: it may hold words of masked values, "
+                    "and has no text from which to build it anew"
+                )
 
     def text(self, masks: Masks) -> Iterator[str]:
         session, objects = self.session, self.session.rows(_OBJECTS)
@@ -33,12 +58,9 @@ class SqliteDumper(Dumper):
             if value != USUAL_SETTINGS[pragma]:
                 yield f"PRAGMA {pragma} = {session.literal(value)};\n"
         yield "PRAGMA foreign_keys = OFF;\nPRAGMA ignore_check_constraints = ON;\nBEGIN TRANSACTION;\n"
-        virtual = {name: sql for kind, name, sql, page in objects if kind == "table" and not page}
-        remade = {name for name, sql in virtual.items() if self._holds_masked(name, sql, masks)}
+        remade = {name: virtual for name, virtual in self._virtual.items() if self._is_remade(virtual, masks)}
         shadows = session.values("SELECT name FROM pragma_table_list WHERE schema = 'main' AND type = 'shadow'")
         left_out = {name for name in shadows if name.rpartition("_")[0] in remade}
-        # Rowids that no column names are not stable, and so matter only where the schema leans on them.
-        rowids = bool(virtual) or any("rowid" in sql.lower().replace("without rowid", "") for _, _, sql, _ in objects)
         edits = []
         for name, sql in sorted((name, sql) for kind, name, sql, page in objects if page and kind == "table"):
             if name in left_out:
@@ -50,35 +72,56 @@ class SqliteDumper(Dumper):
                 )
                 sql = without_not_null(sql)
             yield _ended(sql)
-            yield from self._rows(table, masks, rowids)
-        yield from self._marks(masks)
+            yield from self._rows(table, masks)
+        yield from self._counters(masks)
         yield from map(_ended, sorted(sql for kind, _, sql, _ in objects if kind == "index"))
-        for name, sql in sorted(virtual.items()):
+        for name, virtual in self._virtual.items():
             if name in remade:
-                yield from self._remake(self.catalog.tables[name], sql, masks)
+                yield from self._remake(virtual, masks)
             else:  # CREATE would need its module, and would make its shadow tables again
-                edits.append(f"INSERT INTO sqlite_master VALUES {session.among(['table', name, name, 0, sql])}")
+                edits.append(f"INSERT INTO sqlite_master VALUES {session.among(['table', name, name, 0, virtual.sql])}")
         if edits:
             yield from map(_ended, ["PRAGMA writable_schema = ON", *edits, "PRAGMA writable_schema = RESET"])
+        yield from (_ended(sql) for kind, _, sql, _ in objects if kind == "view")
+        for name, virtual in remade.items():  # after the views, since an index may cover one
+            if self._can_be_rebuilt(virtual):
+                yield f"INSERT INTO {session.quote(name)} ({session.quote(name)}) VALUES('rebuild');\n"
         # Triggers fire in an order that follows from the one in which they were made.
-        for wanted in ("view", "trigger"):
-            yield from (_ended(sql) for kind, _, sql, _ in objects if kind == wanted)
+        yield from (_ended(sql) for kind, _, sql, _ in objects if kind == "trigger")
         yield f"COMMIT;\n{LEXICON.footer}\n"
 
-    def _rows(self, table: Table, masks: Masks, rowids: bool) -> Iterator[str]:
+    @cached_property
+    def _virtual(self) -> dict[str, VirtualTable]:
+        listed = self.session.rows("SELECT name, sql FROM sqlite_master WHERE type = 'table' AND rootpage = 0")
+        return {name: VirtualTable.parse(name, sql) for name, sql in sorted(listed)}
+
+    @cached_property
+    def _rowids_matter(self) -> bool:
+        """Rowids that no column names are not stable, and so matter only where the schema relies on them."""
+        texts = [sql.lower().replace("without rowid", "") for _, _, sql, _ in self.session.rows(_OBJECTS)]
+        return bool(self._virtual) or any("rowid" in text for text in texts)
+
+    def _written_rowid(self, table: Table) -> str | None:
+        if self._rowids_matter and not any(column.identity for column in table.columns):
+            return _rowid_name(table)
+        return None
+
+    def _rows(self, table: Table, masks: Masks) -> Iterator[str]:
         session, columns = self.session, stored_columns(table)
-        rowid = (
-            None if "without rowid" in table.options else next((n for n in _ROWID_NAMES if not table.column(n)), None)
-        )
-        into, order = table.source, self.key_order(table) or (f" ORDER BY {rowid}" if rowid else "")
-        if rowids and rowid and not any(column.identity for column in columns):
+        into, order = table.source, self.key_order(table)
+        if not order and (rowid := _rowid_name(table)):
+            order = f" ORDER BY {rowid}"
+        if rowid := self._written_rowid(table):
             columns.insert(0, Column(rowid, "integer", "integer", nullable=False))
+            if table.name in self._virtual and (language := self._virtual[table.name].options.get("languageid")):
+                columns.append(Column(language, "integer", "integer", nullable=False))  # FTS4 hides this column
             into += f" ({session.names(column.name for column in columns)})"
         rows = session.stream(f"SELECT {session.names(column.name for column in columns)} FROM {table.source}{order}")
         for row in masks.applied(table, columns, rows):
-            yield f"INSERT INTO {into} VALUES({','.join(map(session.literal, row))});\n"
+            statement = f"INSERT INTO {into} VALUES({','.join(map(session.literal, row))});\n"
+            yield RowText(statement) if table.name in self.catalog.tables else statement
 
-    def _marks(self, masks: Masks) -> Iterator[str]:
+    def _counters(self, masks: Masks) -> Iterator[str]:
         session = self.session
         numbered = {
             t.name: c.name for t in self.catalog.tables.values() for c in t.columns if c.identity == "autoincrement"
@@ -105,27 +148,44 @@ class SqliteDumper(Dumper):
             and len(set(self.session.rows(f"SELECT COUNT(*), {', '.join(counts)} FROM {table.source}")[0])) > 1
         )
 
-    def _holds_masked(self, name: str, sql: str, masks: Masks) -> bool:
-        """A search index keeps the words of its text, so one over masked text is built anew."""
-        if not masks.columns or name not in self.catalog.tables:
+    def _is_remade(self, virtual: VirtualTable, masks: Masks) -> bool:
+        """A search index keeps words, even those of deleted rows, so under any mask each one is built anew."""
+        if not masks.columns:
             return False
-        content = _content_of(sql)
-        indexed = self.catalog.table(content or "")
-        return name in masks.columns or bool(content and (indexed is None or indexed.name in masks.columns))
+        if virtual.has_rows_of_its_own:
+            return virtual.name in self.catalog.tables and (virtual.is_search_index or virtual.name in masks.columns)
+        # Listing its columns fails if this build lacks its module or its tokenizer.
+        return virtual.is_search_index and self._runs(f"PRAGMA table_info({self.session.quote(virtual.name)})")
 
-    def _remake(self, table: Table, sql: str, masks: Masks) -> Iterator[str]:
-        yield _ended(sql)
-        if _content_of(sql):
-            yield f"INSERT INTO {table.source} ({table.source}) VALUES('rebuild');\n"
-        else:
-            yield from self._rows(table, masks, rowids=True)
+    def _remake(self, virtual: VirtualTable, masks: Masks) -> Iterator[str]:
+        session, name = self.session, self.session.quote(virtual.name)
+        yield _ended(virtual.sql)
+        if virtual.module == "fts5":
+            settings = f"SELECT k, v FROM {session.quote(f'{virtual.name}_config')} WHERE k <> 'version' ORDER BY k"
+            for setting in session.rows(settings):
+                yield f"INSERT INTO {name} ({name}, rank) VALUES{session.among(setting)};\n"
+        if virtual.has_rows_of_its_own:
+            yield from self._rows(self.catalog.tables[virtual.name], masks)
+
+    def _can_be_rebuilt(self, virtual: VirtualTable) -> bool:
+        """Whether it indexes a table or a view that is there to be read."""
+        if virtual.has_rows_of_its_own or virtual.is_contentless:
+            return False
+        return self._runs(f"SELECT * FROM {self.session.quote(virtual.name)} LIMIT 1")
+
+    def _runs(self, query: str) -> bool:
+        try:
+            self.session.rows(query)
+        except DatabaseError as error:
+            log.debug("A search index cannot be read. %s gave: %s", query, error)
+            return False
+        return True
 
 
-def _content_of(sql: str) -> str | None:
-    """The table whose text a full-text index covers."""
-    words = [token.text for token in tokenize(sql, "sqlite")]
-    triples = zip(words, words[1:], words[2:], strict=False)
-    return next((value for key, sign, value in triples if (key.lower(), sign) == ("content", "=")), None)
+def _rowid_name(table: Table) -> str | None:
+    if "without rowid" in table.options:
+        return None
+    return next((name for name in _ROWID_NAMES if not table.column(name)), None)
 
 
 def _ended(sql: str) -> str:

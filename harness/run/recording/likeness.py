@@ -32,8 +32,10 @@ def differences(original: Dumper, copy: Snapshot, masks: Masks, earlier: Sequenc
         if not _same_rows(original.session, copy.session, table, columns, masks):
             names = [c.name for c in columns if not _same_rows(original.session, copy.session, table, [c], masks)]
             where = f" in {', '.join(names)}" if names else ""
-            hint = ". Its storage engine has no snapshots: stop its writers" * (table.name in original.unsteady)
-            yield f"the rows of {table.name} differ{where}{hint}"
+            message = f"the rows of {table.name} differ{where}"
+            if table.name in original.unsteady:
+                message += ". Its storage engine has no snapshots: stop its writers"
+            yield message
     yield from _counters(original, copy, masks, earlier)
     if masks.columns:
         before = Snapshot(original.session, original.catalog, copy.census)
@@ -50,9 +52,13 @@ def _same_rows(original: Session, copy: Session, table: Table, columns: Sequence
 
 def _digest(rows: Iterable[Row], masked: Sequence[int]) -> int:
     """Of whole rows with their types, in any order. A stand-in has only to keep its value."""
-    if masked:
-        rows = (tuple(loosely(value) if p in masked else value for p, value in enumerate(row)) for row in rows)
-    return sum(int.from_bytes(hashlib.blake2b(repr(row).encode(), digest_size=20).digest()) for row in rows)
+    total = 0
+    for row in rows:
+        values = list(row)
+        for position in masked:
+            values[position] = loosely(values[position])
+        total += int.from_bytes(hashlib.blake2b(repr(values).encode(), digest_size=20).digest())
+    return total
 
 
 def _counters(original: Dumper, copy: Snapshot, masks: Masks, earlier: Sequence[Counter]) -> Iterator[str]:
@@ -60,8 +66,9 @@ def _counters(original: Dumper, copy: Snapshot, masks: Masks, earlier: Sequence[
     engine = original.session.engine
     later = {(c.table, c.name): c.next for c in engine.counters(original.session, original.catalog)}
     restored = {(c.table, c.name): c.next for c in engine.counters(copy.session, copy.catalog)}
+    restarted = original.restarted_counters(masks)
     for counter in earlier:
         place = counter.table, counter.name
         low, high = sorted([counter.next, later[place]])
-        if counter.name not in masks.columns.get(counter.table, ()) and not low <= restored.get(place, low) <= high:
+        if place not in restarted and not low <= restored.get(place, low) <= high:
             yield f"the next {'.'.join(place)} is {restored[place]} in the dump, and {counter.next} in the source"

@@ -1,9 +1,10 @@
 """Dump each database, restore the dump and compare the two. Only then is anything written."""
 
 import hashlib
+import logging
 import os
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from harness.engines import Database, DatabaseError, get_engine
 from harness.engines.dumping import Dumper, Masks
 from harness.engines.host import Charset
 from harness.errors import HarnessError, InputError, UnavailableError
+from harness.run.recording.leftovers import LeftoverSearch
 from harness.run.recording.likeness import differences
 from harness.run.recording.origins import Origin
 from harness.run.recording.secrets import suspects
@@ -27,6 +29,8 @@ from harness.stores.store import Dump, Store
 KEY_VARIABLE = "HARNESS_MASK_KEY"
 
 _SHOWN = 5  # differences
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -57,17 +61,19 @@ class Recorder:
                     raise InputError(f"{database.label} has no table, so there is nothing to record.")
                 columns = masked_columns(self.rules, original.catalog)
                 stand_ins = StandIns(os.environ.get(KEY_VARIABLE, ""), widths(columns, original.catalog))
-                return self._verified(
-                    origin, original, Masks(columns, stack.enter_context(closing(stand_ins))), scratch
-                )
+                masks = Masks(columns, stack.enter_context(closing(stand_ins)))
+                search = stack.enter_context(closing(LeftoverSearch(original, masks)))
+                return self._verified(origin, original, masks, search, scratch)
         except DatabaseError as error:
             raise HarnessError(f"Cannot record on {origin.engine}, so nothing was written. {error}") from None
 
-    def _verified(self, origin: Origin, original: Dumper, masks: Masks, scratch: Scratch) -> Dump:
+    def _verified(
+        self, origin: Origin, original: Dumper, masks: Masks, search: LeftoverSearch, scratch: Scratch
+    ) -> Dump:
         session, tables = original.session, original.catalog.base_tables
         version, counters = session.engine.version(session), session.engine.counters(session, original.catalog)
         path = scratch.folder.path / session.engine.dump_name
-        sha256 = _write(original.text(masks), path)
+        sha256 = _write(search.searching(original.text(masks)), path)
         engine = self._like(origin, version, scratch)
         charset = self._available(original.charset(), engine, scratch)
         masked = {f"{table.name}.{name}" for table in tables for name in masks.columns.get(table.name, ())}
@@ -81,14 +87,19 @@ class Recorder:
         )
         with snapshot(self._restored(Dump(path, entry), engine, scratch), None) as copy:
             if found := list(differences(original, copy, masks, counters)):
-                more = [f"and {len(found) - _SHOWN} more"] * (len(found) > _SHOWN)
-                head = f"On {origin.engine}, the dump does not restore to what was read, so nothing was written:"
-                raise (InputError if masked else HarnessError)("\n  ".join([head, *found[:_SHOWN], *more]))
-            for warning in original.warnings():
+                lines = [f"On {origin.engine}, the dump does not restore to what was read, so nothing was written:"]
+                lines += found[:_SHOWN]
+                if len(found) > _SHOWN:
+                    lines.append(f"and {len(found) - _SHOWN} more")
+                error_class = InputError if masked else HarnessError
+                raise error_class("\n  ".join(lines))
+            for warning in original.warnings(masks):
                 self.warn(f"on {origin.engine}, {warning}.")
             for column, reason in suspects(original, masks):
                 if column not in origin.masked:
                     self.warn(f"{column} {reason}, and is not masked. Add --mask {column}")
+            for warning in search.warnings(copy.session):
+                self.warn(warning)
         counts = {name: table.rows for name, table in sorted(copy.census.by_table.items())}
         return Dump(path, entry.model_copy(update={"tables": counts}))
 
@@ -98,10 +109,12 @@ class Recorder:
             return scratch.restore(store, engine, self.superuser)
         except InputError as error:
             cause = str(error).replace(f"{dump.path.parent}{os.sep}", "")
-            hints = ["A stand-in may not suit its column's type or checks."] * bool(dump.entry.masked)
-            hints += ["If it lacks a right, give --superuser."] * bool(get_engine(engine).recipe and not self.superuser)
-            head = f"On {engine}, the dump does not restore, so nothing was written."
-            raise InputError(" ".join([head, cause, *hints])) from None
+            sentences = [f"On {engine}, the dump does not restore, so nothing was written.", cause]
+            if dump.entry.masked:
+                sentences.append("A stand-in may not suit its column's type or checks.")
+            if get_engine(engine).recipe and not self.superuser:
+                sentences.append("If it lacks a right, give --superuser.")
+            raise InputError(" ".join(sentences)) from None
 
     def _like(self, origin: Origin, version: str, scratch: Scratch) -> str:
         """A live database is checked on a server of its own version, if one can be had: another spells things anew."""
@@ -114,8 +127,12 @@ class Recorder:
         ):
             parts = engine.recipe.default_version.count(".") + 1
             if (series := ".".join(version.split(".")[:parts])) != engine.recipe.default_version:
-                with suppress(UnavailableError):
-                    scratch.server(label := f"{engine.name}@{series}")
+                label = f"{engine.name}@{series}"
+                try:
+                    scratch.server(label)
+                except UnavailableError as error:
+                    log.debug("The dump is checked on the default version, since %s cannot be had: %s", label, error)
+                else:
                     return label
         return origin.engine
 
@@ -123,7 +140,8 @@ class Recorder:
         host = scratch.host(engine)
         try:
             host.drop(host.create(charset))
-        except DatabaseError:
+        except DatabaseError as error:
+            log.debug("No database can be created with the collation %s: %s", charset.collation, error)
             self.warn(
                 f"the {engine} server here lacks the collation {charset.collation}, so the store has the default."
             )
