@@ -78,13 +78,13 @@ class Dumper(ABC):
         """The names under which a restored table shows all that the dump holds of its rows."""
         return [column.name for column in stored_columns(table)]
 
-    def with_values_whole(self, statements: str) -> str:
-        """Statements of the dump, with any value that was written in parts put together again."""
+    def searchable(self, statements: str) -> str:
+        """Statements of the dump, less the dump tool's own comments, and with any value written in parts made whole."""
         return statements
 
     def restarted_counters(self, masks: Masks) -> set[tuple[str, str]]:
         """The columns whose next id follows the stand-ins, since the real one would give away the last real id."""
-        restarted = set()
+        restarted: set[tuple[str, str]] = set()
         for table, names in masks.columns.items():
             restarted.update((table, name) for name in names)
         return restarted

@@ -131,7 +131,7 @@ def test_postgres_warns_of_all_its_own_places(lab):
 
 def test_postgres_masks_the_columns_that_a_warning_names(lab):
     warnings, dump = recorded(lab, "postgres", POSTGRES, "member.mail", "copies.*")
-    assert "copies" not in warnings
+    assert "--mask" not in warnings
     assert "ida" not in dump.partition("COPY public.copies")[2].partition("\\.")[0]
 
 

@@ -24,6 +24,7 @@ _FLAGS = ("--no-owner", "--no-privileges", "--no-tablespaces", "--no-subscriptio
 _WRAPPING = ("--", "\\restrict ", "\\unrestrict ")  # versions and random keys, around the first and last statement
 _ESCAPES = str.maketrans({"\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t"})
 _BETWEEN_PARTS_OF_A_LARGE_OBJECT = re.compile(r"'\);\nSELECT pg_catalog\.lowrite\(0, '\\x")
+_TITLE = re.compile(r"^-- (Data for )?Name: .*; Type: .*; Owner: -$", re.MULTILINE)  # pg_dump's, of each object
 _NO_TIME_LIMITS = """
     SELECT set_config(name, '0', false) FROM pg_settings
     WHERE name IN ('statement_timeout', 'transaction_timeout', 'idle_in_transaction_session_timeout')"""
@@ -82,8 +83,8 @@ class PostgresDumper(Dumper):
                     name = f"{table.name}.{column.name}"
                     yield f"{name} is a search index, and may hold words of masked values. Add --mask {name}"
 
-    def with_values_whole(self, statements: str) -> str:
-        return _BETWEEN_PARTS_OF_A_LARGE_OBJECT.sub("", statements)
+    def searchable(self, statements: str) -> str:
+        return _BETWEEN_PARTS_OF_A_LARGE_OBJECT.sub("", _TITLE.sub("", statements))
 
     def restarted_counters(self, masks: Masks) -> set[tuple[str, str]]:
         restarted = super().restarted_counters(masks)

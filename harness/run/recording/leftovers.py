@@ -17,7 +17,7 @@ _NAME = r"""(?:"[^"\n]*"|`[^`\n]*`|[\w.$])+"""
 # How a statement starts, up to the name of its object. It stops short of any value.
 _HEADING = re.compile(
     rf"""^(?:
-        (?:CREATE|ALTER|COMMENT\ ON)(?:\ [A-Z][A-Z=]*(?=\ ))*\ {_NAME}
+        (?:CREATE|ALTER|COMMENT\ ON)(?:\ +[A-Z][A-Z=]*(?=\ ))*\ +{_NAME}
         | (?:COPY|INSERT\ INTO)\ {_NAME}
         | SELECT\ pg_catalog\.(?:setval|lo_open)\('[^'\n]*'
     )""",
@@ -94,7 +94,7 @@ class LeftoverSearch:
             line += statement.count("\n")
 
     def _source_of_statement(self, statement: str) -> str | None:
-        statement = self.original.with_values_whole(statement)
+        statement = self.original.searchable(statement)
         if source := self._values.column_found_in(statement, lone_words=False):
             return source
         for found in _QUOTED_OR_COMMENT.finditer(statement):
