@@ -25,8 +25,8 @@ class Link:
 
 
 @dataclass(frozen=True)
-class Needy:
-    """A table that has rows in want of an owner."""
+class UnownedRows:
+    """The rows of one table that need an owner."""
 
     table: str
     where: str  # which rows
@@ -35,18 +35,20 @@ class Needy:
 
     @property
     def targets(self) -> set[str]:
-        return {target for link in self.links for target in link.targets}
+        return set().union(*(link.targets for link in self.links))
 
 
-def needy_tables(deployment: Deployment) -> list[Needy]:
-    fated = list(deployment.fates("attribution"))
-    counts = deployment.session.counts([table for table, _ in fated], TENANT)
+def unowned_rows(deployment: Deployment) -> list[UnownedRows]:
+    with_fates = list(deployment.fates("attribution"))
+    counts = deployment.session.counts([table for table, _ in with_fates], TENANT)
     found = []
-    for table, fate in fated:
+    for table, fate in with_fates:
         where, rows = f"{TENANT} IS NULL AND NOT {fate.leaves}", counts[table.name][1]
-        if rows and (rows := deployment.count(table.name, where) if fate.departure else rows):
+        if rows and fate.departure:
+            rows = deployment.count(table.name, where)
+        if rows:
             links = (Link(anchor, _targets(deployment, table, anchor, where)) for anchor in fate.anchors)
-            found.append(Needy(table.name, where, rows, tuple(link for link in links if link.targets)))
+            found.append(UnownedRows(table.name, where, rows, tuple(link for link in links if link.targets)))
     return found
 
 
@@ -61,20 +63,22 @@ def _targets(deployment: Deployment, table: Table, anchor: Anchor, where: str) -
     return tuple(name for name in existing if object_of(name) == name and deployment.has(name, key, TENANT))
 
 
-def follow_anchors(session: Session, needy: Sequence[Needy]) -> Counter[str]:
+def follow_anchors(session: Session, unowned: Sequence[UnownedRows]) -> Counter[str]:
     """Returns how many rows of each table got an owner."""
     written: Counter[str] = Counter()
-    due = [each for each in needy if each.links]
+    due = [each for each in unowned if each.links]
     while due:
-        changed = +_one_pass(session, due)
+        changed = Counter({table: rows for table, rows in _one_pass(session, due).items() if rows})
         written += changed
-        due = [each for each in needy if each.targets & changed.keys() and written[each.table] < each.rows]
+        due = [each for each in unowned if each.targets & changed.keys() and written[each.table] < each.rows]
     return written
 
 
-def _one_pass(session: Session, due: Sequence[Needy]) -> Counter[str]:
+def _one_pass(session: Session, due: Sequence[UnownedRows]) -> Counter[str]:
     dialect, written = dialect_of(session.engine), Counter[str]()
-    read = {target for each in due for target in each.targets}
+    read: set[str] = set()
+    for each in due:
+        read |= each.targets
     staged: dict[str, str] = {}
     for each in due:
         table, owner = session.quote(each.table), _owner(session, each)
@@ -93,9 +97,9 @@ def _one_pass(session: Session, due: Sequence[Needy]) -> Counter[str]:
     return written
 
 
-def _owner(session: Session, needy: Needy) -> str:
+def _owner(session: Session, unowned: UnownedRows) -> str:
     """The first anchor that answers wins."""
-    answers = [_answer(session, session.quote(needy.table), link) for link in needy.links]
+    answers = [_answer(session, session.quote(unowned.table), link) for link in unowned.links]
     return answers[0] if len(answers) == 1 else f"COALESCE({', '.join(answers)})"
 
 

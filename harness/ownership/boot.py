@@ -5,7 +5,7 @@ from dataclasses import replace
 from harness.engines import DatabaseError
 from harness.ownership import marker
 from harness.ownership.deployment import Deployment
-from harness.ownership.differ import Change, Differ
+from harness.ownership.differ import Differ, Drift
 from harness.ownership.indexes import described
 from harness.ownership.registry import IndexSpec, TableSpec
 from harness.ownership.terms import CEREMONY_COMMAND, TENANT, RefusalError
@@ -18,9 +18,9 @@ PROBE = "idx_sys_setting_identity_probe"
 def boot(deployment: Deployment, *, development: bool) -> list[str]:
     """Returns its warnings. Even a refused boot has added the tables and columns that the ceremony needs."""
     with deployment.atomic_ddl():
-        is_newborn = _add_tables_and_columns(deployment)
+        is_new = _add_tables_and_columns(deployment)
         fates = deployment.inventory.fates
-        if is_newborn and not any(deployment.has(name, TENANT) for name in fates if fates[name].fate == "column-drop"):
+        if is_new and not any(deployment.has(name, TENANT) for name in fates if fates[name].fate == "column-drop"):
             try:
                 marker.write_birth(deployment)
             except DatabaseError as error:
@@ -71,15 +71,17 @@ def _add_tables_and_columns(deployment: Deployment) -> bool:
 def _sync_indexes(deployment: Deployment, development: bool) -> list[str]:
     """No boot applies a destructive change, and only a development boot replaces or widens anything."""
 
-    def is_due(change: Change) -> bool:
+    def is_due(change: Drift) -> bool:
         return change.category == "safe" and (development or change.op == "create_index")
 
     changes = Differ(deployment).changes()
-    statements = [sql for change in filter(is_due, changes) for sql in change.statements]
+    statements: list[str] = []
+    for change in filter(is_due, changes):
+        statements += change.statements
     # Beside a legacy unique that must stay, its successor is still a missing index.
-    statements += [
-        sql for c in changes if c.op == "replace_unique_index" and not development for sql in c.statements[:-1]
-    ]
+    for change in changes:
+        if change.op == "replace_unique_index" and not development:
+            statements += change.statements[:-1]
     deployment.alter(statements)
     return [change.message for change in changes if not is_due(change)]
 

@@ -1,5 +1,6 @@
 """Apply a plan: thirteen steps in a fixed order, a checkpoint after each, and a post-check."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,7 +9,7 @@ from harness.ownership.deployment import Deployment
 from harness.ownership.forecast import Forecast
 from harness.ownership.plan import KIND, conflicts, make_plan, require_platform
 from harness.ownership.steps import STEPS
-from harness.ownership.steps.step import Choices, Step, Work
+from harness.ownership.steps.step import CeremonyStep, Choices, Work
 from harness.ownership.terms import CEREMONY, GENERATION, TENANT, RefusalError, now
 
 
@@ -49,10 +50,16 @@ def _require_fresh_plan(deployment: Deployment, plan: Any, choices: Choices) -> 
             raise RefusalError(
                 f"plan-{name}-mismatch", f"The plan's {key} is {plan.get(key)}, not {value}. Plan again."
             )
-    for kind, groups in conflicts(deployment).items() if any(choices.values()) else ():
+    if any(choices.values()):
+        _require_planned_choices(deployment, plan, choices)
+
+
+def _require_planned_choices(deployment: Deployment, plan: dict[str, Any], choices: Choices) -> None:
+    for kind, groups in conflicts(deployment).items():
         planned = plan["conflicts"].get(kind, []) if isinstance(plan.get("conflicts"), dict) else []
         for chosen in choices[kind]:
-            was, still = ([group for group in listed if chosen in group] for listed in (planned, groups))
+            was = [group for group in planned if chosen in group]
+            still = [group for group in groups if chosen in group]
             # A conflict that an earlier apply settled is gone, and the same command must work again.
             if not was or (still and still != was) or len(set(was[0]) & set(choices[kind])) > 1:
                 detail = (
@@ -69,8 +76,9 @@ class Ceremony:
         self.is_voluntary = found.certified
         self.details = dict(found.details)
         earlier = found.details.get("checkpoint")
-        resumes = isinstance(earlier, dict) and earlier.get("inventoryDigest") == deployment.inventory.digest
-        completed = earlier.get("completed") if isinstance(earlier, dict) and resumes else None
+        completed = None
+        if isinstance(earlier, dict) and earlier.get("inventoryDigest") == deployment.inventory.digest:
+            completed = earlier.get("completed")
         self.completed: dict[str, Any] = completed if isinstance(completed, dict) else {}
         self.works: list[Work] = []
 
@@ -83,19 +91,23 @@ class Ceremony:
         advisory = sum(table["unattributableCount"] for table in post if table["exempt"])
         undone = sum(t["attributable"] + t["leaving"] + t["dropsColumn"] + t["unattributableCount"] for t in post)
         blocking = undone - advisory if complete else self._blockers
-        verdict = {"verified_at": True if blocking == 0 else None, "blocking": blocking, "advisory": advisory}
+        columns: dict[str, object] = {}
+        if blocking == 0 or not self.is_voluntary:
+            columns = {"verified_at": True if blocking == 0 else None, "blocking": blocking, "advisory": advisory}
+        if complete:
+            columns["applied_at"] = True
         with self.deployment.session.transaction():
-            self._mark(
-                verdict if blocking == 0 or not self.is_voluntary else {}, {"applied_at": True} if complete else {}
-            )
+            self._mark(columns)
         after = self._counts()
+        attributed = sum((work.attributed for work in self.works), Counter[str]())
+        deleted = sum((work.removed for work in self.works), Counter[str]())
         tables = [
             {
                 "object": name,
                 "before": _rows(*before[name]),
                 "after": _rows(*after[name]),
-                "attributed": sum(work.attributed[name] for work in self.works),
-                "deleted": sum(work.removed[name] for work in self.works),
+                "attributed": attributed[name],
+                "deleted": deleted[name],
                 "remaining": left[name]["unattributable"] if name in left else [],
                 "remainingCount": left[name]["unattributableCount"] if name in left else 0,
             }
@@ -111,34 +123,46 @@ class Ceremony:
         }
 
     def run_steps(self) -> list[dict[str, Any]]:
-        return [{"step": step.name, "status": "not-reached"} if self._blockers else self._step(step) for step in STEPS]
+        reports: list[dict[str, Any]] = []
+        for step in STEPS:
+            if self._blockers:
+                reports.append({"step": step.name, "status": "not-reached"})
+            else:
+                reports.append(self._step(step))
+        return reports
 
     @property
     def _blockers(self) -> int:
         return sum(len(work.blockers) for work in self.works)
 
-    def _step(self, step: Step) -> dict[str, Any]:
+    def _step(self, step: CeremonyStep) -> dict[str, Any]:
         work, was_done = Work(self.deployment, self.choices), step.name in self.completed
         self.works.append(work)
         # A step's writes and its checkpoint commit together, where the engine allows it.
         with self.deployment.atomic_ddl() if step.is_ddl else self.deployment.session.transaction():
-            if run := step.again if was_done else step.run:
+            run = step.again if was_done else step.run
+            if run:
                 run(work)
             summary = {name: count for name, count in work.summary.items() if count}
             if not work.blockers and (summary or not was_done):
                 self.completed[step.name] = {"at": now(), "summary": summary}
                 self._mark({} if self.is_voluntary else {"verified_at": None, "blocking": 1})
-        status = "blocked" if work.blockers else "checkpointed" if was_done and not summary else "done"
+        if work.blockers:
+            status = "blocked"
+        elif was_done and not summary:
+            status = "checkpointed"
+        else:
+            status = "done"
         return {"step": step.name, "status": status, "summary": summary, "blockers": work.blockers, "notes": work.notes}
 
-    def _mark(self, *columns: Mapping[str, object]) -> None:
+    def _mark(self, columns: Mapping[str, object]) -> None:
         self.details["checkpoint"] = {
             "ceremony": CEREMONY,
             "inventoryDigest": self.deployment.inventory.digest,
             "shapeGeneration": GENERATION,
             "completed": self.completed,
         }
-        marker.write(self.deployment, self.details, **{name: value for some in columns for name, value in some.items()})
+        marker.write(self.deployment, self.details, **columns)
 
     def _counts(self) -> dict[str, tuple[int, int]]:
         return self.deployment.session.counts([table for table, _ in self.deployment.fates()], TENANT)

@@ -12,7 +12,7 @@ import click
 if TYPE_CHECKING:
     from types import ModuleType
 
-    from harness.ownership.commands import Result, Target
+    from harness.ownership.commands import CommandResult, CommandTarget
 
 Command = TypeVar("Command", bound=Callable[..., object])
 
@@ -45,7 +45,7 @@ def ownership() -> None:
 @_copy
 def boot(dev: bool, **flags: Any) -> int:
     """Add missing tables and columns, then serve or refuse as the release would."""
-    return _answer(flags, "boot_failed", "boot_failed", lambda do, target: do.boot(target, development=dev))
+    return _answer(flags, "boot_failed", "boot_failed", lambda commands, target: commands.boot(target, development=dev))
 
 
 @ownership.command()
@@ -57,7 +57,10 @@ def plan(out: Path | None, sql: bool, dev: bool, **flags: Any) -> int:
     if sql and out:
         raise click.UsageError("--sql prints statements and writes no plan. Leave out --out.")
     return _answer(
-        flags, "plan_refused", "plan_refused", lambda do, target: do.statements(target) if sql else do.plan(target, out)
+        flags,
+        "plan_refused",
+        "plan_refused",
+        lambda commands, target: commands.statements(target) if sql else commands.plan(target, out),
     )
 
 
@@ -76,7 +79,7 @@ def apply(out: Path | None, plan_file: Path | None, backup_taken: bool, dev: boo
         flags,
         "apply_refused",
         "apply_failed",
-        lambda do, target: do.apply(target, plan_file, out, choices, backup_taken=backup_taken),
+        lambda commands, target: commands.apply(target, plan_file, out, choices, backup_taken=backup_taken),
     )
 
 
@@ -84,14 +87,14 @@ def apply(out: Path | None, plan_file: Path | None, backup_taken: bool, dev: boo
 @_target
 def drift(dev: bool, **flags: Any) -> int:
     """Compare the database with the registry, as `os migrate plan` does. It only reads."""
-    return _answer(flags, "plan_refused", "plan_refused", lambda do, target: do.drift(target))
+    return _answer(flags, "plan_refused", "plan_refused", lambda commands, target: commands.drift(target))
 
 
 @ownership.command()
 @_target
 def hidden(dev: bool, **flags: Any) -> int:
     """List the rows that the posture hides from every tenant. It only reads."""
-    return _answer(flags, "plan_refused", "plan_refused", lambda do, target: do.hidden(target))
+    return _answer(flags, "plan_refused", "plan_refused", lambda commands, target: commands.hidden(target))
 
 
 @ownership.command()
@@ -107,32 +110,34 @@ def port(store: Path, out: Path, engines: tuple[str, ...], force: bool) -> None:
     click.echo(f"Wrote {out}.")
 
 
-def _answer(flags: dict[str, Any], refused: str, failed: str, work: Callable[[ModuleType, Target], Result]) -> int:
+def _answer(
+    flags: dict[str, Any], refused: str, failed: str, work: Callable[[ModuleType, CommandTarget], CommandResult]
+) -> int:
     from harness.engines import DatabaseError
     from harness.ownership import commands
     from harness.ownership.terms import RefusalError
 
     as_json = flags.pop("as_json")
     try:
-        result = work(commands, commands.Target(**flags))
+        result = work(commands, commands.CommandTarget(**flags))
     except (RefusalError, DatabaseError) as error:
         reason = getattr(error, "reason", "database-error")
-        kind = (
-            "apply_report_unwritable"
-            if reason == "report-unwritable"
-            else refused
-            if isinstance(error, RefusalError)
-            else failed
-        )
-        result = commands.Result(
+        if reason == "report-unwritable":
+            kind = "apply_report_unwritable"
+        elif isinstance(error, RefusalError):
+            kind = refused
+        else:
+            kind = failed
+        result = commands.CommandResult(
             {"error": kind, "reason": reason, "detail": str(error)}, [f"{kind} ({reason}): {error}"], 1
         )
-    lines = (line for text in result.lines for line in text.split("\n"))
-    click.echo(
-        json.dumps(result.data)
-        if as_json
-        else "\n".join(line if result.is_sql or line.isprintable() else ascii(line) for line in lines)
-    )
+    if as_json:
+        click.echo(json.dumps(result.data))
+    elif result.is_sql:
+        click.echo("\n".join(result.lines))
+    else:
+        lines = "\n".join(result.lines).split("\n")
+        click.echo("\n".join(line if line.isprintable() else ascii(line) for line in lines))
     return result.status
 
 

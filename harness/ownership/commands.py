@@ -27,7 +27,7 @@ _SHOWN_IDS = 20
 
 
 @dataclass(frozen=True)
-class Target:
+class CommandTarget:
     database_url: str
     registry: Path | None = None
     fate_supplement: Path | None = None
@@ -51,22 +51,22 @@ class Target:
 
 
 @dataclass(frozen=True)
-class Result:
+class CommandResult:
     data: dict[str, Any]
     lines: list[str]
     status: int = 0
     is_sql: bool = False  # then its lines are printed as they are
 
 
-def boot(target: Target, *, development: bool) -> Result:
+def boot(target: CommandTarget, *, development: bool) -> CommandResult:
     with target.opened(wait_to_write=_BOOT_WAIT_SECONDS) as deployment:
         warnings = booting.boot(deployment, development=development)
-    return Result(
+    return CommandResult(
         {"served": True, "warnings": warnings}, [*(f"warning: {text}" for text in warnings), "The store is served."]
     )
 
 
-def plan(target: Target, out: Path | None) -> Result:
+def plan(target: CommandTarget, out: Path | None) -> CommandResult:
     _require_new(out)
     with target.opened() as deployment:
         made = make_plan(deployment)
@@ -80,39 +80,38 @@ def plan(target: Target, out: Path | None) -> Result:
         f"Under {made['posture']}: {total('attributable')} rows get an owner, {total('leaving')} move or go, and "
         f"{total('unattributableCount')} stay without one. {total('dropsColumn')} tables lose the column, and "
         f"{sum(table['notNull']['willReceive'] for table in tables)} become NOT NULL.",
-        *(_listed(t["physical"], t["unattributable"], t["unattributableCount"]) for t in tables if t["unattributable"]),
-        *(
-            f"Collision in {each['table']}: {' and '.join(each['ids'])} would have {each['key']}"
-            for each in made["collisions"]
-        ),
-        *(
-            f"--{kind}-choice picks one of: {', '.join(ids)}"
-            for kind, groups in made["conflicts"].items()
-            for ids in groups
-        ),
     ]
-    return Result({"file": out and str(out), "plan": made}, lines)
+    for table in tables:
+        if table["unattributable"]:
+            lines.append(_listed(table["physical"], table["unattributable"], table["unattributableCount"]))
+    for each in made["collisions"]:
+        lines.append(f"Collision in {each['table']}: {' and '.join(each['ids'])} would have {each['key']}")
+    for kind, groups in made["conflicts"].items():
+        lines += [f"--{kind}-choice picks one of: {', '.join(ids)}" for ids in groups]
+    return CommandResult({"file": out and str(out), "plan": made}, lines)
 
 
-def statements(target: Target) -> Result:
+def statements(target: CommandTarget) -> CommandResult:
     with target.opened() as deployment:
         made, blockers = rehearse(deployment)
     lines = [f"{statement};" for statement in made]
     lines += [
         f"-- blocked: {each['table']} {each['id'] or ''}: {each['reason']}".replace("\n", " ") for each in blockers
     ]
-    return Result({"statements": made, "blockers": blockers}, lines, is_sql=True)
+    return CommandResult({"statements": made, "blockers": blockers}, lines, is_sql=True)
 
 
-def hidden(target: Target) -> Result:
+def hidden(target: CommandTarget) -> CommandResult:
     with target.opened() as deployment:
         tables = list(walls.hidden_rows(deployment))
     lines = [_listed(table["table"], table["rows"], table["count"]) for table in tables]
     total = f"Under {deployment.posture}, {sum(table['count'] for table in tables)} rows are hidden from every tenant."
-    return Result({"posture": deployment.posture, "tables": tables}, [total, *lines])
+    return CommandResult({"posture": deployment.posture, "tables": tables}, [total, *lines])
 
 
-def apply(target: Target, plan_file: Path | None, out: Path | None, choices: Choices, *, backup_taken: bool) -> Result:
+def apply(
+    target: CommandTarget, plan_file: Path | None, out: Path | None, choices: Choices, *, backup_taken: bool
+) -> CommandResult:
     if plan_file is None:
         raise RefusalError("plan-file-required", "Give --plan-file, as `plan --out` wrote it.")
     try:
@@ -137,23 +136,26 @@ def apply(target: Target, plan_file: Path | None, out: Path | None, choices: Cho
             *(_listed(t["object"], t["remaining"], t["remainingCount"]) for t in left),
         ]
     ending = f"Blocked by {report['blocking']}. Settle them, then apply again." if report["blocking"] else "Certified."
-    return Result({"file": out and str(out), "report": report}, [*lines, ending], int(report["blocking"] > 0))
+    return CommandResult({"file": out and str(out), "report": report}, [*lines, ending], int(report["blocking"] > 0))
 
 
-def drift(target: Target) -> Result:
+def drift(target: CommandTarget) -> CommandResult:
     with target.opened() as deployment:
         differ = Differ(deployment, equivalence=os.environ.get("OWNERSHIP_EQUIVALENCE") != "off")
         changes, pending = differ.changes(), list(differ.pending())
-        nullable = list(not_null.outlook(deployment))
+        nullable = list(not_null.nullable_tenant_columns(deployment))
+    listed = [dict(vars(change)) for change in changes]
+    for fields in listed:
+        del fields["statements"]
     data = {
         "total": len(changes),
         "pending": pending,
-        "changes": [{key: value for key, value in vars(change).items() if key != "statements"} for change in changes],
+        "changes": listed,
         "nullableTenantColumns": {"columns": nullable},
         "warnings": differ.warnings,
     }
     lines = [*differ.warnings, *(f"{change.category} {change.op}: {change.message}" for change in changes)]
-    return Result(
+    return CommandResult(
         data, [*lines, f"{len(changes)} changes, and {len(pending)} tables that the next boot adds or extends."]
     )
 

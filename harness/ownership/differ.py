@@ -13,7 +13,7 @@ from harness.schema import Column, Table
 
 
 @dataclass(frozen=True)
-class Change:
+class Drift:
     table: str
     op: str
     category: str
@@ -44,11 +44,14 @@ class Differ:
                 if absent := [column.name for column in spec.columns if not table.column(column.name)]:
                     yield {"table": table.name, "kind": "add_columns", "columns": absent}
 
-    def changes(self) -> list[Change]:
-        tables = [(table, self.deployment.spec_of(table)) for table in self.deployment.catalog.base_tables]
-        return [change for table, spec in tables if spec for change in self.changes_of(table, spec)]
+    def changes(self) -> list[Drift]:
+        found: list[Drift] = []
+        for table in self.deployment.catalog.base_tables:
+            if spec := self.deployment.spec_of(table):
+                found += self.changes_of(table, spec)
+        return found
 
-    def changes_of(self, table: Table, spec: TableSpec) -> Iterator[Change]:
+    def changes_of(self, table: Table, spec: TableSpec) -> Iterator[Drift]:
         for column in table.columns:
             yield from self._column(table, spec, column)
         accounted = {index.name for index in spec.indexes}
@@ -71,11 +74,11 @@ class Differ:
                 found = described(table, physical)
                 if found and not found.where:
                     message = f"The index {physical.name} is not declared. Drop it with --allow-destructive."
-                    yield Change(table.name, "drop_index", "destructive", physical.name, message)
+                    yield Drift(table.name, "drop_index", "destructive", physical.name, message)
 
-    def _column(self, table: Table, spec: TableSpec, column: Column) -> Iterator[Change]:
-        def change(op: str, category: str, problem: str, *statements: str) -> Change:
-            return Change(
+    def _column(self, table: Table, spec: TableSpec, column: Column) -> Iterator[Drift]:
+        def change(op: str, category: str, problem: str, *statements: str) -> Drift:
+            return Drift(
                 table.name, op, category, column.name, f"{table.name}.{column.name} {problem}", False, statements
             )
 
@@ -98,19 +101,21 @@ class Differ:
                 widened = replace(declared, nullable=column.nullable)
                 yield change("widen_varchar", "safe", problem, *self.dialect.widen(spec, widened))
 
-    def _absent(self, table: Table, spec: TableSpec, index: IndexSpec) -> Change:
+    def _absent(self, table: Table, spec: TableSpec, index: IndexSpec) -> Drift:
         if index.unique and (found := duplicates(self.deployment.session, table.name, index)):
             message = f"The unique {index.name} cannot be created: {found}. Resolve them; no row is removed for you."
-            return Change(table.name, "create_index", "destructive", index.name, message, blocked=True)
+            return Drift(table.name, "create_index", "destructive", index.name, message, blocked=True)
         statements = tuple(self.dialect.create_index(spec, index, table))
-        return Change(
+        return Drift(
             table.name, "create_index", "safe", index.name, f"The index {index.name} is missing.", False, statements
         )
 
-    def _legacy(self, table: Table, spec: TableSpec, index: IndexSpec) -> Change | None:
+    def _legacy(self, table: Table, spec: TableSpec, index: IndexSpec) -> Drift | None:
         own = [column for column in index.columns if column != TENANT]
         declared = {each.name for each in spec.indexes}
-        for name in legacy_names(table.name, own[0]) if index.scoped and len(own) == 1 else ():
+        if not index.scoped or len(own) != 1:
+            return None
+        for name in legacy_names(table.name, own[0]):
             old = table.index(name)
             if (
                 old
@@ -122,10 +127,10 @@ class Differ:
                 creating = [] if table.index(index.name) else self.dialect.create_index(spec, index, table)
                 statements = (*creating, *self.dialect.drop_index(table, old))
                 message = f"The unique {name} spans all organizations. {index.name} replaces it."
-                return Change(table.name, "replace_unique_index", "safe", name, message, False, statements)
+                return Drift(table.name, "replace_unique_index", "safe", name, message, False, statements)
         return None
 
-    def _redefined(self, table: Table, index: IndexSpec) -> Iterator[Change]:
+    def _redefined(self, table: Table, index: IndexSpec) -> Iterator[Drift]:
         physical = table.index(index.name)
         found = physical and described(table, physical)
         if not found or found.where or index.where or _shape(found) == _shape(index):
@@ -143,7 +148,7 @@ class Differ:
                 "Do not use --allow-destructive for this: it would let those rows repeat."
             )
         category = "destructive" if index.unique else "needs_confirm"
-        yield Change(table.name, "recreate_index", category, index.name, f"{problem} {advice}")
+        yield Drift(table.name, "recreate_index", category, index.name, f"{problem} {advice}")
 
 
 def _shape(index: IndexSpec) -> tuple[bool, list[tuple[str, bool]]]:
@@ -153,7 +158,8 @@ def _shape(index: IndexSpec) -> tuple[bool, list[tuple[str, bool]]]:
 
 def _spell(index: IndexSpec) -> str:
     parts = (part.column if part.fallback is None else f"COALESCE({part.column})" for part in index.parts)
-    return f"{'UNIQUE ' * index.unique}({', '.join(parts)})"
+    key = f"({', '.join(parts)})"
+    return f"UNIQUE {key}" if index.unique else key
 
 
 def _length(column: Column) -> int | None:

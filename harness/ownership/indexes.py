@@ -40,5 +40,5 @@ def duplicates(session: Session, table: str, index: IndexSpec) -> str | None:
     if not groups:
         return None
     shown = "; ".join(f"{tuple(values)!r} x{count}" for count, *values in groups[:SHOWN_GROUPS])
-    counted = f"{len(groups)}{' or more' * (len(groups) == FETCHED_GROUPS)}"
+    counted = f"{FETCHED_GROUPS} or more" if len(groups) == FETCHED_GROUPS else str(len(groups))
     return f"{table} has duplicates of ({', '.join(index.columns)}) in {counted} group(s): {shown}"

@@ -33,7 +33,7 @@ class Anchor:
 
 
 @dataclass(frozen=True)
-class Departure:
+class LeavingRows:
     id: str
     where: str | None = None
     move_to: str | None = None  # otherwise the rows are deleted
@@ -45,7 +45,7 @@ class Fate:
     fate: str
     anchors: tuple[Anchor, ...] = ()
     mirror: str | None = None
-    departure: Departure | None = None
+    departure: LeavingRows | None = None
     exempt: bool = False
 
     @property
@@ -79,7 +79,9 @@ class Inventory:
 @cache
 def load_inventory(supplement: Path | None = None) -> Inventory:
     data = tomllib.loads((DATA / "inventory.toml").read_text(encoding="utf-8"))
-    fates = {name: Fate(fate) for fate, names in data["plain"].items() for name in names}
+    fates: dict[str, Fate] = {}
+    for kind, names in data["plain"].items():
+        fates |= dict.fromkeys(names, Fate(kind))
     fates |= {name: _fate(**entry) for name, entry in data["tables"].items()}
     try:
         entries = json.loads(supplement.read_bytes()) if supplement else []
@@ -110,7 +112,7 @@ def _fate(fate: str, anchors: Any = (), departure: dict[str, Any] | None = None,
     if fate not in FATES:
         raise ValueError(f"{fate!r} is no fate; valid: {', '.join(FATES)}")
     listed = anchors.split(";") if isinstance(anchors, str) else anchors
-    return Fate(fate, tuple(map(_anchor, listed)), departure=Departure(**departure) if departure else None, **rest)
+    return Fate(fate, tuple(map(_anchor, listed)), departure=LeavingRows(**departure) if departure else None, **rest)
 
 
 def _anchor(text: str) -> Anchor:

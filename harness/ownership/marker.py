@@ -22,9 +22,12 @@ class Marker:
 
     @property
     def generation(self) -> float:
-        records = (self.details.get(key) for key in ("birth", "checkpoint"))
-        numbers = (record.get("shapeGeneration") for record in records if isinstance(record, dict))
-        return max((number for number in numbers if type(number) in (int, float)), default=0)  # type: ignore[type-var, return-value]
+        numbers: list[float] = []
+        for key in ("birth", "checkpoint"):
+            record = self.details.get(key)
+            if isinstance(record, dict) and type(record.get("shapeGeneration")) in (int, float):
+                numbers.append(record["shapeGeneration"])
+        return max(numbers, default=0)
 
     @property
     def certified(self) -> bool:

@@ -14,7 +14,8 @@ def index_name(table: str, columns: Sequence[str], *, unique: bool) -> str:
 
 
 def is_generated_style(name: str, table: str) -> bool:
-    return name.startswith(tuple(f"{f'{prefix}_{table}'[:51]}_" for prefix in ("uniq", "idx")))
+    stems = (f"uniq_{table}", f"idx_{table}")
+    return any(name.startswith(f"{stem[:51]}_") for stem in stems)
 
 
 def legacy_names(table: str, column: str) -> tuple[str, str]:

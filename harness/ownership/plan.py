@@ -16,12 +16,14 @@ KIND = "organization-ownership-plan"
 
 def make_plan(deployment: Deployment) -> dict[str, Any]:
     require_platform(deployment)
-    fated = list(deployment.fates())
-    counts = deployment.session.counts([table for table, _ in fated], TENANT)
+    with_fates = list(deployment.fates())
+    counts = deployment.session.counts([table for table, _ in with_fates], TENANT)
     with Forecast(deployment) as forecast:
-        tables = [_table(deployment, forecast, table, fate, *counts[table.name]) for table, fate in fated]
+        tables = [_table(deployment, forecast, table, fate, *counts[table.name]) for table, fate in with_fates]
         default = forecast.default
-        is_needed = any(forecast.unanchored(table) for table, _ in fated) if default and not default.id else False
+        is_needed = False
+        if default and not default.id:
+            is_needed = any(forecast.unanchored(table) for table, _ in with_fates)
         return {
             "kind": KIND,
             "format": 1,
@@ -49,8 +51,11 @@ def require_platform(deployment: Deployment) -> None:
     if not deployment.has(marker.TABLE):
         raise RefusalError("ledger-absent", f"There is no {marker.TABLE}. Boot the new release once; it will refuse.")
     for table, fate in deployment.fates():
-        needed = {name for anchor in fate.anchors for name in ("id", *anchor.own_columns)}
-        needed |= Expression(fate.leaves, "sqlite").columns if fate.mirror or fate.departure else set()
+        needed: set[str] = set()
+        for anchor in fate.anchors:
+            needed.update(["id", *anchor.own_columns])
+        if fate.mirror or fate.departure:
+            needed |= Expression(fate.leaves, "sqlite").columns
         if absent := sorted(name for name in needed if not table.column(name)):
             detail = f"{table.name} lacks {', '.join(absent)}, which its fate reads. Boot once to add it."
             raise RefusalError("missing-column", detail)
@@ -60,7 +65,7 @@ def _table(
     deployment: Deployment, forecast: Forecast, table: Table, fate: Fate, total: int, null: int
 ) -> dict[str, Any]:
     has_tenant = table.column(TENANT) is not None
-    wanting = forecast.needy[table.name].rows if table.name in forecast.needy else 0
+    unowned = forecast.unowned[table.name].rows if table.name in forecast.unowned else 0
     unanchored = forecast.unanchored(table)
     leaving = deployment.count(table.name, fate.leaves) if total and (fate.mirror or fate.departure) else 0
     left, ids, reason = 0, [], "no anchor leads to an owner, and there is no Default Organization"
@@ -70,16 +75,16 @@ def _table(
         if deployment.walled and fate.departure and fate.departure.unanchored:
             leaving += unanchored
         else:
-            copies = webhooks.doomed(deployment) if table.name == webhooks.TABLE else set()
+            copies = webhooks.ownerless_copies(deployment) if table.name == webhooks.TABLE else set()
             ids = [row_id for row_id in forecast.unanchored_ids(table) if row_id not in copies]
             left, leaving = unanchored - len(copies), leaving + len(copies)
-    why_not = not_null.obstacle(deployment, table, fate, left)
+    why_not = not_null.reason_to_stay_nullable(deployment, table, fate, left)
     return {
         "object": object_of(table.name),
         "fate": fate.fate,
         "physical": table.name,
         "rows": {"total": total, "organizationNull": null, "stamped": total - null if has_tenant else 0},
-        "attributable": wanting if forecast.default else wanting - unanchored,
+        "attributable": unowned if forecast.default else unowned - unanchored,
         "leaving": leaving,
         "dropsColumn": has_tenant and fate.fate == "column-drop",
         "exempt": fate.exempt,

@@ -19,7 +19,7 @@ from harness.ownership.indexes import described
 from harness.ownership.naming import object_of
 from harness.ownership.private import private_database
 from harness.ownership.registry import KINDS, NOW, NOW_IN_SECONDS, ColumnSpec, TableSpec
-from harness.schema import Column, Table
+from harness.schema import Column, Index, Table
 
 _ROWS_A_STATEMENT = 100
 _ALIASES = {"int": "integer", "real": "float", "double": "float", "timestamp": "datetime"}
@@ -30,10 +30,9 @@ def port(store: Path, out: Path, engines: Sequence[str], *, overwrite: bool) -> 
     """`out` becomes the store with the new dumps. It may be `store` itself."""
     manifest = _manifest(store)
     targets = {name: out / get_engine(name).dump_name for name in engines}
-    replaced = [
-        *targets.values(),
-        *([] if out.resolve() == store.resolve() else [out / "database.sql", out / "manifest.json"]),
-    ]
+    replaced = list(targets.values())
+    if out.resolve() != store.resolve():
+        replaced += [out / "database.sql", out / "manifest.json"]
     if not overwrite and (existing := [path for path in replaced if path.exists()]):
         raise InputError(f"{existing[0]} exists. Give --force to replace it, or another --out.")
     with tempfile.TemporaryDirectory() as name, _restored(store / "database.sql") as session:
@@ -45,7 +44,9 @@ def port(store: Path, out: Path, engines: Sequence[str], *, overwrite: bool) -> 
                 for text in _dump(session, objects, dialect):
                     digest.update(text.encode())
                     file.write(text)
-            tables = {spec.name: sum(counts[table.name][0] for table in parts) for spec, parts in objects}
+            tables = {}
+            for spec, parts in objects:
+                tables[spec.name] = sum(counts[table.name][0] for table in parts)
             entry = {"source": "ported", **dialect.character_set, "sha256": digest.hexdigest(), "tables": tables}
             manifest["dumps"][engine] = entry
         (staged / "manifest.json").write_text(json.dumps(manifest, indent=1) + "\n")
@@ -98,8 +99,7 @@ def _objects(session: Session) -> list[tuple[TableSpec, list[Table]]]:
 
 def _spec(table: Table) -> TableSpec:
     indexes = [described(table, index) for index in table.indexes if not index.primary]
-    has_modifiers = any(part.modifiers for index in table.indexes for part in index.parts)
-    if None in indexes or has_modifiers or table.foreign_keys or table.checks:
+    if None in indexes or any(map(_has_modifiers, table.indexes)) or table.foreign_keys or table.checks:
         raise InputError(
             f"Cannot port {table.name}: it has a key, check or index of a kind that ObjectStack never makes."
         )
@@ -107,6 +107,10 @@ def _spec(table: Table) -> TableSpec:
     return TableSpec(
         table.name, tuple(_column(table, c) for c in table.columns), key or (), tuple(filter(None, indexes))
     )
+
+
+def _has_modifiers(index: Index) -> bool:
+    return any(part.modifiers for part in index.parts)
 
 
 def _column(table: Table, column: Column) -> ColumnSpec:
@@ -135,11 +139,13 @@ def _dump(session: Session, objects: Sequence[tuple[TableSpec, list[Table]]], di
                 f"SELECT {session.names(names)} FROM {table.source} ORDER BY {session.names(spec.key or names)}"
             )
             while batch := list(islice(rows, _ROWS_A_STATEMENT)):
-                values = (
-                    ", ".join(_value(dialect, table, *pair) for pair in zip(columns, row, strict=True)) for row in batch
-                )
-                listed = ",\n".join(f"({row})" for row in values)
+                listed = ",\n".join(_row(dialect, table, columns, row) for row in batch)
                 yield f"INSERT INTO {into} VALUES\n{listed};\n"
+
+
+def _row(dialect: Dialect, table: Table, columns: Sequence[ColumnSpec], row: Sequence[object]) -> str:
+    values = [_value(dialect, table, column, value) for column, value in zip(columns, row, strict=True)]
+    return f"({', '.join(values)})"
 
 
 def _value(dialect: Dialect, table: Table, column: ColumnSpec, value: object) -> str:

@@ -109,17 +109,22 @@ def load_registry(application: Path | None = None) -> Registry:
 
 
 def _allow(data: Mapping[str, Any], *keys: str) -> None:
-    for key in data.keys() - set(keys):
-        raise ValueError(f"unknown key {key!r}; valid: {', '.join(keys)}")
+    unknown = [key for key in data if key not in keys]
+    if unknown:
+        raise ValueError(f"unknown key {unknown[0]!r}; valid: {', '.join(keys)}")
 
 
 def _table(name: str, declared: dict[str, Any]) -> TableSpec:
     _allow(declared, "columns", "key", "tenancy", "index", "unique", "organization_unique", "named")
-    columns = [_column(text) for text in (*(() if "key" in declared else _STANDARD), *declared.get("columns", ()))]
+    standard = () if "key" in declared else _STANDARD
+    columns = [_column(text) for text in (*standard, *declared.get("columns", ()))]
     if declared.get("tenancy", True):
         columns = [replace(column, nullable=False) if column.name == TENANT else column for column in columns]
     spec = TableSpec(name, tuple(columns), tuple(declared.get("key", ["id"])), tuple(_indexes(name, declared)))
-    for column in (*spec.key, *(column for index in spec.indexes for column in index.columns)):
+    indexed = list(spec.key)
+    for index in spec.indexes:
+        indexed += index.columns
+    for column in indexed:
         if spec.column(column) is None:
             raise ValueError(f"{name} has no column {column!r} to index")
     return spec
@@ -137,7 +142,8 @@ def _indexes(table: str, declared: dict[str, Any]) -> Iterator[IndexSpec]:
     for kind in ("organization_unique", "unique", "index"):
         for key in declared.get(kind, ()):
             columns, scoped, unique = key.split(), kind == "organization_unique", kind != "index"
-            columns = [TENANT, *columns] if scoped and TENANT not in columns else columns
+            if scoped and TENANT not in columns:
+                columns.insert(0, TENANT)
             yield IndexSpec(index_name(table, columns, unique=unique), tuple(map(Part, columns)), unique, scoped=scoped)
     for name, index in declared.get("named", {}).items():
         # "column?" keys a NULL as the empty text, so that NULLs collide.

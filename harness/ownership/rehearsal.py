@@ -28,12 +28,15 @@ def rehearse(deployment: Deployment) -> tuple[list[str], list[dict[str, str | No
     require_platform(deployment)
     require_no_collision(deployment)
     with private_database() as database, database.connect() as copy:
-        understudy = _Understudy(deployment, copy)
-        steps = Ceremony(replace(deployment, session=understudy), {"metadata": (), "template": ()}).run_steps()
-    return [*deployment.dialect.preamble, *understudy.noted], [b for step in steps for b in step.get("blockers", ())]
+        noting = _NotingSession(deployment, copy)
+        steps = Ceremony(replace(deployment, session=noting), {"metadata": (), "template": ()}).run_steps()
+    blockers = []
+    for step in steps:
+        blockers += step.get("blockers", ())
+    return [*deployment.dialect.preamble, *noting.noted], blockers
 
 
-class _Understudy(Session):
+class _NotingSession(Session):
     def __init__(self, deployment: Deployment, copy: Session) -> None:
         super().__init__(deployment.session.database, copy.connection)
         self.copy, self.real_catalog = copy, deployment.catalog
@@ -42,7 +45,8 @@ class _Understudy(Session):
         for setting in ("PRAGMA synchronous = OFF", *deployment.dialect.preamble):
             copy.rows(setting)
         with copy.transaction():
-            for statement in replay(deployment.session) if self.is_native else self._bare_tables(deployment.session):
+            statements = replay(deployment.session) if self.is_native else self._bare_tables(deployment.session)
+            for statement in statements:
                 copy.execute(statement)
 
     def execute(self, sql: str | bytes) -> int:
@@ -76,9 +80,8 @@ class _Understudy(Session):
             names = [column.name for column in table.columns]
             quoted = self.copy.quote(table.name)
             yield f"CREATE TABLE {quoted} ({self.copy.names(names)})"
-            yield from (
-                [f"CREATE INDEX {self.copy.quote(f'{table.name} by id')} ON {quoted} (id)"] if "id" in names else []
-            )
+            if "id" in names:
+                yield f"CREATE INDEX {self.copy.quote(f'{table.name} by id')} ON {quoted} (id)"
             for row in real.stream(f"SELECT {real.names(names)} FROM {table.source}"):
                 yield f"INSERT INTO {quoted} VALUES {self.copy.among(row)}"
 

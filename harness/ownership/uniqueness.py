@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from harness.ownership.registry import IndexSpec
 
-Row = TypeVar("Row", bound=Mapping[str, object])
+Record = TypeVar("Record", bound=Mapping[str, object])
 
 
 def key_of(index: IndexSpec, row: Mapping[str, object]) -> tuple[object, ...] | None:
@@ -15,7 +15,7 @@ def key_of(index: IndexSpec, row: Mapping[str, object]) -> tuple[object, ...] | 
     return None if None in key else key
 
 
-def clashes(index: IndexSpec, rows: Iterable[Row]) -> list[list[Row]]:
+def clashes(index: IndexSpec, rows: Iterable[Record]) -> list[list[Record]]:
     """The groups of rows that the index would not hold together."""
     groups = defaultdict(list)
     for row in rows:

@@ -55,9 +55,8 @@ class Wall:
             or TENANT not in self.session.columns_of(table)
         ):
             return None
-        return sorted(
-            {name for name in ([caller.active] if self.posture == "isolated" else caller.memberships) if name}
-        )
+        organizations = [caller.active] if self.posture == "isolated" else caller.memberships
+        return sorted({name for name in organizations if name})
 
     def _condition(self, scope: list[str] | None, where: Mapping[str, object]) -> str:
         wall = "" if scope is None else f"{TENANT} IN {self.session.among(scope)} AND "
@@ -78,7 +77,9 @@ def recipients(event: Event, subscribers: Iterable[str | None]) -> list[str | No
 def hidden_rows(deployment: Deployment) -> Iterator[dict[str, Any]]:
     """No member reaches a row that has no owner, or whose owner does not exist."""
     unreachable = f"({TENANT} IN (SELECT id FROM sys_organization WHERE id <> '')) IS NOT TRUE"
-    for table in deployment.catalog.base_tables if deployment.walled else ():
+    if not deployment.walled:
+        return
+    for table in deployment.catalog.base_tables:
         is_walled = table.column(TENANT) and table.name not in Wall.tenantless
         if is_walled and (count := deployment.count(table.name, unreachable)):
             yield {

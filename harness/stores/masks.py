@@ -22,7 +22,9 @@ def masked_columns(rules: Sequence[str], catalog: Catalog) -> dict[str, frozense
         ties[here].append(there)
         ties[there].append(here)
     found: dict[str, set[str]] = defaultdict(set)
-    waiting = [place for rule in rules for place in _named(rule, catalog)]
+    waiting = []
+    for rule in rules:
+        waiting += _named(rule, catalog)
     while waiting:
         table, name = place = waiting.pop()
         if name not in found[table]:
@@ -33,8 +35,12 @@ def masked_columns(rules: Sequence[str], catalog: Catalog) -> dict[str, frozense
 
 
 def widths(columns: dict[str, frozenset[str]], catalog: Catalog) -> list[int]:
-    types = (_column(catalog, (table, name)).declared_type for table, names in columns.items() for name in names)
-    return sorted({int(found[1]) for declared in types if (found := _WIDTH.search(declared))})
+    found = set()
+    for table, names in columns.items():
+        for name in names:
+            if width := _WIDTH.search(_column(catalog, (table, name)).declared_type):
+                found.add(int(width[1]))
+    return sorted(found)
 
 
 def _column(catalog: Catalog, place: Place) -> Column:
@@ -44,7 +50,10 @@ def _column(catalog: Catalog, place: Place) -> Column:
 
 
 def _named(rule: str, catalog: Catalog) -> list[Place]:
-    places = {(t.name, c.name): f"{t.name}.{c.name}" for t in catalog.tables.values() for c in t.columns}
+    places: dict[Place, str] = {}
+    for table in catalog.tables.values():
+        for column in table.columns:
+            places[table.name, column.name] = f"{table.name}.{column.name}"
     pattern = rule.replace("[", "[[]").replace("?", "[?]")
     for fold in (str, str.lower):
         if found := [place for place, name in places.items() if fnmatchcase(fold(name), fold(pattern))]:

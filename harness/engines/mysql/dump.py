@@ -135,7 +135,9 @@ class MysqlDumper(Dumper):
     def _views(self) -> Iterator[str]:
         views = sorted(view.name for view in self.catalog.of_kind("view"))
         uses = by_first(self.session.rows(_VIEW_USES) if views else [])
-        graph = {view: [name for (name,) in uses[view] if name in views] for view in views}
+        graph = {}
+        for view in views:
+            graph[view] = [name for (name,) in uses[view] if name in views]
         for view in TopologicalSorter(graph).static_order():
             shown = self.session.records(f"SHOW CREATE VIEW {self.session.quote(view)}")[0]
             collation = self.session.literal(shown["collation_connection"])
@@ -150,7 +152,9 @@ class MysqlDumper(Dumper):
                 raise DatabaseError(f"this user may not read the {kind.lower()} {name}. Grant it SHOW_ROUTINE")
             settings = (key for key in ("sql_mode", "time_zone", "collation_connection") if key in shown)
             yield f"\nSET {', '.join(f'{key} = {session.literal(shown[key])}' for key in settings)};\n"
-            delimiter = next(d for d in (";;" + "$" * length for length in range(len(text))) if d not in text)
+            delimiter = ";;"
+            while delimiter in text:
+                delimiter += "$"
             yield f"DELIMITER {delimiter}\n{self._portable(text)}\n{delimiter}\nDELIMITER ;\n"
 
     def _portable(self, text: str) -> str:

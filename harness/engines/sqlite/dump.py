@@ -123,9 +123,11 @@ class SqliteDumper(Dumper):
 
     def _counters(self, masks: Masks) -> Iterator[str]:
         session = self.session
-        numbered = {
-            t.name: c.name for t in self.catalog.tables.values() for c in t.columns if c.identity == "autoincrement"
-        }
+        numbered = {}
+        for table in self.catalog.tables.values():
+            for column in table.columns:
+                if column.identity == "autoincrement":
+                    numbered[table.name] = column.name
         if numbered:
             yield "DELETE FROM sqlite_sequence;\n"
             for mark in session.rows("SELECT name, seq FROM sqlite_sequence ORDER BY name"):

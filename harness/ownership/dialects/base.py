@@ -57,7 +57,10 @@ class Dialect(ABC):
         return name if part.fallback is None else f"COALESCE({name}, {self.literal(part.fallback)})"
 
     def create_table(self, table: TableSpec) -> list[str]:
-        return [self._create_table(table), *(sql for i in table.indexes for sql in self.create_index(table, i, None))]
+        statements = [self._create_table(table)]
+        for index in table.indexes:
+            statements += self.create_index(table, index, None)
+        return statements
 
     def add_columns(self, table: TableSpec, columns: Sequence[ColumnSpec]) -> list[str]:
         return self._alter(table.name, [f"ADD COLUMN {self.column(table, column)}" for column in columns])
@@ -75,8 +78,10 @@ class Dialect(ABC):
 
     def drop_column(self, table: Table, column: str, indexes: Sequence[Index]) -> list[str]:
         """`indexes` mention it, and go first: one engine would refuse, and another would narrow them."""
-        dropped = [sql for index in indexes for sql in self.drop_index(table, index)]
-        return [*dropped, *self._alter(table.name, [f"DROP COLUMN {self.quote(column)}"])]
+        statements = []
+        for index in indexes:
+            statements += self.drop_index(table, index)
+        return statements + self._alter(table.name, [f"DROP COLUMN {self.quote(column)}"])
 
     def widen(self, table: TableSpec, column: ColumnSpec) -> list[str]:
         return self._alter(table.name, [f"ALTER COLUMN {self.quote(column.name)} TYPE {self.type_of(table, column)}"])

@@ -18,7 +18,7 @@ _UNKEYABLE = ("text", "json", "blob")
 _COLLATION = "utf8mb4_0900_bin"  # the default would refuse 'a' beside 'A', and a shadow would admit both
 
 
-class Mysql(Dialect):
+class MysqlDialect(Dialect):
     types: ClassVar[Mapping[str, str]] = {"float": "double", "datetime": "datetime(3)", "time": "time(3)"}
     current_time = "CURRENT_TIMESTAMP(3)"
     dump_preamble = "/*!40101 SET NAMES utf8mb4 */;\nSET time_zone = '+00:00';\n"
@@ -52,7 +52,9 @@ class Mysql(Dialect):
         return f"({'CURRENT_TIMESTAMP' if column.default in CLOCKS else self.literal(column.default)})"
 
     def create_table(self, table: TableSpec) -> list[str]:
-        clauses = [clause for index in table.indexes for clause in self._index(table, index)]
+        clauses = []
+        for index in table.indexes:
+            clauses += self._index(table, index)
         return [self._create_table(table, clauses, f" ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE={_COLLATION}")]
 
     def create_index(self, table: TableSpec, index: IndexSpec, physical: Table | None) -> list[str]:
@@ -70,7 +72,9 @@ class Mysql(Dialect):
         shadows = [
             c.name for c in table.columns if c.generated and c.name.endswith("__hash") and column in c.generated.columns
         ]
-        clauses = [clause for index in indexes for clause in self._dropping(table, index)]
+        clauses = []
+        for index in indexes:
+            clauses += self._dropping(table, index)
         clauses += [f"DROP COLUMN {self.quote(name)}" for name in (*shadows, column)]
         return self._alter(table.name, list(dict.fromkeys(clauses)))
 
@@ -81,12 +85,12 @@ class Mysql(Dialect):
         column = table.column(TENANT)
         assert column
         # MODIFY resets whatever it does not restate.
-        kept = [
-            column.collation and f"COLLATE {column.collation}",
-            f"DEFAULT {column.default}" if column.default else "",
-        ]
-        definition = " ".join(filter(None, [TENANT, column.declared_type, *kept, "NOT NULL"]))
-        session.execute(f"ALTER TABLE {table.source} MODIFY {definition}")
+        definition = f"{TENANT} {column.declared_type}"
+        if column.collation:
+            definition += f" COLLATE {column.collation}"
+        if column.default:
+            definition += f" DEFAULT {column.default}"
+        session.execute(f"ALTER TABLE {table.source} MODIFY {definition} NOT NULL")
 
     def copy_owners(self, table: str, staged: str) -> str:
         return f"UPDATE {table} t JOIN {staged} s ON s.id = t.id SET t.{TENANT} = s.owner WHERE t.{TENANT} IS NULL"
@@ -96,15 +100,16 @@ class Mysql(Dialect):
 
     def _adding(self, table: TableSpec, index: IndexSpec, physical: Table | None) -> list[str]:
         # A shadow that outlived its index may hash another key, so it is made again.
-        stale = physical and physical.column(shadow_name(index.name))
-        return [
-            *([f"DROP COLUMN {self.quote(stale.name)}"] if stale else []),
-            *(f"ADD {c}" for c in self._index(table, index)),
-        ]
+        clauses = []
+        if physical and (stale := physical.column(shadow_name(index.name))):
+            clauses.append(f"DROP COLUMN {self.quote(stale.name)}")
+        return clauses + [f"ADD {definition}" for definition in self._index(table, index)]
 
     def _dropping(self, table: Table, index: Index) -> list[str]:
-        shadow = shadow_of(table, index)
-        return [f"DROP INDEX {self.quote(index.name)}", *([f"DROP COLUMN {self.quote(shadow.name)}"] if shadow else [])]
+        clauses = [f"DROP INDEX {self.quote(index.name)}"]
+        if shadow := shadow_of(table, index):
+            clauses.append(f"DROP COLUMN {self.quote(shadow.name)}")
+        return clauses
 
     def _index(self, table: TableSpec, index: IndexSpec) -> list[str]:
         """The definitions of an index, and of its shadow if it needs one."""
@@ -113,8 +118,10 @@ class Mysql(Dialect):
         if index.unique and (index.where or not fits):
             shadow = self.quote(shadow_name(index.name))
             parts = [self.part(part) for part in index.parts]
-            hashed = f"UNHEX(SHA2({parts[0] if len(parts) == 1 else f'''CONCAT({', 0x1f, '.join(parts)})'''}, 256))"
-            hashed = f"CASE WHEN {index.where} THEN {hashed} END" if index.where else hashed
+            key = parts[0] if len(parts) == 1 else f"CONCAT({', 0x1f, '.join(parts)})"
+            hashed = f"UNHEX(SHA2({key}, 256))"
+            if index.where:
+                hashed = f"CASE WHEN {index.where} THEN {hashed} END"
             return [f"{shadow} varbinary(32) AS ({hashed}) STORED", f"UNIQUE KEY {name} ({shadow})"]
         # An index that only speeds reads can make do with prefixes.
         share, parts = _KEY_CHARACTERS // len(widths), []
@@ -123,7 +130,8 @@ class Mysql(Dialect):
                 parts.append(f"{self.part(replace(part, fallback=None))}({share})")
             else:
                 parts.append(self.part(part) if part.fallback is None else f"({self.part(part)})")
-        return [f"{'UNIQUE ' * index.unique}KEY {name} ({', '.join(parts)})"]
+        kind = "UNIQUE KEY" if index.unique else "KEY"
+        return [f"{kind} {name} ({', '.join(parts)})"]
 
 
 def _width(table: TableSpec, name: str) -> int:

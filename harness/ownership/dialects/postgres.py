@@ -12,7 +12,7 @@ from harness.schema import Index, Table
 _LOCK = 131
 
 
-class Postgres(Dialect):
+class PostgresDialect(Dialect):
     types: ClassVar[Mapping[str, str]] = {"float": "double precision", "datetime": "timestamptz", "blob": "bytea"}
     dump_preamble = "SET client_encoding = 'UTF8';\nSET timezone = 'UTC';\n"
     character_set: ClassVar[Mapping[str, str]] = {"character_set": "UTF8"}

@@ -8,12 +8,12 @@ from harness.engines import DatabaseError, Session
 from harness.engines.sqlite.ddl import with_not_null
 from harness.ownership.dialects.base import Dialect
 from harness.ownership.indexes import described
-from harness.ownership.registry import CLOCKS, NOW_IN_SECONDS, ColumnSpec, TableSpec
+from harness.ownership.registry import CLOCKS, NOW_IN_SECONDS, ColumnSpec, IndexSpec, TableSpec
 from harness.ownership.terms import TENANT
 from harness.schema import Table
 
 
-class Sqlite(Dialect):
+class SqliteDialect(Dialect):
     types: ClassVar[Mapping[str, str]] = {"json": "text"}
     current_time = "(strftime('%Y-%m-%dT%H:%M:%fZ', 'now'))"
     enforces_lengths = False
@@ -41,8 +41,12 @@ class Sqlite(Dialect):
 
     def add_columns(self, table: TableSpec, columns: Sequence[ColumnSpec]) -> list[str]:
         # An added column can have only a constant default.
-        constant = [replace(column, default=None) if column.default in CLOCKS else column for column in columns]
-        return [sql for column in constant for sql in Dialect.add_columns(self, table, [column])]
+        statements = []
+        for column in columns:
+            if column.default in CLOCKS:
+                column = replace(column, default=None)
+            statements += super().add_columns(table, [column])
+        return statements
 
     def set_not_null(self, session: Session, table: Table, spec: TableSpec) -> None:
         """From the table's own text, so that its checks, keys and other indexes and triggers all come through."""
@@ -53,7 +57,9 @@ class Sqlite(Dialect):
         )
         stored = [self.quote(column.name) for column in table.columns if not column.generated]
         has_hidden_rowid = "without rowid" not in table.options and not any(c.identity for c in table.columns)
-        columns = ", ".join(["_rowid_"] * has_hidden_rowid + stored)
+        if has_hidden_rowid:
+            stored.insert(0, "_rowid_")
+        columns = ", ".join(stored)
         session.execute(with_not_null(create, TENANT, copy))
         if any(column.identity == "autoincrement" for column in table.columns):
             session.execute(
@@ -63,20 +69,26 @@ class Sqlite(Dialect):
         session.execute(f"INSERT OR ABORT INTO {copy} ({columns}) SELECT {columns} FROM {name}")
         session.execute(f"DROP TABLE {name}")
         session.execute(f"ALTER TABLE {copy} RENAME TO {name}")
-        plain = {
-            index.name: self.create_index(spec, index, table)[0]
-            for index in spec.indexes
-            if TENANT in index.columns
-            and (physical := table.index(index.name))
-            and not any(part.modifiers for part in physical.parts)
-            and (found := described(table, physical))
-            and (found.with_tenant(None).parts, found.unique, found.where) == (index.parts, index.unique, index.where)
-        }
+        plain = {}
+        for index in spec.indexes:
+            if _is_declared_but_for_coalesce(table, index):
+                plain[index.name] = self.create_index(spec, index, table)[0]
         for object_name, sql in attached:
             session.execute(plain.get(object_name) or sql)
 
 
-class RemoteLibsql(Sqlite):
+def _is_declared_but_for_coalesce(table: Table, index: IndexSpec) -> bool:
+    """Whether the table has this index on the tenant column, with or without COALESCE around that column."""
+    physical = table.index(index.name)
+    if TENANT not in index.columns or not physical or any(part.modifiers for part in physical.parts):
+        return False
+    found = described(table, physical)
+    if found is None:
+        return False
+    return (found.with_tenant(None).parts, found.unique, found.where) == (index.parts, index.unique, index.where)
+
+
+class RemoteLibsqlDialect(SqliteDialect):
     """A rebuild needs a transaction, and a lock needs a session. A libSQL server over HTTP offers neither."""
 
     can_tighten = False

@@ -13,20 +13,20 @@ from harness.ownership.steps import (
     templates,
     webhooks,
 )
-from harness.ownership.steps.step import Step
+from harness.ownership.steps.step import CeremonyStep
 
 STEPS = (
-    Step("attribution", owners.attribute, again=owners.attribute),
-    Step("authored-conversion", permissions.convert_authored),
-    Step("metadata-promotion", metadata.promote),
-    Step("template-promotion", templates.promote),
-    Step("settings-move", moves.move_settings),
-    Step("sibling-moves", moves.move_siblings),
-    Step("declared-webhooks", webhooks.retire_copies),
-    Step("declared-rule-copies", rules.rename_copies),
-    Step("rewrite", permissions.rewrite_grants),
-    Step("mirror-deletion", mirrors.delete_mirrors, again=mirrors.delete_departures),
-    Step("history-renumber", history.renumber, again=history.renumber),
-    Step("column-drops", columns.drop_columns, is_ddl=True),
-    Step("not-null", not_null.tighten, again=not_null.tighten, is_ddl=True),
+    CeremonyStep("attribution", owners.attribute, again=owners.attribute),
+    CeremonyStep("authored-conversion", permissions.convert_authored),
+    CeremonyStep("metadata-promotion", metadata.promote),
+    CeremonyStep("template-promotion", templates.promote),
+    CeremonyStep("settings-move", moves.move_settings),
+    CeremonyStep("sibling-moves", moves.move_siblings),
+    CeremonyStep("declared-webhooks", webhooks.retire_copies),
+    CeremonyStep("declared-rule-copies", rules.rename_copies),
+    CeremonyStep("rewrite", permissions.rewrite_grants),
+    CeremonyStep("mirror-deletion", mirrors.delete_mirrors, again=mirrors.delete_departures),
+    CeremonyStep("history-renumber", history.renumber, again=history.renumber),
+    CeremonyStep("column-drops", columns.drop_columns, is_ddl=True),
+    CeremonyStep("not-null", not_null.tighten, again=not_null.tighten, is_ddl=True),
 )

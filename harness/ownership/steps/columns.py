@@ -10,23 +10,25 @@ from harness.schema.keys import logical, mentions
 
 def drop_columns(work: Work) -> None:
     deployment, dialect = work.deployment, work.deployment.dialect
-    doomed = [(table, TENANT) for table, _ in deployment.fates("column-drop")]
-    doomed += [(table, "permission_set_id") for table in deployment.physical(permissions.GRANTS)]
+    to_drop = [(table, TENANT) for table, _ in deployment.fates("column-drop")]
+    to_drop += [(table, "permission_set_id") for table in deployment.physical(permissions.GRANTS)]
     statements = []
-    for table, column in doomed:
+    for table, column in to_drop:
         spec, has_column = deployment.spec_of(table), table.column(column) is not None
-        going = [index for index in table.indexes if has_column and _involves(table, index, column)]
+        dropped_indexes = [index for index in table.indexes if has_column and _involves(table, index, column)]
         if has_column:
             _require_droppable(work, table, is_declared=spec is not None)
-            statements += dialect.drop_column(table, column, going)
+            statements += dialect.drop_column(table, column, dropped_indexes)
             work.summary["columns"] += 1
+        if spec is None:
+            continue
         # Also where the column is gone: a run that was killed may have got just that far.
-        for index in spec.indexes if spec else ():
-            is_missing = table.index(index.name) in (None, *going) and all(map(table.column, index.columns))
-            if spec and is_missing:
+        for index in spec.indexes:
+            is_missing = table.index(index.name) in (None, *dropped_indexes) and all(map(table.column, index.columns))
+            if is_missing:
                 if index.unique and (found := duplicates(work.session, table.name, index)):
                     work.block(table.name, [None], found)
-                statements += dialect.create_index(spec, index, None if going else table)
+                statements += dialect.create_index(spec, index, None if dropped_indexes else table)
                 work.summary["indexes"] += 1
     if work.blockers:
         work.summary.clear()

@@ -17,12 +17,12 @@ def renumber(work: Work) -> None:
     if not work.deployment.has(TABLE, TENANT):
         return
     for column, within in _NUMBERINGS.items():
-        _stack(work, column, within)
+        _shift_ranges(work, column, within)
         if found := duplicates(work.session, TABLE, IndexSpec("", tuple(map(Part, (*within, column))), unique=True)):
             work.block(TABLE, [None], found)
 
 
-def _stack(work: Work, column: str, within: Sequence[str]) -> None:
+def _shift_ranges(work: Work, column: str, within: Sequence[str]) -> None:
     """Put each organization's range above the unowned one and those before it, unless it is there already."""
     session, names = work.session, ", ".join([*within, TENANT])
     tops: dict[tuple[object, ...], float] = defaultdict(lambda: float("-inf"))

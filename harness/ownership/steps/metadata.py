@@ -13,19 +13,24 @@ TABLE = "sys_metadata"
 _TYPES = ("view", "dashboard", "report", "translation", "email_template")
 _KEY = ("type", "name", "package_id", "bundle_member")
 
-Row = dict[str, Any]
+Record = dict[str, Any]
 
 
 def conflicts(deployment: Deployment) -> list[list[str]]:
     """Behind a wall even a lone row waits to be chosen."""
-    return [[row["id"] for row in rows] for rows in _groups(deployment) if len(rows) > 1 or deployment.walled]
+    found = []
+    for rows in _groups(deployment):
+        if len(rows) > 1 or deployment.walled:
+            found.append([row["id"] for row in rows])
+    return found
 
 
 def promote(work: Work) -> None:
     walled = work.deployment.walled
     for rows in _groups(work.deployment):
-        chosen = [row for row in rows if row["id"] in work.choices["metadata"]]
-        winner = next(iter(chosen or (rows if len(rows) == 1 and not walled else ())), None)
+        winner = next((row for row in rows if row["id"] in work.choices["metadata"]), None)
+        if winner is None and len(rows) == 1 and not walled:
+            winner = rows[0]
         if winner is None:
             if not walled:
                 work.block(TABLE, (row["id"] for row in rows), "rows share its key: pick one with --metadata-choice")
@@ -39,7 +44,7 @@ def promote(work: Work) -> None:
                 _clear_owner(work, winner)
 
 
-def _clear_owner(work: Work, row: Row) -> None:
+def _clear_owner(work: Work, row: Record) -> None:
     session = work.session
     work.summary["promoted"] += session.update(TABLE, {TENANT: None}, session.matching({"id": row["id"]}))
     if work.deployment.has(history.TABLE, TENANT):
@@ -50,11 +55,15 @@ def _clear_owner(work: Work, row: Row) -> None:
         )
 
 
-def _groups(deployment: Deployment) -> list[list[Row]]:
+def _groups(deployment: Deployment) -> list[list[Record]]:
     """The rows of each key that has an owned row."""
     if not deployment.has(TABLE, TENANT):
         return []
     session, groups = deployment.session, defaultdict(list)
     for row in session.records(f"SELECT * FROM {TABLE} WHERE type IN {session.among(_TYPES)} ORDER BY id"):
         groups[tuple(row.get(name) or "" for name in _KEY)].append(row)
-    return [rows for rows in groups.values() if any(row[TENANT] is not None for row in rows)]
+    return [rows for rows in groups.values() if _any_is_owned(rows)]
+
+
+def _any_is_owned(rows: list[Record]) -> bool:
+    return any(row[TENANT] is not None for row in rows)

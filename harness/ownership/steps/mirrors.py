@@ -24,7 +24,9 @@ def delete_departures(work: Work) -> None:
     deployment = work.deployment
     if deployment.has(rules.TABLE, TENANT) and deployment.has(SHARES):
         _share_by_name(work)
-    for table, fate in () if work.blockers else deployment.fates("attribution"):
+    if work.blockers:
+        return
+    for table, fate in deployment.fates("attribution"):
         departure = fate.departure
         if departure and not departure.move_to and (deployment.walled or not departure.unanchored):
             work.remove(table.name, f"{TENANT} IS NULL" if departure.unanchored else fate.leaves, departure.id)
@@ -36,6 +38,8 @@ def _share_by_name(work: Work) -> None:
     declared = f"(name IN {session.among(deployment.registry.declared('sharing_rules'))}) IS TRUE"
     orphaned = f"source = 'rule' AND source_id IN (SELECT id {mirrors} AND NOT ({declared}))"
     work.block(SHARES, deployment.ids(deployment.catalog.tables[SHARES], orphaned), "its rule is no longer declared")
-    for rule, name in () if work.blockers else session.rows(f"SELECT id, name {mirrors} AND {declared}"):
+    if work.blockers:
+        return
+    for rule, name in session.rows(f"SELECT id, name {mirrors} AND {declared}"):
         of_rule = session.matching({"source": "rule", "source_id": rule})
         work.summary["repointed"] += session.update(SHARES, {"source_id": name}, of_rule)

@@ -1,8 +1,9 @@
 """Steps 5 and 6: rows that belong to no organization move to a table that has no tenant column."""
 
 import json
+import logging
 from collections import defaultdict
-from contextlib import suppress
+from operator import itemgetter
 
 from harness.ownership.steps.step import Work
 from harness.ownership.terms import TENANT
@@ -11,6 +12,8 @@ SETTINGS = "sys_setting"
 MAIL = "sys_email"
 
 _MUST_AGREE = ("value", "value_enc", "encrypted", "locked", "locked_reason")
+
+log = logging.getLogger(__name__)
 
 
 def move_settings(work: Work) -> None:
@@ -24,7 +27,7 @@ def move_settings(work: Work) -> None:
         groups[row["namespace"], row["key"]].append(row)
     for (namespace, key), rows in groups.items():
         ids, same_key = [row["id"] for row in rows], session.matching({"namespace": namespace, "key": key})
-        values = {tuple(row[name] for name in _MUST_AGREE) for row in rows}
+        values = set(map(itemgetter(*_MUST_AGREE), rows))
         if len(values) == 1 and not work.deployment.count(target, same_key):
             first = session.matching({"id": ids[0]})
             session.execute(f"INSERT INTO {target} ({columns}) SELECT {columns} FROM {SETTINGS} WHERE {first}")
@@ -75,8 +78,10 @@ def _repoint_jobs(work: Work, moving: str, target: str) -> None:
     session = work.session
     live = "queue = 'email.send.async' AND status IN ('pending', 'running')"
     for job, text in session.rows(f"SELECT id, payload_json FROM sys_job_queue WHERE {live}"):
-        with suppress(ValueError, TypeError, KeyError):  # then it names no row
+        try:
             payload = json.loads(text)
             if work.deployment.count(MAIL, f"{session.matching({'id': str(payload['rowId'])})} AND {moving}"):
                 repointed = {"payload_json": json.dumps({**payload, "object": target})}
                 work.summary["repointed"] += session.update("sys_job_queue", repointed, session.matching({"id": job}))
+        except (ValueError, TypeError, KeyError) as error:
+            log.debug("The job %s names no mail, and is left as it is: %s", job, type(error).__name__)

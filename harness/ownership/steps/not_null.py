@@ -11,39 +11,44 @@ from harness.ownership.terms import TENANT
 from harness.schema import Table
 
 
-def obstacle(deployment: Deployment, table: Table, fate: Fate, null_rows: int) -> str | None:
+def reason_to_stay_nullable(deployment: Deployment, table: Table, fate: Fate, null_rows: int) -> str | None:
     """Why the table's tenant column is not going to be tightened."""
-    reasons = {
-        fate.fate: fate.fate in ("column-drop", "mirror-deletion"),
-        "already-not-null": table.fold(TENANT) in table.not_null,
-        "exempt": fate.exempt,
-        "null-rows": null_rows > 0,
-        "unsupported": object_of(table.name) != table.name or not deployment.dialect.can_tighten,
-        "not-declared": deployment.spec_of(table) is None,
-    }
-    return next((reason for reason, holds in reasons.items() if holds), None)
+    if fate.fate in ("column-drop", "mirror-deletion"):
+        return fate.fate
+    if table.fold(TENANT) in table.not_null:
+        return "already-not-null"
+    if fate.exempt:
+        return "exempt"
+    if null_rows > 0:
+        return "null-rows"
+    if object_of(table.name) != table.name or not deployment.dialect.can_tighten:
+        return "unsupported"
+    if deployment.spec_of(table) is None:
+        return "not-declared"
+    return None
 
 
-def outlook(deployment: Deployment) -> Iterator[dict[str, str]]:
+def nullable_tenant_columns(deployment: Deployment) -> Iterator[dict[str, str]]:
     """What the ceremony would do about each nullable tenant column, once its rows have owners."""
     for table in deployment.catalog.base_tables:
         fate = deployment.inventory.fates.get(object_of(table.name), Fate("attribution"))
         if table.column(TENANT) and TENANT not in table.not_null and not fate.exempt:
-            action = "leaves" if obstacle(deployment, table, fate, 0) else "tightens"
+            action = "leaves" if reason_to_stay_nullable(deployment, table, fate, 0) else "tightens"
             yield {"table": table.name, "column": TENANT, "ceremony": action}
 
 
 def tighten(work: Work) -> None:
     deployment = work.deployment
-    fated = list(deployment.fates("attribution", "report"))
-    counts = work.session.counts([table for table, _ in fated], TENANT)
+    with_fates = list(deployment.fates("attribution", "report"))
+    counts = work.session.counts([table for table, _ in with_fates], TENANT)
     tables = [
-        (table, deployment.spec_of(table), obstacle(deployment, table, fate, counts[table.name][1]))
-        for table, fate in fated
+        (table, deployment.spec_of(table), reason_to_stay_nullable(deployment, table, fate, counts[table.name][1]))
+        for table, fate in with_fates
     ]
     for table, spec, reason in tables:
         if reason or not spec:
-            work.notes += [] if reason == "already-not-null" else [f"{table.name}: {reason}"]
+            if reason != "already-not-null":
+                work.notes.append(f"{table.name}: {reason}")
             continue
         try:
             with deployment.atomic_ddl():

@@ -48,7 +48,7 @@ class Work:
 
 
 @dataclass(frozen=True)
-class Step:
+class CeremonyStep:
     name: str
     run: Callable[[Work], None]
     again: Callable[[Work], None] | None = None  # what a rerun still does once the step is checkpointed

@@ -1,8 +1,8 @@
 """Step 4: a mail template that is no mere mirror of the code must live on as metadata."""
 
 import json
+import logging
 from collections import defaultdict
-from contextlib import suppress
 from typing import Any
 
 from harness.ownership.deployment import Deployment
@@ -13,11 +13,17 @@ TABLE = "sys_email_template"
 # A row's columns, and their keys in the metadata.
 _CONTENT = {"subject": "subject", "body_html": "bodyHtml", "body_text": "bodyText"}
 
-Row = dict[str, Any]
+Record = dict[str, Any]
+
+log = logging.getLogger(__name__)
 
 
 def conflicts(deployment: Deployment) -> list[list[str]]:
-    return [[row["id"] for row in rows] for (name, _), rows in _groups(deployment).items() if name and _differ(rows)]
+    found = []
+    for (name, _), rows in _groups(deployment).items():
+        if name and _differ(rows):
+            found.append([row["id"] for row in rows])
+    return found
 
 
 def promote(work: Work) -> None:
@@ -41,7 +47,7 @@ def promoted(work: Work) -> list[str]:
     return done
 
 
-def _groups(deployment: Deployment) -> dict[tuple[str, str], list[Row]]:
+def _groups(deployment: Deployment) -> dict[tuple[str, str], list[Record]]:
     groups = defaultdict(list)
     if deployment.has(TABLE):
         authored = f"NOT {deployment.inventory.fates[TABLE].leaves}"
@@ -50,19 +56,21 @@ def _groups(deployment: Deployment) -> dict[tuple[str, str], list[Row]]:
     return groups
 
 
-def _content(row: Row) -> tuple[str, ...]:
+def _content(row: Record) -> tuple[str, ...]:
     return tuple(row[column] or "" for column in _CONTENT)
 
 
-def _differ(rows: list[Row]) -> bool:
+def _differ(rows: list[Record]) -> bool:
     return len(set(map(_content, rows))) > 1
 
 
 def _saved(work: Work, name: str, locale: str) -> list[tuple[str, ...]]:
     found, named = [], work.session.matching({"type": "email_template", "name": name, "state": "active"})
     for text in work.session.values(f"SELECT metadata FROM sys_metadata WHERE {named}"):
-        with suppress(ValueError, TypeError, AttributeError):  # then it holds no template
+        try:
             saved = json.loads(text)
             if saved.get("locale", "en-US") == locale:
                 found.append(tuple(saved.get(key) or "" for key in _CONTENT.values()))
+        except (ValueError, TypeError, AttributeError) as error:
+            log.debug("A metadata row named %s holds no template: %s", name, type(error).__name__)
     return found

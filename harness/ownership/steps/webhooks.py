@@ -1,6 +1,7 @@
 """Step 7: the database stops holding copies of the webhooks that the code declares."""
 
 import json
+import logging
 from typing import Any
 
 from harness.ownership.deployment import Deployment
@@ -11,10 +12,12 @@ TABLE = "sys_webhook"
 
 _SECRET_COLUMNS = ("headers_secret", "signing_secret")
 
-Row = dict[str, Any]
+Record = dict[str, Any]
+
+log = logging.getLogger(__name__)
 
 
-def doomed(deployment: Deployment) -> set[str]:
+def ownerless_copies(deployment: Deployment) -> set[str]:
     """The ownerless copies that this step deletes, which therefore need no owner."""
     return {row["id"] for row in _copies(deployment) if row[TENANT] is None and not row["customized"]}
 
@@ -32,7 +35,7 @@ def retire_copies(work: Work) -> None:
             work.keep_as_custom(TABLE, "webhook", row)
 
 
-def _copies(deployment: Deployment) -> list[Row]:
+def _copies(deployment: Deployment) -> list[Record]:
     if not deployment.has(TABLE, TENANT):
         return []
     declared = deployment.session.among(deployment.registry.declared("webhooks"))
@@ -41,7 +44,7 @@ def _copies(deployment: Deployment) -> list[Row]:
     )
 
 
-def _is_as_declared(row: Row) -> bool:
+def _is_as_declared(row: Record) -> bool:
     """But for `active`. The row keeps the declaration that it was made from, in `definition_json`."""
     try:
         declared = json.loads(row["definition_json"])
@@ -54,11 +57,14 @@ def _is_as_declared(row: Row) -> bool:
             declared.get("method", "post").lower(),
             declared.get("description"),
         )
-    except (ValueError, TypeError, KeyError, AttributeError):
+    except (ValueError, TypeError, KeyError, AttributeError) as error:
+        log.debug(
+            "The webhook %s counts as edited, as its declaration is unreadable: %s", row["id"], type(error).__name__
+        )
         return False
 
 
-def _retire(work: Work, row: Row) -> None:
+def _retire(work: Work, row: Record) -> None:
     session, deployment = work.session, work.deployment
     if deployment.has("sys_http_delivery"):
         repointed = {"ref_id": f"declared:{row['name']}"}

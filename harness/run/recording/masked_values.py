@@ -8,6 +8,7 @@ import base64
 import hashlib
 import json
 import logging
+import mmap
 import sqlite3
 from collections.abc import Iterator
 from decimal import Decimal
@@ -31,12 +32,13 @@ log = logging.getLogger(__name__)
 
 class MaskedValues:
     def __init__(self) -> None:
-        self._filter = bytearray(_FILTER_SIZE)
+        self._filter = mmap.mmap(-1, _FILTER_SIZE)  # zeros, which take no memory until they are written
         self._digests = sqlite3.connect("")  # on disk once it is large
         self._digests.execute("CREATE TABLE masked (digest BLOB PRIMARY KEY, column_name TEXT) WITHOUT ROWID")
 
     def close(self) -> None:
         self._digests.close()
+        self._filter.close()
 
     def add(self, value: object, column: str) -> None:
         for spelling in _spellings(value):

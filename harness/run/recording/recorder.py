@@ -76,7 +76,9 @@ class Recorder:
         sha256 = _write(search.searching(original.text(masks)), path)
         engine = self._like(origin, version, scratch)
         charset = self._available(original.charset(), engine, scratch)
-        masked = {f"{table.name}.{name}" for table in tables for name in masks.columns.get(table.name, ())}
+        masked: set[str] = set()
+        for table in tables:
+            masked.update(f"{table.name}.{name}" for name in masks.columns.get(table.name, ()))
         entry = DumpEntry(
             source=origin.source,
             engine_version=version,
