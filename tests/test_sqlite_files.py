@@ -1,8 +1,12 @@
 """What an upgrade can do to a SQLite file, and to no database on a server."""
 
 import sys
+from pathlib import Path
 
-from support.lab import codes
+import pytest
+from support.lab import SQLITE_FAMILY, codes
+
+from harness.engines import database_at
 
 OLD = "CREATE TABLE t (id integer PRIMARY KEY, v text);\nINSERT INTO t VALUES (1, 'a'), (2, 'é');\n"
 
@@ -39,3 +43,28 @@ def test_rows_are_compared_across_a_change_of_encoding(lab):
     assert [found.message for found in judged(lab, program).findings] == [
         "column v changed in 1 row: id=1 was 'a', is 'b'"
     ]
+
+
+@pytest.mark.parametrize("ledger", ["path.with_name('ledger')", "path.with_suffix('.ledger')"])
+def test_a_ledger_beside_the_database_reaches_the_rerun_and_no_other_cell(lab, ledger):
+    program = f"""
+        import pathlib, sqlite3, sys
+        path = pathlib.Path(sys.argv[1])
+        if not {ledger}.exists():
+            sqlite3.connect(path).execute("ALTER TABLE t ADD w")
+            {ledger}.touch()
+    """
+    assert [codes(judged(lab, program)) for _ in range(2)] == [set(), set()]
+
+
+@pytest.mark.parametrize("engine", SQLITE_FAMILY)
+def test_a_users_folder_is_not_copied_and_a_clones_folder_goes_with_it(lab, engine):
+    host = lab.shared.host(engine)
+    theirs = lab.write("app/app.db", Path(lab.database(engine, OLD).name).read_bytes())
+    lab.write("app/secret", "theirs")
+    clone = host.clone(database_at(f"file:{theirs}"))
+    path = Path(clone.name)
+    assert (clone.is_scratch, list(path.parent.iterdir())) == (True, [path])
+    path.with_name("ledger").touch()
+    host.drop(clone)
+    assert not path.parent.exists()

@@ -1,8 +1,11 @@
 """Open a SOURCE for reading: a database URL, a store folder, a dump or a SQLite file."""
 
+import logging
+import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from harness.engines import Database, database_at, get_engine
@@ -11,27 +14,50 @@ from harness.run.scratch import Scratch
 from harness.servers.choice import Choice
 from harness.stores.store import Store, load_store
 
+_log = logging.getLogger(__name__)
+
 
 @contextmanager
 def opened(sources: Sequence[str], engine: str | None, choice: Choice, superuser: bool) -> Iterator[list[Database]]:
     """All on one engine. Files are restored into scratch databases, so nothing of the user's is written."""
     given = [get_engine(engine).name] if engine else []
-    found = [find(source, given) for source in sources]
-    # A dump that shows no engine takes its partner's.
-    shown = [engines_of(source)[0] for source in found if not (isinstance(source, Store) and source.is_guess)]
-    found = [find(source, given or shown[:1]) for source in sources]
+    found = [_find(source, given) for source in sources]
+    if not given:
+        leader = max(found, key=_certainty)
+        found = [_following(source, leader) for source in found]
+        _warn_of_guess(leader)
     common = [name for name in given or engines_of(found[0]) if all(is_on(source, name) for source in found)]
     if not common:
-        raise InputError(
-            " ".join(
-                ["These are not on one engine." if not given else f"That is not for {engine}.", *map(describe, found)]
-            )
-        )
+        problem = f"That is not for {engine}." if given else "These are not on one engine."
+        raise InputError(" ".join([problem, *map(describe, found)]))
     with Scratch(choice) as scratch:
         yield [s if isinstance(s, Database) else scratch.restore(s, common[0], superuser) for s in found]
 
 
 def find(source: str, engines: Sequence[str]) -> Database | Store:
+    found = _find(source, engines)
+    _warn_of_guess(found)
+    return found
+
+
+def _certainty(source: Database | Store) -> float:
+    return source.guess_weight if isinstance(source, Store) and source.is_guess else math.inf
+
+
+def _following(source: Database | Store, leader: Database | Store) -> Database | Store:
+    """A dump with no sure mark takes its partner's engine."""
+    if source is leader or isinstance(source, Database) or not source.is_guess:
+        return source
+    hint = leader.hint if isinstance(leader, Store) else ""
+    return replace(load_store(source.path, engines_of(leader)[:1]), hint=hint)
+
+
+def _warn_of_guess(source: Database | Store) -> None:
+    if isinstance(source, Store) and source.hint:
+        _log.warning("%s", source.hint)
+
+
+def _find(source: str, engines: Sequence[str]) -> Database | Store:
     path = Path(source)
     if re.match(r"[\w+]+://|file:", source):
         database = database_at(source)

@@ -3,7 +3,9 @@
 It is a dump of the syntax tree, not SQL written back from it, so that no difference is lost on the way.
 """
 
+import hashlib
 import logging
+from collections.abc import Callable
 from decimal import Decimal, InvalidOperation
 from functools import lru_cache
 
@@ -19,6 +21,9 @@ logging.getLogger("sqlglot").addHandler(logging.NullHandler())
 
 _TEXT_TYPES = (exp.DType.TEXT, exp.DType.VARCHAR)
 _SYNONYMS = {"!=": "<>", "==": "="}
+_LONGEST_FORM = 500  # characters; a longer form is replaced by its digest, so that a long chain stays quick
+
+_log = logging.getLogger(__name__)
 
 
 @lru_cache(maxsize=8192)
@@ -29,9 +34,12 @@ def parse(expression: Expression) -> exp.Expr | None:
     if expression.form == "column":
         tree = exp.column(expression.text, quoted=True)
     else:
+        # The parser tries each nested date(...) twice over, which without a limit could take for ever.
+        most_nodes = 1000 + 4 * len(expression.text)
         try:
-            tree = sqlglot.parse_one(expression.text, read=expression.dialect)
-        except (sqlglot.errors.SqlglotError, RecursionError):
+            tree = sqlglot.parse_one(expression.text, read=expression.dialect, max_nodes=most_nodes)
+        except (sqlglot.errors.SqlglotError, RecursionError) as error:
+            _log.debug("An expression is compared by its tokens, for it cannot be parsed: %s", type(error).__name__)
             return None
     # An alias at the top is a word that the parser did not understand.
     if isinstance(tree, exp.Alias) or tree.find(exp.Command):
@@ -80,13 +88,29 @@ def uncast(node: exp.Expr) -> exp.Expr:
             return node
 
 
-def _canonical(node: object, not_null: frozenset[str]) -> str:
-    def inner(child: object) -> str:
-        return _canonical(child, not_null)
+def _canonical(tree: exp.Expr, not_null: frozenset[str]) -> str:
+    """From the leaves up, with no recursion: a sum of 900 terms is a tree 900 levels deep."""
+    forms: dict[int, str] = {}
 
+    def inner(child: object) -> str:
+        if isinstance(child, list):
+            return f"[{','.join(map(inner, child))}]"
+        if isinstance(child, exp.Expr):
+            return forms[id(child)]
+        return repr(child)
+
+    for node in reversed(list(tree.bfs())):
+        if isinstance(node, exp.And | exp.Or) and node.same_parent:
+            continue  # the first of the chain flattens it
+        form = _form_of(node, inner, not_null)
+        if len(form) > _LONGEST_FORM:
+            form = hashlib.sha256(form.encode(errors="backslashreplace")).hexdigest()
+        forms[id(node)] = form
+    return inner(tree)
+
+
+def _form_of(node: exp.Expr, inner: Callable[[object], str], not_null: frozenset[str]) -> str:
     match node:
-        case list():
-            return f"[{','.join(map(inner, node))}]"
         case exp.Paren():
             return inner(node.this)
         case exp.Introducer() if node.name.lower() != "_binary":
@@ -94,7 +118,7 @@ def _canonical(node: object, not_null: frozenset[str]) -> str:
         case exp.Cast() if _is_plain_text(node.to) and isinstance(uncast(node), exp.Literal | exp.Array):
             return inner(node.this)
         case exp.Coalesce() | exp.Cast() if (wrapped := coalesced(node)) and wrapped[0] in not_null:
-            return inner(exp.column(wrapped[0]))
+            return _canonical(exp.column(wrapped[0]), not_null)
         case exp.Identifier():
             return repr(node.name)
         case exp.Var():
@@ -111,10 +135,8 @@ def _canonical(node: object, not_null: frozenset[str]) -> str:
             return f"in({inner(node.this)},{sorted(map(inner, node.expressions))})"
         case exp.Array() if node.find_ancestor(exp.Any, exp.All):
             return f"any{sorted(map(inner, node.expressions))}"
-        case exp.Expr():
-            arguments = (f"{key}={inner(value)}" for key, value in sorted(node.args.items()) if value)
-            return f"{node.key}({','.join(arguments)})"
-    return repr(node)
+    arguments = (f"{key}={inner(value)}" for key, value in sorted(node.args.items()) if value)
+    return f"{node.key}({','.join(arguments)})"
 
 
 def _number(text: str) -> str:
@@ -135,6 +157,7 @@ def _words(expression: Expression) -> list[tuple[str, str]]:
     try:
         tokens = tokenize(expression.text, expression.dialect)
     except UnreadableError:
+        _log.debug("An expression is compared as text, for it cannot be split into tokens.")
         return [("text", expression.text)]
     words = []
     for token in tokens:

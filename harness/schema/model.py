@@ -1,10 +1,11 @@
 """Tables and the other objects of a catalog."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from harness.schema.expressions import Expression
+from harness.schema.limits import check_size
 
 Attributes = Mapping[str, str | Expression]
 
@@ -88,6 +89,19 @@ class Table:
     def index(self, name: str) -> Index | None:
         return next((index for index in self.indexes if index.name == name), None)
 
+    def expressions(self) -> Iterator[tuple[str, str, Expression]]:
+        """Each with the kind and the name of what it belongs to."""
+        for column in self.columns:
+            if expression := column.default or column.generated:
+                yield "column", column.name, expression
+        for index in self.indexes:
+            for part in index.parts:
+                yield "index", index.name, part.expression
+            if index.predicate:
+                yield "index", index.name, index.predicate
+        for number, check in enumerate(self.checks, 1):
+            yield "check", check.name or f"number {number}", check.expression
+
     @cached_property
     def not_null(self) -> frozenset[str]:
         return frozenset(self.fold(column.name) for column in self.columns if not column.nullable)
@@ -125,6 +139,16 @@ class Catalog:
     tables: Mapping[str, Table]
     definitions: tuple[Definition, ...] = ()
     case_blind: bool = False  # names of tables and definitions
+    large_objects: Table | None = None  # where there are any: rows to compare, and no part of the schema
+
+    def __post_init__(self) -> None:
+        for table in self.tables.values():
+            for kind, name, expression in table.expressions():
+                check_size(expression.text, f"The {kind} {name} of the table {table.name}")
+        for definition in self.definitions:
+            for value in definition.attributes.values():
+                if isinstance(value, Expression):
+                    check_size(value.text, f"The {definition.kind} {definition.name}")
 
     def fold(self, name: str) -> str:
         return name.lower() if self.case_blind else name
@@ -133,13 +157,21 @@ class Catalog:
         return self._tables.get(self.fold(name))
 
     @property
-    def base_tables(self) -> list[Table]:
+    def stored_tables(self) -> list[Table]:
         """The tables that hold each row once: a partition's rows are its parent's."""
         return [table for table in self.tables.values() if table.partition_of is None]
+
+    @property
+    def base_tables(self) -> list[Table]:
+        """All that has rows to compare."""
+        return [*self.stored_tables, self.large_objects] if self.large_objects else self.stored_tables
 
     def of_kind(self, kind: str) -> list[Definition]:
         return [definition for definition in self.definitions if definition.kind == kind]
 
     @cached_property
     def _tables(self) -> dict[str, Table]:
-        return {self.fold(name): table for name, table in self.tables.items()}
+        found = {self.fold(name): table for name, table in self.tables.items()}
+        if self.large_objects:
+            found[self.large_objects.name] = self.large_objects
+        return found

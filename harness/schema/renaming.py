@@ -14,7 +14,7 @@ NewColumn = Callable[[str, str], str]
 def renamed(catalog: Catalog, new_table: NewTable, new_column: NewColumn) -> Catalog:
     tables = [_table(table, new_table, new_column) for table in catalog.tables.values()]
     definitions = [replace(d, table=new_table(d.table)) if d.table else d for d in catalog.definitions]
-    return Catalog({table.name: table for table in tables}, tuple(definitions), catalog.case_blind)
+    return replace(catalog, tables={table.name: table for table in tables}, definitions=tuple(definitions))
 
 
 def _table(table: Table, new_table: NewTable, new_column: NewColumn) -> Table:

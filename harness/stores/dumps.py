@@ -1,18 +1,15 @@
-"""Open a dump however it was saved, and tell which engine it is for."""
+"""Open a dump however it was saved."""
 
 import bz2
 import gzip
 import io
 import lzma
-import re
 import zlib
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing, contextmanager, nullcontext
-from itertools import islice
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from harness.engines import DEFAULT_ENGINES, get_engine
 from harness.engines.reader import MAX_STATEMENT
 from harness.errors import InputError
 from harness.stores import archives
@@ -21,12 +18,11 @@ from harness.validation import encoding_of
 _COMPRESSIONS: dict[bytes, Callable[[Path], Any]] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 _SQLITE_FILE = b"SQLite format 3\0"
 _UNREADABLE = {
-    b"toc.dat\0": "in pg_dump's tar format. Turn it into SQL: pg_restore --file dump.sql",
     b"PK\x03\x04": "a zip archive. Unpack it",
     b"\x28\xb5\x2f\xfd": "compressed with zstd. Unpack it",
     b"version https://git-lfs": "a Git LFS pointer, not the file itself. Run git lfs pull",
 }
-_LINES_TO_RECOGNISE = 500
+_TAR_SIGNS, _TAR_SIGN_AT = (b"ustar\0", b"ustar  \0"), 257
 _PIECE = 2**17  # characters
 
 
@@ -34,10 +30,12 @@ _PIECE = 2**17  # characters
 def unpacked(path: Path) -> Iterator["io.BufferedReader[Any]"]:
     try:
         with io.BufferedReader(io.FileIO(path), _PIECE) as file:
-            start = file.peek()
-            opener = next((opener for sign, opener in _COMPRESSIONS.items() if start.startswith(sign)), None)
-            with io.BufferedReader(opener(path), _PIECE) if opener else file as stream:
-                yield stream
+            for sign, opener in _COMPRESSIONS.items():
+                if file.peek().startswith(sign):
+                    with io.BufferedReader(opener(path), _PIECE) as stream:
+                        yield stream
+                    return
+            yield file
     except EOFError:
         raise InputError(f"{path} is cut short. Make it again, or copy all of it.") from None
     except UnicodeError:
@@ -47,39 +45,46 @@ def unpacked(path: Path) -> Iterator["io.BufferedReader[Any]"]:
 
 
 def is_sqlite_file(path: Path, *, packed: bool = True) -> bool:
+    if path.is_dir():
+        return False
     with unpacked(path) if packed else path.open("rb") as stream:
         return stream.read(len(_SQLITE_FILE)) == _SQLITE_FILE
 
 
 def is_archive(path: Path) -> bool:
+    """Whether it is in pg_dump's custom, tar or directory format."""
+    if path.is_dir():
+        return (path / archives.CONTENTS).exists()
     with unpacked(path) as stream:
-        return stream.read(len(archives.SIGN)) == archives.SIGN
+        return stream.peek().startswith(archives.SIGNS)
+
+
+@contextmanager
+def _as_sql(path: Path) -> Iterator["io.BufferedReader[Any]"]:
+    is_folder = path.is_dir()
+    with unpacked(path / archives.CONTENTS if is_folder else path) as file:
+        if is_folder or is_archive(path):
+            with archives.as_sql(path, file) as stream:
+                yield stream
+        else:
+            yield file
 
 
 def text_of(path: Path) -> Generator[str]:
     """In pieces of whole lines. Bytes that are not UTF-8 are kept, for a dump can name another character set."""
-    with unpacked(path) as file, archives.as_sql(file, str(path)) if is_archive(path) else nullcontext(file) as stream:
+    with _as_sql(path) as stream:
         start = stream.peek()
         for sign, what in _UNREADABLE.items():
             if start.startswith(sign):
                 raise InputError(f"{path} is {what}.")
+        if start.startswith(_TAR_SIGNS, _TAR_SIGN_AT):
+            raise InputError(f"{path} is a tar archive that pg_dump did not write. Unpack it.")
         encoding = encoding_of(start)
         # Only a file whose every line ending was changed is changed back: a lone CR may be data.
         first_line, lf, _ = start.decode(encoding, "ignore").partition("\n")
-        is_crlf, is_cr = lf and first_line.endswith("\r"), not lf and "\r" in first_line
+        is_crlf = bool(lf) and first_line.endswith("\r")
+        is_cr = not lf and "\r" in first_line
         errors = "strict" if "16" in encoding else "surrogateescape"
         text = io.TextIOWrapper(stream, encoding, errors, newline=None if is_cr else "\n")
         while piece := text.read(_PIECE) + text.readline(MAX_STATEMENT + 1):
             yield piece.replace("\r\n", "\n") if is_crlf else piece
-
-
-def recognise(path: Path) -> tuple[str, int] | None:
-    """The engine, and the line that shows it."""
-    marks = {name: re.compile("|".join(get_engine(name).marks)) for name in DEFAULT_ENGINES}
-    with closing(text_of(path)) as text:
-        lines = (line for piece in text for line in piece.removesuffix("\n").split("\n"))
-        for number, line in enumerate(islice(lines, _LINES_TO_RECOGNISE), 1):
-            for name, mark in marks.items():
-                if not line.startswith("INSERT") and mark.search(line[:1000]):
-                    return name, number
-    return None

@@ -11,10 +11,11 @@ from harness.errors import InputError
 from harness.results import Source
 from harness.stores import dumps, manifest
 from harness.stores.manifest import DumpEntry
+from harness.stores.recognition import recognise
 
 PACKED = ("", ".gz", ".bz2", ".xz")
-_PG_CONTENTS = "toc.dat"
 _SUFFIXES = (".sql", ".dump", ".pgdump", ".db", ".sqlite", ".sqlite3")
+_TAR_SUFFIXES = (".tar", ".tgz")
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,10 @@ class Store:
     born: bool = False
     base: Store | None = None  # then `dumps` are overlays on it
     why_not: str = "the folder has no dump for it"  # why it has no dump for other engines
-    is_guess: bool = False  # a dump that shows no engine of its own
+    is_guess: bool = False  # a dump with no sure mark of an engine
     release: str = ""
+    hint: str = ""  # to end an error with, when nobody named the engine and it is a guess
+    guess_weight: int = 0  # of the signs behind that guess
 
     def runs_on(self, engine: str) -> bool:
         return self.born or get_engine(engine).dialect in self.dumps
@@ -47,7 +50,7 @@ class Store:
 
 def find_stores(path: Path, engines: Sequence[str]) -> list[Store]:
     """The store at a path, or the stores in a folder of them."""
-    if not path.is_dir() or is_store_folder(path) or (path / _PG_CONTENTS).exists():
+    if not path.is_dir() or is_store_folder(path) or dumps.is_archive(path):
         return [load_store(path, engines)]
     inside = sorted(entry for entry in path.iterdir() if not entry.name.startswith("."))
     found = [load_store(entry, engines) for entry in inside if is_store_folder(entry) or _is_dump(entry)]
@@ -57,7 +60,7 @@ def find_stores(path: Path, engines: Sequence[str]) -> list[Store]:
 
 
 def load_store(path: Path, engines: Sequence[str] = (), overlays: tuple[Path, ...] = ()) -> Store:
-    """`engines` are the ones asked for by name: a dump that shows no engine of its own is for them."""
+    """`engines` are the ones asked for by name: a dump with no sure mark of an engine is for them."""
     if not path.exists():
         raise InputError(f"{path} does not exist.")
     if not path.is_dir():
@@ -66,8 +69,8 @@ def load_store(path: Path, engines: Sequence[str] = (), overlays: tuple[Path, ..
     if not (path / manifest.NAME).exists():
         if found := dumps_in(path, DEFAULT_ENGINES):
             return Store(name, path, "Given without a manifest.", {e: Dump(file) for e, file in found.items()})
-        if (path / _PG_CONTENTS).exists():
-            raise InputError(f"{path} is in pg_dump's directory format. Turn it into SQL: pg_restore --file dump.sql.")
+        if dumps.is_archive(path):
+            return _from_archive(name, path)
         raise InputError(f"{path} is no store: it has no {manifest.NAME} and no dump.")
     described = manifest.read_manifest(path)
     if described.born:
@@ -75,8 +78,8 @@ def load_store(path: Path, engines: Sequence[str] = (), overlays: tuple[Path, ..
     if described.base:
         return _overlay(name, path, described, overlays)
     found = dumps_in(path, DEFAULT_ENGINES)
-    for engine in described.dumps.keys() - found.keys():
-        raise InputError(f"{path} lacks {get_engine(engine).dump_name}, which its manifest lists.")
+    if lacking := sorted(described.dumps.keys() - found.keys()):
+        raise InputError(f"{path} lacks {get_engine(lacking[0]).dump_name}, which its manifest lists.")
     if not found:
         raise InputError(f"{path} has a manifest and no dump. Add database.sql, postgres.sql or mysql.sql.")
     entries = {engine: Dump(file, described.dumps.get(engine, DumpEntry())) for engine, file in found.items()}
@@ -87,14 +90,31 @@ def _from_file(path: Path, engines: Sequence[str]) -> Store:
     name = _stem(path)
     if dumps.is_sqlite_file(path):
         return Store(name, path, "Given as a SQLite file.", {"sqlite": Dump(path)}, why_not="it is a SQLite file")
-    made = "Given as a dump."
     if dumps.is_archive(path):
-        return Store(name, path, made, {"postgres": Dump(path)}, why_not="it is an archive of pg_dump's")
-    if recognised := dumps.recognise(path):
-        engine, line = recognised
-        return Store(name, path, made, {engine: Dump(path)}, why_not=f"line {line} shows that it is a {engine} dump")
-    guessed = {get_engine(engine).dialect: Dump(path) for engine in engines or ["sqlite"]}
-    return Store(name, path, made, guessed, why_not="it shows no engine; name one with --engine", is_guess=True)
+        return _from_archive(name, path)
+    found, made = recognise(path), "Given as a dump."
+    if found.is_sure:
+        why_not = f"line {found.line} shows that it is a {found.engine} dump"
+        return Store(name, path, made, {found.engine: Dump(path)}, why_not=why_not)
+    if engines:
+        named = {get_engine(engine).dialect: Dump(path) for engine in engines}
+        return Store(name, path, made, named, why_not="it shows no engine; name one with --engine", is_guess=True)
+    reason = f"line {found.line} suggests it" if found.line else "the file shows no engine"
+    guess = f"{found.engine} is a guess: {reason}"
+    return Store(
+        name,
+        path,
+        f"{made} That it is for {guess}.",
+        {found.engine: Dump(path)},
+        why_not=f"that it is for {guess}; name another with --engine",
+        is_guess=True,
+        hint=f"That {path.name} is for {guess}. If it is for another engine, name that with --engine.",
+        guess_weight=found.weight,
+    )
+
+
+def _from_archive(name: str, path: Path) -> Store:
+    return Store(name, path, "Given as a dump.", {"postgres": Dump(path)}, why_not="it is an archive of pg_dump's")
 
 
 def _overlay(name: str, path: Path, described: manifest.Manifest, above: tuple[Path, ...]) -> Store:
@@ -111,10 +131,13 @@ def _overlay(name: str, path: Path, described: manifest.Manifest, above: tuple[P
 
 
 def dumps_in(folder: Path, engines: Iterable[str]) -> dict[str, Path]:
-    files = (
-        (engine, folder / f"{get_engine(engine).dump_name}{suffix}") for engine in engines for suffix in PACKED[::-1]
-    )
-    return {engine: file for engine, file in files if file.is_file()}
+    found: dict[str, Path] = {}
+    for engine in engines:
+        for suffix in PACKED:
+            file = folder / f"{get_engine(engine).dump_name}{suffix}"
+            if file.is_file():
+                found.setdefault(engine, file)
+    return found
 
 
 def is_store_folder(path: Path) -> bool:
@@ -122,9 +145,18 @@ def is_store_folder(path: Path) -> bool:
 
 
 def _is_dump(path: Path) -> bool:
-    return path.is_file() and _stem(path) != path.name
+    if path.is_dir():
+        return dumps.is_archive(path)
+    if not path.is_file():
+        return False
+    if _stem(path, _TAR_SUFFIXES) != path.name:  # it may hold anything else
+        return dumps.is_archive(path)
+    return _stem(path) != path.name
 
 
-def _stem(path: Path) -> str:
-    endings = (suffix + packed for suffix in _SUFFIXES for packed in PACKED)
-    return next((path.name[: -len(end)] for end in endings if path.name.lower().endswith(end)), "") or path.name
+def _stem(path: Path, suffixes: Sequence[str] = _SUFFIXES + _TAR_SUFFIXES) -> str:
+    for suffix in suffixes:
+        for packed in PACKED:
+            if path.name.lower().endswith(suffix + packed):
+                return path.name[: -len(suffix + packed)] or path.name
+    return path.name

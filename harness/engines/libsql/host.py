@@ -46,6 +46,7 @@ class RemoteHost(FileHost):
                     _in_batches(remote, list(replay(local)))
                 yield self.remote
                 self.drop(database)
+                Path(database.name).parent.mkdir()
                 Path(database.name).touch()
                 with database.connect() as local, local.transaction():
                     for statement in replay(remote, as_they_are=True):

@@ -1,4 +1,4 @@
-"""PostgreSQL's catalog, every schema of it, from five bulk queries."""
+"""PostgreSQL's catalog, every schema of it, from a few bulk queries."""
 
 import json
 import re
@@ -19,6 +19,12 @@ _GENERATION = {"s": "stored", "v": "virtual"}
 _ORDER = {0: (), 1: ("DESC", "NULLS LAST"), 2: ("NULLS FIRST",), 3: ("DESC",)}
 _EXPRESSIONS = ("as", "using", "check", "when")
 _STATEMENTS = ("fires", "does")
+_LARGE_OBJECTS = Table(
+    "pg_largeobject",
+    queries.LARGE_OBJECTS,
+    columns=(Column("oid", "bigint", "bigint", nullable=False), Column("content", "text", "text", nullable=False)),
+    indexes=(Index("", (KeyPart(Expression.of_column("oid", "postgres")),), unique=True, primary=True),),
+)
 
 
 def read(session: Session) -> Catalog:
@@ -41,7 +47,9 @@ def read(session: Session) -> Catalog:
             options=_options(parents, *options),
             partition_of=parents if is_partition else None,
         )
-    return Catalog(tables, tuple(map(_definition, session.rows(queries.DEFINITIONS))))
+    definitions = tuple(map(_definition, session.rows(queries.DEFINITIONS)))
+    large_objects = _LARGE_OBJECTS if session.value(queries.HAS_LARGE_OBJECTS) else None
+    return Catalog(tables, definitions, large_objects=large_objects)
 
 
 def _expression(text: str | None) -> Expression | None:

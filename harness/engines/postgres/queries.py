@@ -151,7 +151,6 @@ DEFINITIONS = f"""{_RELATIONS}
         "collation": "pg_collation",
         "event trigger": "pg_event_trigger",
         "foreign server": "pg_foreign_server",
-        "large object": "pg_largeobject_metadata",
         "operator": "pg_operator",
         "operator class": "pg_opclass",
         "publication": "pg_publication",
@@ -160,6 +159,23 @@ DEFINITIONS = f"""{_RELATIONS}
         "text search dictionary": "pg_ts_dict",
     }.items()
 )
+
+HAS_LARGE_OBJECTS = "SELECT EXISTS (SELECT FROM pg_catalog.pg_largeobject_metadata)"
+
+# Only a superuser may read pg_largeobject itself. An object is read in parts, for it can be larger than any value.
+# The server leaves the join out of a query that only counts.
+LARGE_OBJECTS = """(
+    SELECT m.oid::bigint AS oid, d.content
+    FROM pg_catalog.pg_largeobject_metadata m LEFT JOIN LATERAL (
+        WITH RECURSIVE part(size, digest) AS (
+            SELECT 0::bigint, ''::bytea
+            UNION ALL SELECT size + length(bytes), sha256(bytes)
+            FROM part, pg_catalog.lo_get(m.oid, size, 1048576) bytes WHERE length(bytes) > 0
+        )
+        SELECT max(size) || ' bytes, digest ' || left(encode(sha256(string_agg(digest, '' ORDER BY size)), 'hex'), 32)
+        FROM part
+    ) d(content) ON true
+) pg_largeobject"""
 
 # Each sequence's source, and the table, source and name of each integer column that draws on it.
 SEQUENCE_USERS = f"""{_RELATIONS}

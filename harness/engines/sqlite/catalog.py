@@ -1,5 +1,6 @@
 """SQLite's catalog, from a few bulk queries over its pragmas."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,6 +11,7 @@ from harness.engines.bulk import by_first, group
 from harness.engines.session import DatabaseError, Row, Session
 from harness.engines.sqlite import ddl
 from harness.schema import Catalog, Check, Column, Definition, Expression, ForeignKey, Index, KeyPart, Table
+from harness.schema.limits import check_size
 from harness.schema.tokens import UnreadableError, tokenize
 
 _TABLES = r"""
@@ -30,12 +32,16 @@ _GENERATION = {2: "virtual", 3: "stored"}
 _NOT_TEXT = ("NULL", "TRUE", "FALSE", "CURRENT_TIME", "CURRENT_DATE", "CURRENT_TIMESTAMP")
 _MOST_KNOWN = 20_000
 
+_log = logging.getLogger(__name__)
+
 # SQLite builds a table from its text and that of its indexes alone, so the same text is the same table.
 _known: dict[tuple[object, ...], Table] = {}
 
 
 def read(session: Session) -> Catalog:
     objects = session.rows("SELECT type, name, tbl_name, sql FROM sqlite_master WHERE sql IS NOT NULL")
+    for kind, name, _, sql in objects:
+        check_size(sql, f"The {kind} {name}")  # before anything splits it into tokens
     parts = by_first((table.lower(), sql) for kind, _, table, sql in objects if kind in ("table", "index"))
     listed = session.rows(_TABLES)
     texts = {name: (session.engine.name, name, *sorted(parts[name.lower()])) for name, *_ in listed}
@@ -68,7 +74,8 @@ def _read_tables(session: Session, listed: list[Row], objects: list[Row]) -> Ite
             options["module"] = _statement(ddl.after_name(sql, "table"))
             try:
                 columns[name] = _virtual_columns(session, name)
-            except DatabaseError:  # its module is not in this build
+            except DatabaseError as error:  # its module is not in this build
+                _log.debug("The virtual table %s is not compared: %s", name, error)
                 yield name, Definition("virtual table", name, options, compared=False)
                 continue
             sql = ""
@@ -114,7 +121,9 @@ def _table(
 
 def _column(row: Row, text: ddl.TableText, rowid: str | None, strict: bool) -> Column:
     name, *_, hidden = row
-    identity = None if name != rowid else "autoincrement" if text.autoincrement else "rowid"
+    identity = None
+    if name == rowid:
+        identity = "autoincrement" if text.autoincrement else "rowid"
     generated = text.generated[name.lower()] if hidden in _GENERATION else None
     return _shared_column(row, text.collations.get(name.lower(), "binary"), generated, identity, strict)
 
@@ -154,7 +163,9 @@ def _default(text: str | None, affinity: str) -> Expression | None:
         if affinity == "text":
             text = f"'{number}'"
         elif affinity in ("integer", "real", "numeric"):
-            text = number.rstrip("0").removesuffix(".") or "0" if "." in number else number
+            text = number
+            if "." in number:
+                text = number.rstrip("0").removesuffix(".") or "0"
     return Expression(text, "sqlite")
 
 
@@ -168,7 +179,11 @@ def _indexes(rows: list[Row], text: ddl.TableText, index_sql: dict[str, str]) ->
         key = []
         for (column, descending, collation), written in zip(parts, expressions, strict=True):
             usual = text.collations.get((column or "").lower(), "binary")
-            modifiers = [f"COLLATE {collation.lower()}"] * (collation.lower() != usual) + ["DESC"] * descending
+            modifiers = []
+            if collation.lower() != usual:
+                modifiers.append(f"COLLATE {collation.lower()}")
+            if descending:
+                modifiers.append("DESC")
             expression = Expression(written, "sqlite") if column is None else Expression.of_column(column, "sqlite")
             key.append(KeyPart(expression, tuple(modifiers)))
         yield Index(

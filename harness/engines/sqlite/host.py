@@ -1,6 +1,7 @@
-"""Scratch databases as files in the run's folder."""
+"""Scratch databases as files. Each has a folder of its own, for what a subject keeps beside its database."""
 
 import filecmp
+import logging
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,11 +13,13 @@ from harness.engines.settings import Settings
 from harness.engines.sqlite.commits import Commits
 from harness.engines.tap import syscalls
 from harness.engines.tap.watcher import KEPT_TEXT, Tapped, Watcher
-from harness.errors import InputError
+from harness.errors import HarnessError, InputError
 
 _SIDECARS = ("-wal", "-journal")
 _STARTUP = Path(__file__).with_name("startup") / "sitecustomize.py"
 _HOOK = {"HARNESS_STARTUP": str(_STARTUP), "PYTHONPATH": str(_STARTUP.parent)}
+
+_log = logging.getLogger(__name__)
 
 
 class FileHost(Host):
@@ -24,11 +27,14 @@ class FileHost(Host):
         super().__init__(run_id)
         self.nowhere = nowhere
         self.folder = folder
+        self.kept_folder = Path(f"{folder}-kept")
 
     def create(self, charset: Charset, *, keep: bool = False) -> Database:
-        folder = Path(f"{self.folder}-kept") if keep else self.folder
-        folder.mkdir(mode=0o700, exist_ok=True)
-        path = folder / f"{self.new_name(keep)}.db"
+        parent = self.kept_folder if keep else self.folder
+        parent.mkdir(mode=0o700, exist_ok=True)
+        name = self.new_name(keep)
+        path = parent / name / f"{name}.db"
+        path.parent.mkdir()
         path.touch()
         return self.nowhere.named(str(path))
 
@@ -40,14 +46,24 @@ class FileHost(Host):
             shutil.copyfile(source.name + suffix, copy.name + suffix)
         if _state(source.name) != before:
             raise InputError(f"{source.name} changed while it was read. Stop its writer, or give a backup.")
+        if self._owns(source):
+            _copy_neighbours(Path(source.name), Path(copy.name))
         if len(before) > 1:
-            with copy.connect() as session:
+            with copy.connect(read_only=True) as session:
                 session.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         return copy
 
     def drop(self, database: Database) -> None:
-        for suffix in ("", "-shm", *_SIDECARS):
-            Path(database.name + suffix).unlink(missing_ok=True)
+        if not self._owns(database):
+            raise HarnessError(f"{database.name} is no scratch database of this run, so it is not dropped.")
+        try:
+            shutil.rmtree(Path(database.name).parent)
+        except OSError as error:  # it is gone already, or goes with the run's folder
+            _log.debug("Cannot remove the folder of %s: %s", database.name, error)
+
+    def _owns(self, database: Database) -> bool:
+        path = Path(database.name)
+        return path.parent in (self.folder / path.stem, self.kept_folder / path.stem)
 
     def are_identical(self, one: Database, other: Database) -> bool:
         is_all_in_the_files = all(_state(database.name).keys() == {""} for database in (one, other))
@@ -88,6 +104,19 @@ class FileHost(Host):
         commits = Commits(Path(login.name).name, watcher, last_statement)
         with syscalls.supervised(folder, commits.see, blind) as orders:
             yield Tapped(login, {"HARNESS_STATEMENT": str(note), **_HOOK}, orders)
+
+
+def _copy_neighbours(source: Path, copy: Path) -> None:
+    """What is named after the source is named after the copy, where a subject will look for it."""
+    own = {source.name + suffix for suffix in ("", "-shm", *_SIDECARS)}
+    for neighbour in source.parent.iterdir():
+        if neighbour.name in own:
+            continue
+        target = copy.with_name(neighbour.name.replace(source.stem, copy.stem))
+        if neighbour.is_symlink() or neighbour.is_file():
+            shutil.copy2(neighbour, target, follow_symlinks=False)
+        elif neighbour.is_dir():
+            shutil.copytree(neighbour, target, symlinks=True)
 
 
 def _state(path: str) -> dict[str, tuple[int, int]]:
