@@ -71,7 +71,7 @@ def _check_tar(path: Path, unpacked: str) -> None:
         with tarfile.open(unpacked, "r:") as tar:
             tar.getmembers()
     except tarfile.TarError as error:
-        raise _damaged(path, str(error)) from None
+        raise _damaged(path, f"tar format: {error}") from None
 
 
 def _check_data_files(folder: Path) -> None:
