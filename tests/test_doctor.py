@@ -105,25 +105,30 @@ def test_a_user_that_cannot_make_roles_is_unavailable_as_in_a_run(ask, lab, serv
     modest, variable = lab.database(server_engine), get_engine(server_engine).url_variable
     status, said = ask("--engine", server_engine, **{variable: url_of(modest)})
     assert (status, f"{variable}: Its user lacks CREATE" in said) == (3, True), said
-    lab.suite(server_engine, "CREATE TABLE t (a integer);", "INSERT INTO t VALUES (1);")
-    assert lab.cli("run", **{variable: url_of(modest)}).returncode == 3
+    suite = lab.suite(server_engine, "CREATE TABLE t (a integer);", "INSERT INTO t VALUES (1);")
+    suite.write_text(
+        suite.read_text().replace(f'engines = ["{server_engine}"]', f'default_engines = ["sqlite", "{server_engine}"]')
+    )
+    lab.write("old/database.sql", "CREATE TABLE t (a integer);")
+    lab.write(f"old/{get_engine(server_engine).dump_name}", "CREATE TABLE t (a integer);")
+    result = lab.cli("run", "--store", "old", **{variable: url_of(modest)})
+    assert [cell["verdict"] for cell in lab.measurement()["cells"]] == ["pass", "error"]
+    assert (result.returncode, f"{variable}: Its user lacks CREATE" in " ".join(result.stdout.split())) == (3, True)
 
 
 def test_docker_is_asked_and_starts_nothing(ask, monkeypatch):
     """Against a stand-in daemon. No container has run."""
-    from testcontainers.core.config import testcontainers_config
+    from testcontainers.core.config import ConnectionMode, testcontainers_config
 
-    monkeypatch.setattr(testcontainers_config, "tc_host_override", "localhost")
+    monkeypatch.setattr(testcontainers_config, "connection_mode_override", ConnectionMode.docker_host)
     # A socket's path is short.
     with tempfile.TemporaryDirectory() as temp, StandInDaemon(Path(temp, "socket"), get_engine("mysql")) as daemon:
-        reply, images = daemon.reply, []
-        daemon.reply = lambda method, path, body: images if path.endswith("/images/json") else reply(method, path, body)
         asked = ("--engine", "mysql", "--servers", "container")
         assert ask(*asked, DOCKER_HOST=f"unix://{temp}/socket") == (
             0,
             "mysql download container: Docker will pull the image mysql:8.4",
         )
-        images.append({"Id": "0"})
+        daemon.pulled = True
         assert ask(*asked, DOCKER_HOST=f"unix://{temp}/socket") == (0, "mysql ready container: the image mysql:8.4")
     assert daemon.created == []
     assert ask(*asked)[0] == 3

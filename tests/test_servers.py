@@ -1,6 +1,7 @@
 """Where servers come from, and that nothing outlives its run."""
 
 import json
+import logging
 import os
 import shlex
 import shutil
@@ -19,7 +20,8 @@ from support.processes import eventually, processes_under
 from harness.engines import get_engine
 from harness.engines.host import Charset
 from harness.engines.settings import Settings
-from harness.errors import HarnessError, UnavailableError
+from harness.errors import HarnessError, InputError, UnavailableError
+from harness.run.scratch import Scratch
 from harness.servers import blank, conda, local
 from harness.servers.choice import Choice
 from harness.servers.folder import RunFolder, new_run_id
@@ -153,7 +155,7 @@ def test_binaries_on_path_serve_only_in_the_version_asked_for(monkeypatch):
 
 
 def test_when_no_source_serves_each_is_named(lab, monkeypatch):
-    def no_such_version(packages, version):
+    def no_such_version(packages, version, additions):
         raise UnavailableError("there is no such package")
 
     monkeypatch.delenv("HARNESS_MYSQL_URL", raising=False)
@@ -173,7 +175,10 @@ def test_an_install_that_died_halfway_is_made_again_with_a_progress_line(tmp_pat
     monkeypatch.setattr(conda, "cache_folder", lambda: tmp_path)
     (tmp_path / "servers/bzip2-1/bin").mkdir(parents=True)
     assert conda.installed(["bzip2"], "1") is None
-    assert (conda.install(["bzip2"], "1") / "bzip2").exists()
+    usual = os.umask(0o077)
+    programs = conda.install(["bzip2"], "1")
+    assert os.umask(usual) == 0o077
+    assert ((programs / "bzip2").exists(), programs.stat().st_mode & 0o777) == (True, 0o755)
     assert "Installing bzip2 1.* from conda-forge" in capfd.readouterr().err
     conda.install(["bzip2"], "1")
     assert capfd.readouterr().err == ""
@@ -226,14 +231,74 @@ def test_a_container_is_bound_to_loopback_and_removed(lab, server_engine, temp):
             DOCKER_HOST=f"unix://{temp}/docker.sock",
             HARNESS_SERVERS="container",
             TESTCONTAINERS_CONNECTION_MODE="docker_host",
-            TC_HOST="localhost",
         )
     assert result.returncode == 0, result.stdout
     (created,) = daemon.created
     assert created["Image"] == {"postgres": "postgres:17", "mysql": "mysql:8.4"}[server_engine]
     assert list(created["HostConfig"]["PortBindings"].values()) == [[{"HostIp": "127.0.0.1", "HostPort": ""}]]
     assert created["Cmd"] == get_engine(server_engine).recipe.container("")[1]
+    assert created["HostConfig"]["ShmSize"] == 2**30
+    assert f"Pulling the image {created['Image']}" in result.stderr
     assert daemon.removed
+
+
+def test_a_suite_names_its_image_which_may_not_hold_another_version_than_a_cell_names(lab, temp):
+    suite = lab.suite("postgres", OLD, "INSERT INTO t VALUES (2);")
+    suite.write_text('images = { postgres = "postgis/postgis:17-3.5" }\n' + suite.read_text())
+    with StandInDaemon(temp / "docker.sock", get_engine("postgres")) as daemon:
+        daemon.pulled = True
+        docker = {"DOCKER_HOST": f"unix://{temp}/docker.sock", "TESTCONTAINERS_CONNECTION_MODE": "docker_host"}
+        result = lab.cli("run", "--server-version", "postgres=16", HARNESS_SERVERS="container", **docker)
+    assert [created["Image"] for created in daemon.created] == ["postgis/postgis:17-3.5"]
+    assert (result.returncode, result.stderr, daemon.removed) == (3, "", True)
+    assert "holds version 17" in lab.measurement()["cells"][0]["findings"][0]["message"]
+
+
+@pytest.mark.parametrize("mode", ["bridge_ip", "gateway_ip"])
+def test_no_container_starts_where_dockers_loopback_may_not_be_ours(temp, monkeypatch, mode):
+    from testcontainers.core.config import ConnectionMode, testcontainers_config
+
+    monkeypatch.setattr(testcontainers_config, "connection_mode_override", ConnectionMode(mode))
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{temp}/docker.sock")
+    engine = get_engine("postgres")
+    with (
+        StandInDaemon(temp / "docker.sock", engine) as daemon,
+        pytest.raises(UnavailableError, match="set TESTCONTAINERS_CONNECTION_MODE=docker_host"),
+        provide(engine, Choice("container"), "x"),
+    ):
+        pytest.fail("a server started")
+    assert daemon.created == []
+
+
+def test_sqld_is_asked_for_by_its_image_tag():
+    label = "libsql-remote@v0.24.32"
+    assert get_engine(label).name == "libsql-remote"
+    assert Choice().of(label) == Choice.parse("auto", ["libsql-remote=v0.24.32"])
+    for wrong in ("postgres@v17", "libsql-remote@v", "libsql-remote@../x"):
+        with pytest.raises(InputError, match="names no server version"):
+            get_engine(wrong)
+
+
+def test_a_server_that_dies_is_reported_without_a_traceback(temp, monkeypatch, capfd):
+    monkeypatch.setattr(tempfile, "tempdir", str(temp))
+    monkeypatch.setenv("TMPDIR", str(temp))
+    with Scratch(Choice("conda")) as scratch:
+        server = scratch.server("postgres")
+        postmaster = int((server.folder / "data/postmaster.pid").read_text().split()[0])
+        os.kill(postmaster, signal.SIGQUIT)
+        eventually(lambda: not server.folder.exists())
+    said = capfd.readouterr().err
+    assert ("The postgres server died during the run" in said, "immediate shutdown" in said) == (True, True)
+    assert ("Traceback" in said, list(temp.iterdir())) == (False, [])
+
+
+def test_the_keeper_logs_the_providers_that_it_tries_if_we_log(lab, monkeypatch, caplog, capfd):
+    url = lab.shared.host("postgres").admin.url
+    monkeypatch.setenv("HARNESS_POSTGRES_URL", url.render_as_string(hide_password=False))
+    with caplog.at_level(logging.DEBUG, "harness"), Scratch(Choice()) as scratch:
+        scratch.server("postgres")
+    said = capfd.readouterr().err
+    assert ("The provider url serves postgres at" in said, url.password in said) == (True, False)
 
 
 def test_work_is_done_once_for_all_who_share_a_run(tmp_path, monkeypatch):

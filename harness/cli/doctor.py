@@ -27,4 +27,6 @@ def doctor(engines: tuple[str, ...], servers: str, versions: list[str]) -> int:
         lines += [f"{'':{width}}  {'':11}    {other}" for other in diagnosis.others]
         click.echo(printable(without_passwords("\n".join(lines))))
     missing = [diagnosis.state == "unavailable" for diagnosis in found.values()]
-    return UnavailableError.exit_status if (any if engines else all)(missing) else 0
+    if all(missing) or (engines and any(missing)):
+        return UnavailableError.exit_status
+    return 0

@@ -41,8 +41,8 @@ def get_engine(label: str) -> Engine:
     if name not in ENGINES:
         raise unknown("engine", name, ENGINES)
     engine: Engine = import_module(f"harness.engines.{_MODULES[name]}").ENGINE
-    if at and not (engine.recipe and version.isascii() and all(map(str.isdecimal, version.split(".")))):
-        raise InputError(f"{label!r} names no server version. Write postgres@16 or mysql@8.0.")
+    if at and not (engine.recipe and engine.recipe.takes_version(version)):
+        raise InputError(f"{label!r} names no server version. Write postgres@16, mysql@8.0 or libsql-remote@v0.24.32.")
     return engine
 
 

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import re
 import signal
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from sqlalchemy import URL
+
+    from harness.engines.session import Session
+    from harness.engines.settings import SettingRules
 
 Command = Sequence[str | Path]
 
@@ -19,6 +23,9 @@ class Recipe(ABC):
 
     default_version: str
     image: str
+    version_pattern = r"v?[0-9]+(\.[0-9]+)*|latest"  # the image's tag
+    setting_rules: SettingRules | None = None  # None where a posture can set nothing by name
+    extension_packages: Mapping[str, str] = {}  # conda-forge's, by the extensions that they add
 
     @abstractmethod
     def admin_url(self, host: str, port: int, password: str) -> str: ...
@@ -27,10 +34,32 @@ class Recipe(ABC):
     def container(self, password: str) -> tuple[dict[str, str], list[str]]:
         """The official image's environment and arguments."""
 
+    def takes_version(self, version: str) -> bool:
+        return re.fullmatch(self.version_pattern, version) is not None
+
+    def flags(self, settings: Mapping[str, str]) -> list[str]:
+        """To start a server with server-wide settings. They follow its usual flags, which they override."""
+        return self.setting_rules.flags(settings) if self.setting_rules else []
+
+    def extensions_in(self, sql: str) -> set[str]:
+        """Those that this part of a dump seems to create."""
+        return set()
+
+    def extensions_called(self, names: Iterable[str]) -> tuple[str, ...]:
+        """The engine's own names for a suite's extensions. There are none if it has no extensions."""
+        return ()
+
+    def available_extensions(self, session: Session) -> set[str]:
+        return set()
+
+    def packages_for(self, extensions: Iterable[str]) -> list[str]:
+        return sorted({self.extension_packages[name] for name in extensions if name in self.extension_packages})
+
 
 class LocalRecipe(Recipe):
     """For binaries on this machine too."""
 
+    version_pattern = r"[0-9]+(\.[0-9]+)*"
     oldest_major: int
     program: str  # the server's
     usual_folders: tuple[str, ...] = ()  # glob patterns, where packages put it off the PATH

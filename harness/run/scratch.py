@@ -1,16 +1,21 @@
 """One process's share of a run's servers."""
 
+import re
 import shlex
+from functools import partial
 from typing import Self
 
 from harness.engines import Database, get_engine
 from harness.engines.host import Charset, Host
 from harness.engines.recipe import LocalRecipe
 from harness.engines.settings import Settings
+from harness.errors import HarnessError, InputError
+from harness.servers.allocation import server_with, way_to_get
 from harness.servers.choice import Choice
 from harness.servers.folder import RunFolder, new_run_id
 from harness.servers.keeper import Server, server_for
-from harness.servers.needs import USUAL, Needs
+from harness.servers.needs import USUAL, Needs, missing_extensions
+from harness.stores.extensions import extensions_of
 from harness.stores.restore import restore
 from harness.stores.store import Store
 
@@ -35,33 +40,63 @@ class Scratch:
 
     def server(self, engine: str, needs: Needs = USUAL) -> Server:
         if (engine, needs) not in self._servers:
-            self._servers[engine, needs] = server_for(engine, self.folder, self.choice, self.progress)
+            start = partial(server_for, engine, self.folder, self.choice, self.progress)
+            if needs == USUAL:
+                self._servers[engine, needs] = start(needs)
+            else:
+                self._servers[engine, needs] = self.folder.once(
+                    ("needs", engine, needs), lambda: server_with(needs, start)
+                )
         return self._servers[engine, needs]
 
     def host(self, engine: str, settings: Settings | None = None, needs: Needs = USUAL) -> Host:
         """With a login ready for `settings`."""
-        host = self.server(engine, needs).host
-
-        def prepare(settings: Settings) -> None:
-            probe = host.create(Charset())
-            host.prepare(settings, probe)
-            host.drop(probe)
-
+        server = self.server(engine, needs)
         if settings and settings != Settings():
-            self.folder.once(("login", engine, needs, settings), lambda: prepare(settings))
-        return host
+            # Different needs may lead to one server, and its login is made once.
+            self.folder.once(("login", engine, server.admin, settings), lambda: _prepare(server, settings))
+        return server.host
 
     def restore(
         self, store: Store, engine: str, superuser: bool, charset: str | None = None, needs: Needs | None = None
     ) -> Database:
         """With no `needs`, on a server that has what the store itself needs."""
+        if needs is None:
+            needs = Needs(likely_extensions=extensions_of([store], engine))
         settings = Settings(superuser=superuser)
-        return restore(store, get_engine(engine), self.host(engine, settings, needs or USUAL), settings, charset)
+        host = self.host(engine, settings, needs)
+        try:
+            return restore(store, get_engine(engine), host, settings, charset)
+        except InputError as error:
+            _blame_missing_extension(self.server(engine, needs), needs, error)
+            raise
 
     def way_to_open(self, database: Database, engine: str, needs: Needs) -> str:
         recipe, folder = database.engine.recipe, self.server(engine, needs).folder
         if not isinstance(recipe, LocalRecipe):
             return shlex.join(["sqlite3", database.name])
-        return shlex.join(
-            ["upgrade-harness", "open", str(folder), database.name] if folder else recipe.client(database.url)[1]
-        )
+        if folder:
+            return shlex.join(["upgrade-harness", "open", str(folder), database.name])
+        return shlex.join(recipe.client(database.url)[1])
+
+
+def _prepare(server: Server, settings: Settings) -> None:
+    host, admin = server.host, server.admin
+    probe = host.create(Charset())
+    host.prepare(settings, probe)
+    rules = probe.engine.recipe and probe.engine.recipe.setting_rules
+    if admin and rules and settings.others:
+        server_wide = rules.server_wide(admin, dict(settings.others))
+        if of_sessions := {name: value for name, value in settings.others if name not in server_wide}:
+            rules.pass_on(admin, host.login(probe, settings), of_sessions)
+    host.drop(probe)
+
+
+def _blame_missing_extension(server: Server, needs: Needs, error: InputError) -> None:
+    """Raise if a restore failed for want of an extension, which is no fault of the dump."""
+    if server.admin is None:
+        return
+    for name in missing_extensions(server.admin, needs.likely_extensions):
+        if re.search(rf'extension "{name}"|/{name}\.control', str(error)):
+            way_out = way_to_get(server.admin.engine, [name], is_named=not server.host.is_ours)
+            raise HarnessError(f"{error}\nThe server lacks the extension {name}. {way_out}") from None

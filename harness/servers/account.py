@@ -22,5 +22,7 @@ def hand_over(path: Path) -> None:
 
 def can_reach(path: Path) -> bool:
     """Whether the server's user can get to a path. Root's home is usually closed to it."""
+    if not unprivileged():
+        return True
     folders = (folder for folder in (path.resolve(), *path.resolve().parents) if folder.exists())
-    return not unprivileged() or all(folder.stat().st_mode & stat.S_IXOTH for folder in folders)
+    return all(folder.stat().st_mode & stat.S_IXOTH for folder in folders)

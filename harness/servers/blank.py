@@ -1,10 +1,10 @@
 """Keep a server's new data directory in the cache, for MySQL takes longer to make one than to run a cell."""
 
 import hashlib
+import logging
 import os
 import shutil
 import zlib
-from contextlib import suppress
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
@@ -12,6 +12,8 @@ from harness.engines.recipe import LocalRecipe
 from harness.servers.account import hand_over
 from harness.servers.conda import cache_folder
 from harness.servers.folder import locked
+
+logger = logging.getLogger(__name__)
 
 
 class BlankData:
@@ -26,7 +28,8 @@ class BlankData:
         try:
             with ZipFile(self.archive) as archive:
                 archive.extractall(data)
-        except (OSError, EOFError, BadZipFile, zlib.error):
+        except (OSError, EOFError, BadZipFile, zlib.error) as error:
+            logger.debug("Making a new data directory, for the cache has none to use: %s", error)
             shutil.rmtree(data, ignore_errors=True)
             return False
         for path in (data, *data.rglob("*")):
@@ -35,10 +38,12 @@ class BlankData:
 
     def keep(self, data: Path) -> None:
         part = self.archive.with_suffix(".part")
-        with suppress(OSError):
+        try:
             part.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds the server's TLS keys
             with locked(part.with_suffix(".lock")):
                 with ZipFile(part, "w", ZIP_DEFLATED, compresslevel=1) as archive:
                     for path in data.rglob("*"):
                         archive.write(path, path.relative_to(data))
                 part.replace(self.archive)
+        except OSError as error:
+            logger.debug("Cannot keep the new data directory in the cache: %s", error)

@@ -29,7 +29,10 @@ class Choice:
         chosen = {}
         for text in versions:
             engine, _, version = text.partition("=")
-            if not (get_engine(engine).recipe and all(map(str.isdecimal, version.split(".")))):
-                raise InputError(f"{text!r} is no server version. Write postgres=16 or mysql=8.0.")
+            recipe = get_engine(engine).recipe
+            if not (recipe and recipe.takes_version(version)):
+                raise InputError(
+                    f"{text!r} is no server version. Write postgres=16, mysql=8.0 or libsql-remote=v0.24.32."
+                )
             chosen[engine] = version
         return cls(provider, chosen, keep)

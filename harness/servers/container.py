@@ -1,17 +1,20 @@
-"""Run a server in the engine's official image, through testcontainers."""
+"""Run a server in a container, on the Docker daemon that testcontainers finds."""
 
 import os
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from harness.engines import Engine, database_at
 from harness.errors import UnavailableError, missing_extra
-from harness.servers.running import Running, wait_for
+from harness.servers.running import Running, StoppedError, wait_for
 
 _LOOPBACK = "127.0.0.1"
 _ANSWER_SECONDS = 5
+_SHARED_MEMORY = "1g"  # Docker's 64 MB is too little for PostgreSQL's parallel queries
 _SIGNS_OF_DOCKER = (
     "/var/run/docker.sock",
     "~/.docker/run/docker.sock",
@@ -21,57 +24,71 @@ _SIGNS_OF_DOCKER = (
 
 
 @contextmanager
-def started(engine: Engine, version: str, password: str, keep: bool) -> Iterator[Running]:
+def started(engine: Engine, image: str, password: str, keep: bool, flags: Sequence[str] = ()) -> Iterator[Running]:
     recipe = engine.recipe
     assert recipe
-    core = _testcontainers(keep)
-    # Its reaper listens on every interface, and our keeper already outlives a killed run.
-    core.config.testcontainers_config.ryuk_disabled = True
     environment, arguments = recipe.container(password)
+    inner_port = f"{engine.default_port}/tcp"
     with ExitStack() as stack:
         with _explaining(password):
-            container = core.container.DockerContainer(f"{recipe.image}:{version}", env=environment)
-            container.with_command(arguments)
-            stack.callback(container.stop)
-            # `with_bind_ports` takes no address; Docker's client reads this pair as one, with any free port.
-            container.ports[f"{engine.default_port}/tcp"] = (_LOOPBACK, None)
-            _check_host(container.get_docker_client())
+            docker = stack.enter_context(_docker(keep))
+            image = _full_name(image)
+            if not docker.api.images(image, quiet=True):
+                print(f"Pulling the image {image} ...", file=sys.stderr, flush=True)
+                docker.images.pull(image)
+            # testcontainers' own class would start a reaper that listens on every interface. Our keeper does its job.
+            container = docker.containers.create(
+                image,
+                [*arguments, *flags],
+                environment=environment,
+                ports={inner_port: (_LOOPBACK, None)},
+                shm_size=_SHARED_MEMORY,
+                detach=True,
+            )
+            stack.callback(_remove, container, password)
             container.start()
-            port = int(container.get_exposed_port(engine.default_port))
+            if words := _last_words(container):
+                raise StoppedError(words)
+            port = int(container.ports[inner_port][0]["HostPort"])
         admin = database_at(recipe.admin_url(_LOOPBACK, port, password))
-        wait_for(admin, lambda: _last_words(container))
-        yield Running(admin, disposable=True)
+        wait_for(admin, partial(_last_words, container))
+        yield Running(admin, disposable=True, last_words=partial(_last_words, container))
 
 
 def has_image(image: str, keep: bool) -> bool:
     """Whether Docker has pulled it. Raises what `started` would, short of starting anything."""
-    core = _testcontainers(keep)
-    with _explaining():
-        docker = core.docker_client.DockerClient(timeout=_ANSWER_SECONDS)
-        with closing(docker.client):
-            _check_host(docker)
-            return bool(docker.client.api.images(image, quiet=True))
+    with _explaining(), _docker(keep, timeout=_ANSWER_SECONDS) as docker:
+        return bool(docker.api.images(_full_name(image), quiet=True))
 
 
-def _testcontainers(keep: bool) -> Any:
+@contextmanager
+def _docker(keep: bool, **options: int) -> Iterator[Any]:
+    """Docker's client, if the ports that it publishes on loopback can be reached from here."""
     if keep:
         raise UnavailableError("a container's databases cannot be kept.")
-    if not os.environ.get("DOCKER_HOST") and not any(
-        os.access(Path(s).expanduser(), os.F_OK) for s in _SIGNS_OF_DOCKER
-    ):
+    has_signs = any(os.access(Path(sign).expanduser(), os.F_OK) for sign in _SIGNS_OF_DOCKER)
+    if not (os.environ.get("DOCKER_HOST") or has_signs):
         raise UnavailableError("Docker is not running: there is no socket, and DOCKER_HOST is not set.")
     try:
-        import testcontainers.core.config
-        import testcontainers.core.container
-        import testcontainers.core.docker_client
+        from testcontainers.core.docker_client import DockerClient
     except ImportError:
         raise missing_extra("A container", "containers") from None
-    return testcontainers.core
+    found = DockerClient(**options)
+    with closing(found.client):
+        if found.host() not in ("localhost", _LOOPBACK):
+            raise UnavailableError("Docker runs on another host, and the harness's servers use loopback only.")
+        if found.get_connection_mode().name != "docker_host":
+            raise UnavailableError(
+                "the harness runs inside a container, whose loopback may not be Docker's. If it is, as with Docker "
+                "in Docker or the host's network, set TESTCONTAINERS_CONNECTION_MODE=docker_host."
+            )
+        yield found.client
 
 
-def _check_host(docker: Any) -> None:
-    if docker.host() not in ("localhost", _LOOPBACK):
-        raise UnavailableError("Docker runs on another host, and the harness's servers use loopback only.")
+def _full_name(image: str) -> str:
+    from testcontainers.core.config import testcontainers_config
+
+    return f"{testcontainers_config.hub_image_name_prefix}{image}"
 
 
 @contextmanager
@@ -82,9 +99,26 @@ def _explaining(password: str = "") -> Iterator[None]:
         raise
     except Exception as error:  # from Docker's client, requests or testcontainers
         words = " ".join(str(error).split())
-        raise UnavailableError((words.replace(password, "***") if password else words)[:400]) from None
+        if password:
+            words = words.replace(password, "***")
+        raise UnavailableError(words[:400]) from None
+
+
+def _remove(container: Any, password: str) -> None:
+    try:
+        with _explaining(password):
+            container.remove(force=True, v=True)
+    except UnavailableError as error:
+        name = container.short_id
+        print(f"Could not remove the container {name}. Run docker rm --force {name}. {error}", file=sys.stderr)
 
 
 def _last_words(container: Any) -> str | None:
-    container.reload()
-    return b" ".join(container.get_logs()).decode(errors="replace")[-800:] if container.status == "exited" else None
+    try:
+        with _explaining():
+            container.reload()
+            if container.status not in ("exited", "dead"):
+                return None
+            return " ".join(container.logs().decode(errors="replace").split())[-800:] or "it left no log."
+    except UnavailableError as error:
+        return f"Docker no longer knows of its container: {error}"

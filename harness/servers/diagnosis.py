@@ -27,7 +27,9 @@ def diagnose(label: str, choice: Choice) -> Diagnosis:
     engine = get_engine(label)
     try:
         engine.dbapi  # noqa: B018  without its driver, no source is of use
-        return _of_server(engine, choice.of(label)) if engine.recipe else _of_library(engine)
+        if engine.recipe:
+            return _of_server(engine, choice.of(label))
+        return _of_library(engine)
     except HarnessError as error:
         return Diagnosis("unavailable", str(error))
 
@@ -50,10 +52,13 @@ def _of_server(engine: Engine, choice: Choice) -> Diagnosis:
             continue
         if chosen:
             others.append(f"{name}, if the download fails: {offer.what}")
-        chosen = chosen or ("download" if offer.downloads else "ready", f"{name}: {offer.what}")
+        else:
+            chosen = ("download" if offer.downloads else "ready", f"{name}: {offer.what}")
         if not offer.downloads:
             break
-    return Diagnosis(*chosen or ("unavailable", _way_out(engine, choice)), tuple(others))
+    if chosen is None:
+        return Diagnosis("unavailable", _way_out(engine, choice), tuple(others))
+    return Diagnosis(*chosen, tuple(others))
 
 
 def _way_out(engine: Engine, choice: Choice) -> str:

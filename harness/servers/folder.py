@@ -6,6 +6,7 @@ ended, exactly when nobody holds one.
 
 import fcntl
 import hashlib
+import logging
 import os
 import pickle
 import secrets
@@ -13,12 +14,14 @@ import shutil
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from itertools import cycle
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
 from harness.errors import HarnessError
+
+logger = logging.getLogger(__name__)
 
 Value = TypeVar("Value")
 
@@ -88,9 +91,11 @@ class RunFolder:
         """Remove what this user's killed runs left."""
         for lease in self.path.parent.glob(f"{PREFIX}{'?' * len(self.run_id)}/lease"):
             other = RunFolder(lease.parent.name.removeprefix(PREFIX))
-            with suppress(OSError):  # another run may be sweeping too
+            try:
                 if other._is_ours() and other.is_over():
                     other._remove()
+            except OSError as error:  # another run may be sweeping too
+                logger.debug("Leaving %s: %s", other.path, error)
 
     def once(self, key: object, make: Callable[[], Value]) -> Value:
         """The first process to ask does the work, and all get its result, or its error."""
@@ -139,8 +144,11 @@ class RunFolder:
 
     def _remove(self) -> None:
         for keeper in self.path.glob("*.keeper"):
-            with suppress(FileNotFoundError), locked(keeper):
-                continue
+            try:
+                with locked(keeper):  # a keeper holds it until its server has gone
+                    logger.debug("The keeper of %s has ended", keeper.stem)
+            except FileNotFoundError:
+                logger.debug("Another process has removed %s", self.path)
         for temp in {self.path.parent, SHARED_TEMP}:
             for server in temp.glob(f"{self.path.name}-*"):
                 if not server.name.endswith("-kept"):

@@ -1,8 +1,10 @@
-"""One process an engine, which gets the server, holds the run's lock on it, and cleans up when the run is over.
+"""One process a server, which gets it, holds the run's lock on it, and cleans up when the run is over.
 
 It belongs to no worker, so all can share it, and it is there to clean up after one that was killed.
 """
 
+import hashlib
+import logging
 import pickle
 import secrets
 import signal
@@ -10,41 +12,65 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from harness.engines import get_engine
+from harness.engines import Database, get_engine
 from harness.engines.host import Host
 from harness.errors import HarnessError, UnavailableError
 from harness.servers.choice import Choice
 from harness.servers.folder import RunFolder, locked
+from harness.servers.needs import USUAL, Needs
 from harness.servers.providers import provide
+from harness.servers.running import Running
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Server:
     host: Host
     folder: Path | None = None  # a local server's
+    admin: Database | None = None  # None for an engine that needs no server
 
     @cached_property
     def version(self) -> str:
         return self.host.version()
 
 
-def server_for(label: str, folder: RunFolder, choice: Choice, progress: int) -> Server:
-    """The run's one server of that engine and version. An install writes its progress to the descriptor `progress`."""
+@dataclass(frozen=True)
+class _Order:
+    """What a keeper is told."""
+
+    label: str
+    run_id: str
+    choice: Choice
+    needs: Needs
+    log_level: int
+
+    @property
+    def name(self) -> str:
+        """Tells this server's files from those of the run's other servers."""
+        if self.needs == USUAL:
+            return self.label
+        return f"{self.label}-{hashlib.sha256(repr(self.needs).encode()).hexdigest()[:8]}"
+
+
+def server_for(label: str, folder: RunFolder, choice: Choice, progress: int, needs: Needs = USUAL) -> Server:
+    """The run's one server for that engine, version and needs. Its keeper writes to the descriptor `progress`."""
     engine = get_engine(label)
     engine.dbapi  # noqa: B018  a missing driver is reported before any server starts
     if engine.recipe is None:
         return Server(engine.host(folder.run_id, folder.path, None, ""))
-    return folder.once(("server", label), lambda: _spawn(label, folder, choice.of(label), progress))
+    # The keeper cannot log to our handlers, so it prints only if the harness's own logger was asked to speak.
+    order = _Order(label, folder.run_id, choice.of(label), needs, logging.getLogger("harness").level)
+    return folder.once(("server", order.name), lambda: _spawn(order, folder, progress))
 
 
-def _spawn(label: str, folder: RunFolder, choice: Choice, progress: int) -> Server:
+def _spawn(order: _Order, folder: RunFolder, progress: int) -> Server:
     # The keeper inherits this lock and holds it for life; whoever leaves last waits for it.
-    with locked(folder.path / f"{label}.keeper") as alive:
+    with locked(folder.path / f"{order.name}.keeper") as alive:
         keeper = subprocess.Popen(
             [sys.executable, "-P", "-c", f"from {__name__} import main; main()"],
             stdin=subprocess.PIPE,
@@ -57,40 +83,58 @@ def _spawn(label: str, folder: RunFolder, choice: Choice, progress: int) -> Serv
     assert keeper.stdin
     assert keeper.stdout
     with keeper.stdin as request:
-        pickle.dump((label, folder.run_id, choice), request)
+        pickle.dump(order, request)
     with keeper.stdout as reply:
         try:
             answer: Server | HarnessError = pickle.load(reply)
         except EOFError:
-            raise UnavailableError(f"The process that starts {label} ended without a word.") from None
+            raise UnavailableError(f"The process that starts {order.label} ended without a word.") from None
     if isinstance(answer, HarnessError):
         raise answer
     return answer
 
 
 def main() -> None:
-    label, run_id, choice = pickle.load(sys.stdin.buffer)
-    engine, folder = get_engine(label), RunFolder(run_id)
+    order: _Order = pickle.load(sys.stdin.buffer)
+    logging.basicConfig(format="%(name)s: %(message)s")
+    logging.getLogger("harness").setLevel(order.log_level)
+    folder = RunFolder(order.run_id)
     signal.signal(signal.SIGTERM, _unwind)
     threading.Thread(target=_watch, args=[folder], daemon=True).start()
     try:
-        with provide(engine, choice, f"{folder.path.name}-{label}") as running:
-            host = engine.host(run_id, folder.path, running.admin.url, secrets.token_hex(16))
-            host.is_ours = running.is_ours
-            with host.claimed(disposable=running.disposable):
-                _answer(Server(host, running.folder))
-                while True:
-                    time.sleep(3600)
-    except HarnessError as error:
+        with provide(get_engine(order.label), order.choice, f"{folder.path.name}-{order.name}", order.needs) as running:
+            try:
+                _serve(running, folder)
+            finally:
+                if (words := running.last_words()) is not None:
+                    print(f"The {order.label} server died during the run. Its log ended with: {words}", file=sys.stderr)
+    except Exception as error:  # whatever it is, nobody above us could report it
+        logger.debug("The keeper of %s failed", order.label, exc_info=not isinstance(error, HarnessError))
         if sys.stdout.closed:
-            print(f"Could not clean up {label}; the next run will try again. {error}", file=sys.stderr)
-        else:
+            print(f"Could not clean up {order.label}; the next run will try again. {error}", file=sys.stderr)
+        elif isinstance(error, HarnessError):
             _answer(error)
+        else:
+            _answer(HarnessError(f"The process that starts {order.label} failed: {error!r}"))
+
+
+def _serve(running: Running, folder: RunFolder) -> None:
+    """Until the run is over, or the server dies."""
+    admin = running.admin
+    host = admin.engine.host(folder.run_id, folder.path, admin.url, secrets.token_hex(16))
+    host.is_ours = running.is_ours
+    with host.claimed(disposable=running.disposable):
+        _answer(Server(host, running.folder, admin))
+        while running.last_words() is None:
+            time.sleep(1)
 
 
 def _answer(answer: Server | HarnessError) -> None:
-    with suppress(BrokenPipeError), sys.stdout:
-        pickle.dump(answer, sys.stdout.buffer)
+    try:
+        with sys.stdout:
+            pickle.dump(answer, sys.stdout.buffer)
+    except BrokenPipeError:
+        logger.debug("The process that asked for the server has ended")
 
 
 def _watch(folder: RunFolder) -> None:

@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import logging
 import os
 import shutil
 import signal
@@ -9,20 +10,25 @@ import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from harness.engines import Database, Engine, database_at, get_engine
+from harness.engines import Database, DatabaseError, Engine, database_at, get_engine
+from harness.engines.host import ServerHost, is_scratch_name
 from harness.engines.recipe import Command, LocalRecipe
 from harness.errors import InputError, UnavailableError
 from harness.servers.account import can_reach, hand_over, unprivileged
 from harness.servers.blank import BlankData
 from harness.servers.folder import SHARED_TEMP
-from harness.servers.running import Running, wait_for
+from harness.servers.running import Running, StoppedError, wait_for
+
+logger = logging.getLogger(__name__)
 
 _PR_SET_PDEATHSIG = 1
+_LAST_LINES = 6
 
 
 def recipe_of(engine: Engine) -> LocalRecipe:
@@ -37,52 +43,84 @@ def is_version(found: str, wanted: str) -> bool:
 
 def find(recipe: LocalRecipe, version: str, cached: Path | None) -> Path:
     """The folder of the first binaries of that version: on PATH, where packages put them, or in the cache."""
-    on_path = [Path(found).resolve().parent for found in [shutil.which(recipe.program)] if found]
+    folders = sorted(recipe.packaged_folders(), reverse=True)
+    if on_path := shutil.which(recipe.program):
+        folders.insert(0, Path(on_path).resolve().parent)
+    if cached:
+        folders.append(cached)
     others = []
-    for folder in dict.fromkeys([*on_path, *sorted(recipe.packaged_folders(), reverse=True), *filter(None, [cached])]):
-        try:
-            banner = _banner(folder / recipe.program)
-        except OSError:
-            continue
-        if found := recipe.version_in(banner):
+    for folder in dict.fromkeys(folders):
+        if found := recipe.version_in(banner_of(folder / recipe.program, **unprivileged())):
             if is_version(found, version) and int(found.partition(".")[0]) >= recipe.oldest_major:
                 return folder
             others.append(found)
+    wanted = f"{recipe.program} {version}".strip()
     seen = f" (found {', '.join(others)})" if others else ""
-    raise UnavailableError(f"no {f'{recipe.program} {version}'.strip()} on PATH or in the cache{seen}.")
+    raise UnavailableError(f"no {wanted} on PATH or in the cache{seen}.")
 
 
-def _banner(program: Path) -> str:
-    return str(subprocess.run([program, "--version"], capture_output=True, text=True, cwd="/", **unprivileged()).stdout)
+def banner_of(program: Path, **account: Any) -> str:
+    """What `program --version` prints, or nothing if it does not run."""
+    command = [str(program.absolute()), "--version"]
+    try:
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, cwd="/", **account)
+    except OSError as error:
+        logger.debug("Passing over %s: %s", program, error)
+        return ""
+    return str(done.stdout)
 
 
 @contextmanager
-def started(engine: Engine, programs: Path, password: str, name: str, keep: bool) -> Iterator[Running]:
-    recipe = recipe_of(engine)
+def started(
+    engine: Engine, programs: Path, password: str, name: str, keep: bool, settings: Mapping[str, str] | None = None
+) -> Iterator[Running]:
+    """`settings` are server-wide ones."""
+    recipe, settings = recipe_of(engine), settings or {}
+    flags = recipe.flags(settings)
     temp = Path(tempfile.gettempdir())
-    folder = (temp if can_reach(temp) else SHARED_TEMP) / (f"{name}-kept" if keep else name)
+    if not can_reach(temp):
+        temp = SHARED_TEMP
+    folder = temp / (f"{name}-kept" if keep else name)
     folder.mkdir(mode=0o700)
+    logger.debug("Starting %s in %s", programs / recipe.program, folder)
     with ExitStack() as removal:
         removal.callback(shutil.rmtree, folder, ignore_errors=True)
         (folder / "secret").write_text(recipe.secret(password))
         hand_over(folder / "secret")
         hand_over(folder)
-        _initialise(recipe, programs, folder)
-        with _serving(engine, programs, folder, password, keep) as admin:
-            if keep:
-                kept = {"format": 1, "engine": engine.name, "programs": str(programs), "password": password}
-                (folder / "kept.json").write_text(json.dumps(kept))
-                removal.pop_all()
-            yield Running(admin, disposable=not keep, folder=folder)
+        _initialise(recipe, programs, folder, settings)
+        if keep:
+            kept = {"format": 1, "engine": engine.name, "programs": str(programs), "password": password, "flags": flags}
+            (folder / "kept.json").write_text(json.dumps(kept))
+        with _serving(engine, programs, folder, password, keep, flags) as running:
+            try:
+                yield running
+            finally:
+                if keep and _may_hold_kept_databases(running.admin, folder):
+                    removal.pop_all()
 
 
-def _initialise(recipe: LocalRecipe, programs: Path, folder: Path) -> None:
-    blank = BlankData(recipe, programs, _banner(programs / recipe.program)) if recipe.is_blank_until_served else None
-    if blank and blank.unpack(folder / "data"):
-        return
-    with _process(recipe.initialise(programs, folder), folder, signal.SIGKILL) as initialiser:
+def _may_hold_kept_databases(admin: Database, folder: Path) -> bool:
+    host = admin.engine.host("", folder, admin.url, "")
+    assert isinstance(host, ServerHost)
+    try:
+        with admin.connect() as session:
+            return any(map(is_scratch_name, host.databases(session)))
+    except DatabaseError as error:
+        logger.debug("Keeping %s, whose server does not answer: %s", folder, error)
+        return True
+
+
+def _initialise(recipe: LocalRecipe, programs: Path, folder: Path, settings: Mapping[str, str]) -> None:
+    flags = recipe.setting_rules.data_flags(settings) if recipe.setting_rules else []
+    blank = None
+    if recipe.is_blank_until_served and not flags:
+        blank = BlankData(recipe, programs, banner_of(programs / recipe.program, **unprivileged()))
+        if blank.unpack(folder / "data"):
+            return
+    with _process([*recipe.initialise(programs, folder), *flags], folder, signal.SIGKILL) as initialiser:
         if initialiser.wait():
-            raise UnavailableError(f"could not create a data directory: {_last_words(folder)}")
+            raise StoppedError(f"it could not create a data directory: {_last_words(initialiser, folder)}")
     if blank:
         blank.keep(folder / "data")
 
@@ -94,13 +132,15 @@ def reopened(folder: Path) -> Iterator[tuple[Database, Path]]:
         kept = json.loads((folder / "kept.json").read_text())
     except (OSError, ValueError):
         raise InputError(f"{folder} is not a server that --keep left.") from None
-    programs = Path(kept["programs"])
-    with _serving(get_engine(kept["engine"]), programs, folder.resolve(), kept["password"], keep=True) as admin:
-        yield admin, programs
+    engine, programs, flags = get_engine(kept["engine"]), Path(kept["programs"]), kept.get("flags", [])
+    with _serving(engine, programs, folder.resolve(), kept["password"], keep=True, flags=flags) as running:
+        yield running.admin, programs
 
 
 @contextmanager
-def _serving(engine: Engine, programs: Path, folder: Path, password: str, keep: bool) -> Iterator[Database]:
+def _serving(
+    engine: Engine, programs: Path, folder: Path, password: str, keep: bool, flags: Sequence[str]
+) -> Iterator[Running]:
     recipe = recipe_of(engine)
     stop = recipe.stop_cleanly if keep else recipe.stop_at_once
     # Another program can take the port between our choice and the server's bind.
@@ -108,14 +148,16 @@ def _serving(engine: Engine, programs: Path, folder: Path, password: str, keep: 
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
         admin = database_at(recipe.admin_url("127.0.0.1", port, password))
-        with _process(recipe.serve(programs, folder, port), folder, stop) as server:
+        with _process([*recipe.serve(programs, folder, port), *flags], folder, stop) as server:
+            last_words = partial(_last_words, server, folder)
             try:
-                wait_for(admin, lambda: None if server.poll() is None else _last_words(folder))
+                wait_for(admin, last_words)
             except UnavailableError as error:
                 if tries_left and "already in use" in str(error):
+                    logger.debug("The port %s was taken, so another is tried", port)
                     continue
                 raise
-            yield admin
+            yield Running(admin, disposable=not keep, folder=folder, last_words=last_words)
             return
 
 
@@ -140,9 +182,22 @@ def _process(command: Command, folder: Path, stop: signal.Signals) -> Iterator[s
         yield process
     finally:
         if process.poll() is None:
-            os.killpg(process.pid, stop)
+            try:
+                os.killpg(process.pid, stop)
+            except (ProcessLookupError, PermissionError) as error:  # macOS gives the second for one that has just ended
+                logger.debug("The server ended before it was stopped: %s", error)
         process.wait()
 
 
-def _last_words(folder: Path) -> str:
-    return " ".join((folder / "log").read_text(errors="replace").split())[-800:]
+def _last_words(process: subprocess.Popen[bytes], folder: Path) -> str | None:
+    """The end of its log, once it has stopped."""
+    if process.poll() is None:
+        return None
+    try:
+        lines = (folder / "log").read_text(errors="replace").splitlines()
+    except OSError as error:
+        lines = [f"Its log cannot be read: {error.strerror}."]
+    words = " ".join(" ".join(lines[-_LAST_LINES:]).split())[-800:]
+    if process.returncode < 0:
+        return f"{words} (It was killed by signal {-process.returncode}.)"
+    return words

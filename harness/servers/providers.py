@@ -1,19 +1,27 @@
 """Try each source of a server in turn, and say what was tried when none serves."""
 
+import logging
 import os
 import secrets
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 
 from harness.engines import Database, Engine, database_at
 from harness.engines.recipe import LocalRecipe
-from harness.errors import HarnessError, InputError, UnavailableError, missing_extra
+from harness.errors import HarnessError, InputError, UnavailableError
 from harness.servers import conda, container, local
 from harness.servers.choice import Choice
-from harness.servers.running import Running
+from harness.servers.needs import USUAL, Needs, differing_settings, missing_extensions
+from harness.servers.running import Running, StoppedError
+
+logger = logging.getLogger(__name__)
+
+
+class ServerFaultError(HarnessError):
+    """A named server answers, and is set so that no run can use it."""
 
 
 @dataclass(frozen=True)
@@ -31,30 +39,45 @@ class Source:
 
 
 @contextmanager
-def provide(engine: Engine, choice: Choice, folder_name: str) -> Iterator[Running]:
-    tried = []
-    with ExitStack() as stack:
-        for name, source in sources(engine, choice, folder_name).items():
+def provide(engine: Engine, choice: Choice, folder_name: str, needs: Needs = USUAL) -> Iterator[Running]:
+    """The settings in `needs` are server-wide ones."""
+    tried: dict[str, Exception] = {}
+    for name, source in sources(engine, choice, folder_name, needs).items():
+        logger.debug("Trying the provider %s for %s", name, engine.name)
+        with ExitStack() as stack:
             try:
                 running = stack.enter_context(source.start())
-            except InputError:
+                _check(running, needs, choice.versions.get(engine.name))
+            except (InputError, ServerFaultError):
                 raise
             except (HarnessError, OSError) as error:
-                tried.append(f"  {name}: {error}")
-            else:
-                yield running
-                return
-    raise UnavailableError("\n".join([f"No {engine.name} server could be had. Tried:", *tried]))
+                if needs.settings and isinstance(error, StoppedError):
+                    listed = ", ".join(f"{setting} = {value}" for setting, value in needs.settings)
+                    raise InputError(f"A posture sets {listed}. Correct that, for with it {error}") from None
+                logger.info("The provider %s does not serve %s: %s", name, engine.name, error)
+                tried[name] = error
+                continue
+            logger.info("The provider %s serves %s at %s", name, engine.name, running.admin.label)
+            if needs.image and "container" in tried:
+                print(f"The provider {name} stands in for {needs.image}: {tried['container']}", file=sys.stderr)
+            yield running
+            return
+    wanted = f" with the extension {', '.join(needs.extensions)}" if needs.extensions else ""
+    reasons = [f"  {name}: {error}" for name, error in tried.items()]
+    raise UnavailableError("\n".join([f"No {engine.name} server{wanted} could be had. Tried:", *reasons]))
 
 
-def sources(engine: Engine, choice: Choice, folder_name: str = "") -> dict[str, Source]:
+def sources(engine: Engine, choice: Choice, folder_name: str = "", needs: Needs = USUAL) -> dict[str, Source]:
     """By name, in the order in which they are tried."""
     recipe, asked = engine.recipe, choice.versions.get(engine.name)
     assert recipe
     version, password = asked or recipe.default_version, secrets.token_hex(16)
+    image = needs.image or f"{recipe.image}:{version}"
+    settings = dict(needs.settings)
+    additions = recipe.packages_for(needs.extensions)
 
     def start(programs: Path) -> AbstractContextManager[Running]:
-        return local.started(engine, programs, password, folder_name, choice.keep)
+        return local.started(engine, programs, password, folder_name, choice.keep, settings)
 
     def binaries(find: Callable[[LocalRecipe], Path]) -> Source:
         def look() -> Offer:
@@ -63,28 +86,51 @@ def sources(engine: Engine, choice: Choice, folder_name: str = "") -> dict[str, 
 
         return Source(look, lambda: start(find(local.recipe_of(engine))))
 
+    def of_the_version(recipe: LocalRecipe) -> Path:
+        cached = conda.installed(recipe.packages, version, additions)
+        if additions and cached:  # other binaries may lack the extensions
+            return cached
+        return local.find(recipe, version, cached)
+
     found = {
         "url": Source(
             lambda: _named_offer(engine, asked),
             lambda: nullcontext(Running(_named(engine, asked)[0], disposable=False, is_ours=False)),
         ),
         "container": Source(
-            lambda: _container_offer(f"{recipe.image}:{version}", choice.keep),
-            lambda: container.started(engine, version, password, choice.keep),
+            lambda: _container_offer(image, choice.keep),
+            lambda: container.started(engine, image, password, choice.keep, recipe.flags(settings)),
         ),
-        "local": binaries(lambda recipe: local.find(recipe, version, conda.installed(recipe.packages, version))),
+        "local": binaries(of_the_version),
         "conda": Source(
             lambda: _conda_offer(local.recipe_of(engine), version),
-            lambda: start(conda.install(local.recipe_of(engine).packages, version)),
+            lambda: start(conda.install(local.recipe_of(engine).packages, version, additions)),
         ),
     }
-    if choice.provider != "auto" or os.environ.get(engine.url_variable):
-        # A server that the user named is the one to test on: no other stands in for it.
-        name = "url" if choice.provider == "auto" else choice.provider
-        found = {name: found[name]}
+    if choice.provider != "auto":
+        found = {choice.provider: found[choice.provider]}
+    elif os.environ.get(engine.url_variable):
+        found = {"url": found["url"]}  # a server that the user named is the one to test on
     if "local" in found and isinstance(recipe, LocalRecipe) and not asked:
         found["local, any version"] = binaries(lambda recipe: local.find(recipe, "", None))
     return found
+
+
+def _check(running: Running, needs: Needs, version: str | None) -> None:
+    """Raise unless a server that has just started is what was asked for."""
+    admin = running.admin
+    if needs.image and version and isinstance(admin.engine.recipe, LocalRecipe):
+        with admin.connect() as session:
+            found = admin.engine.version(session)
+        if not local.is_version(found, version):
+            raise UnavailableError(f"the image {needs.image} holds version {found}, not {version}.")
+    if missing := missing_extensions(admin, needs.extensions):
+        raise UnavailableError(f"its server lacks the extension {', '.join(missing)}.")
+    if differing := differing_settings(admin, needs.settings):
+        raise InputError(
+            f"The {admin.engine.name} server did not take a posture's value: it started with {'; '.join(differing)}. "
+            "Give a value that it takes."
+        )
 
 
 def _named(engine: Engine, version: str | None) -> tuple[Database, str]:
@@ -98,23 +144,22 @@ def _named(engine: Engine, version: str | None) -> tuple[Database, str]:
         raise InputError(f"{variable}: {error}") from None
     if database.engine is not engine:
         raise InputError(f"{variable} names a {database.engine_name} database. Give it a {engine.name} URL.")
-    database = database if database.name or not engine.default_database else database.named(engine.default_database)
+    if engine.default_database and not database.name:
+        database = database.named(engine.default_database)
     try:
         with database.connect(read_only=True) as session:
-            found = engine.version(session)
+            found, faults = engine.version(session), engine.faults(session)
     except HarnessError as error:
         raise UnavailableError(f"{variable}: {error}") from None
     if version and not local.is_version(found, version):
         raise UnavailableError(f"{variable} names a server of version {found}, not {version}.")
+    if faults:
+        raise ServerFaultError(f"{variable}: {' '.join(faults)}")
     return database, found
 
 
 def _named_offer(engine: Engine, version: str | None) -> Offer:
     database, found = _named(engine, version)
-    # A run finds this out by trying.
-    with database.connect(read_only=True) as session:
-        if faults := engine.faults(session):
-            raise UnavailableError(f"{engine.url_variable}: {' '.join(faults)}")
     return Offer(f"version {found} at {database.label}, from {engine.url_variable}")
 
 
@@ -127,8 +172,7 @@ def _container_offer(image: str, keep: bool) -> Offer:
 def _conda_offer(recipe: LocalRecipe, version: str) -> Offer:
     if programs := conda.installed(recipe.packages, version):
         return Offer(str(programs / recipe.program))
-    if not find_spec("rattler"):
-        raise missing_extra("Installing a server", "servers")
+    conda.check_installer()
     cache = conda.cache_folder()
     nearest = next(folder for folder in (cache / "servers", cache, *cache.parents) if os.access(folder, os.F_OK))
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):

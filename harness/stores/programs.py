@@ -1,7 +1,6 @@
 """Find one of PostgreSQL's client programs, or install it."""
 
 import shutil
-import subprocess
 from functools import cache
 from pathlib import Path
 
@@ -14,13 +13,16 @@ from harness.servers import conda, local
 def postgres_program(name: str, major: int) -> Path:
     """The nearest to that version that is not older: it reads no newer server or archive, and writes for its own."""
     recipe = local.recipe_of(get_engine("postgres"))
-    cached = conda.cache_folder().glob(f"servers/{recipe.packages[0]}-*/complete")
-    folders = [*recipe.packaged_folders(), *(mark.with_name("bin") for mark in cached)]
+    folders = recipe.packaged_folders()
+    for mark in sorted(conda.cache_folder().glob(f"servers/{recipe.packages[0]}-*/complete")):
+        folders.append(mark.with_name("bin"))
+    programs = [folder / name for folder in folders]
+    if on_path := shutil.which(name):
+        programs.insert(0, Path(on_path))
     found: dict[int, Path] = {}
-    for program in filter(None, [shutil.which(name), *(shutil.which(name, path=folder) for folder in folders)]):
-        banner = subprocess.run([program, "--version"], capture_output=True, text=True, stdin=subprocess.DEVNULL)
-        if version := recipe.version_in(banner.stdout):
-            found.setdefault(int(version.partition(".")[0]), Path(program))
+    for program in programs:
+        if version := recipe.version_in(local.banner_of(program)):
+            found.setdefault(int(version.partition(".")[0]), program)
     if suitable := [version for version in found if version >= major]:
         return found[min(suitable)]
     try:

@@ -35,8 +35,8 @@ def _variables(value: object) -> object:
 
 
 TEXT_SCHEMA = {"type": "string"}
-_SCALARS = {"type": "object", "additionalProperties": {"type": ["string", "number", "boolean"]}}
+SCALARS_SCHEMA = {"type": "object", "additionalProperties": {"type": ["string", "number", "boolean"]}}
 
 EngineName = Annotated[str, AfterValidator(_engine)]
 EngineLabel = Annotated[str, AfterValidator(_engine_label)]
-Environment = Annotated[dict[str, str], BeforeValidator(_variables), WithJsonSchema(_SCALARS)]
+Environment = Annotated[dict[str, str], BeforeValidator(_variables), WithJsonSchema(SCALARS_SCHEMA)]

@@ -15,6 +15,7 @@ class StandInDaemon(ExitStack):
     def __init__(self, socket_path, engine):
         super().__init__()
         self.engine, self.created, self.removed, self.port = engine, [], False, None
+        self.pulled = False
         daemon = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -38,7 +39,13 @@ class StandInDaemon(ExitStack):
         self.callback(self.running.close)
 
     def reply(self, method, path, body):
-        if path.endswith("/containers/create"):
+        if path.endswith("/images/json"):
+            return [{"Id": "0"}] if self.pulled else []
+        if path.endswith("/networks"):
+            return []
+        if path.endswith("/images/create"):
+            self.pulled = True
+        elif path.endswith("/containers/create"):
             self.created.append(json.loads(body))
         elif path.endswith("/start"):
             self.start()

@@ -7,7 +7,7 @@ import signal
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from harness.engines.mysql.settings import INIT_CONNECT
+from harness.engines.mysql.settings import INIT_CONNECT, MysqlSettingRules
 from harness.engines.recipe import Command, LocalRecipe
 
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 _FLAGS = [
     "--mysqlx=OFF",
     "--skip-log-bin",
+    "--sync-binlog=0",  # for a posture that turns the log on
     "--performance-schema=OFF",
     "--event-scheduler=OFF",
     "--character-set-server=utf8mb4",
@@ -45,9 +46,10 @@ class MysqlRecipe(LocalRecipe):
     default_version = "8.4"
     oldest_major = 8
     program = "mysqld"
-    usual_folders = ("/usr/sbin", "/usr/local/mysql/bin", "/opt/homebrew/opt/mysql*/bin")
+    usual_folders = ("/usr/sbin", "/usr/local/mysql/bin", "/opt/homebrew/opt/mysql*/bin", "/usr/local/opt/mysql*/bin")
     packages = ("mysql-server", "mysql-client")
     image = "mysql"
+    setting_rules = MysqlSettingRules()
     stop_at_once = signal.SIGKILL
     stop_cleanly = signal.SIGTERM
     is_blank_until_served = True

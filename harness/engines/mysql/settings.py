@@ -1,26 +1,42 @@
-"""Pass a posture's settings on to a subject's MySQL connections."""
+"""Pass a posture's settings on to a MySQL server, and to a subject's connections."""
 
-from collections.abc import Iterator
+import hashlib
+import json
+import re
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from harness.engines.database import Database
-from harness.engines.session import Session
-from harness.engines.settings import Settings
+from harness.engines.session import DatabaseError, Session
+from harness.engines.settings import BOOLEANS, SettingRules, Settings, bad_value, unknown_setting
 from harness.errors import HarnessError
 
+# The errors of SET SESSION for a variable that is global, read-only, or beyond the rights of a named server's user.
+_NOT_FOR_A_SESSION = (1227, 1229, 1238, 1621)
+_TRUNCATED = 1292
+_FIXED_IN_THE_DATA = ("lower_case_table_names", "innodb_page_size")
+_SIZE = re.compile(r"(\d+)([KMG])", re.I)
+_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
-def _from_the_user(variable: str, kind: str) -> str:
+
+def _attribute(name: str, kind: str) -> str:
     return (
-        f"{variable} = COALESCE((SELECT CAST(attribute->>'$.{variable}' AS {kind}) "
-        "FROM information_schema.user_attributes WHERE CONCAT(user, '@', host) = CURRENT_USER()), "
-        f"CAST(@@{variable} AS {kind}))"
+        f"(SELECT CAST(attribute->>'$.{name}' AS {kind}) "
+        "FROM information_schema.user_attributes WHERE CONCAT(user, '@', host) = CURRENT_USER())"
     )
 
 
+def _from_the_user(variable: str, kind: str) -> str:
+    return f"{variable} = COALESCE({_attribute(variable, kind)}, CAST(@@{variable} AS {kind}))"
+
+
 # MySQL has no settings for one user or one database, so each connection reads its user's attributes.
-INIT_CONNECT = "SET " + ", ".join(
-    _from_the_user(*each) for each in (("sql_mode", "CHAR"), ("time_zone", "CHAR"), ("foreign_key_checks", "SIGNED"))
+INIT_CONNECT = (
+    f"SET {_from_the_user('sql_mode', 'CHAR')}, {_from_the_user('time_zone', 'CHAR')}, "
+    f"{_from_the_user('foreign_key_checks', 'SIGNED')}, "
+    f"@harness_call = COALESCE({_attribute('harness_call', 'CHAR')}, 'DO 0'); "
+    "PREPARE harness_call FROM @harness_call; EXECUTE harness_call; DEALLOCATE PREPARE harness_call"
 )
 
 
@@ -36,15 +52,144 @@ def variables(session: Session, settings: Settings) -> Iterator[tuple[str, str |
 
 
 def check_passed_on(admin: Database, login: Database, settings: Settings) -> None:
-    engine = login.engine
-    # A bare connection, for our sessions set these variables themselves.
-    with engine.translating_errors(), Session(login, engine.open(login, False)) as session:
+    with _bare_session(login) as session:
         for name, wanted in variables(session, settings):
-            seen = session.value(f"SELECT @@{name}")
-            session.execute(f"SET {name} = {session.literal(wanted)}")
-            if seen != session.value(f"SELECT @@{name}"):
+            if _changes(session, name, session.literal(wanted)):
                 raise HarnessError(
                     f"The posture sets {name}, and the server at {admin.label} does not pass it on to "
                     "the subject. Unset HARNESS_MYSQL_URL, so that the harness starts a server, or set that "
                     f"server's init_connect to: {INIT_CONNECT}"
                 )
+
+
+class MysqlSettingRules(SettingRules):
+    reserved: Mapping[str, str] = {
+        r"bind_address|admin_(address|port)|port|socket|skip_networking|(mysqlx|group_replication)\w*": (
+            "the harness decides where its servers listen"
+        ),
+        r"\w*(dir|directory|directories|_file|_filename|_path)|log_error|log_bin_(basename|index)|relay_log(_index)?"
+        r"|secure_file_priv": "the harness decides where a server's files are",
+        r"init_connect|(super_|innodb_)?read_only|offline_mode|require_secure_transport|skip_name_resolve": (
+            "the harness could not use such a server"
+        ),
+        r"character_set_(client|connection|results)|collation_connection": "each driver sets it when it connects",
+    }
+
+    def check(self, name: str, value: str) -> None:
+        super().check(name, value)
+        if name == "log_bin" and value.lower() not in BOOLEANS:  # the server would take it for a path
+            raise ValueError("log_bin is true or false")
+
+    def server_wide(self, admin: Database, settings: Mapping[str, str]) -> set[str]:
+        with admin.connect() as session:
+            known = session.values("SHOW VARIABLES")
+        found = set()
+        for name, value in settings.items():
+            if name not in known:
+                raise unknown_setting("MySQL", name, known)
+            if not _is_taken_by_a_session(admin, name, value):
+                found.add(name)
+        return found
+
+    def differing(self, admin: Database, settings: Mapping[str, str]) -> dict[str, str]:
+        with admin.connect() as session:
+            values: dict[str, str] = dict(session.rows("SHOW GLOBAL VARIABLES"))
+        found = {}
+        for name, wanted in settings.items():
+            value = values.get(name, "unset")
+            if _meaning(value) != _meaning(wanted):
+                found[name] = value
+        return found
+
+    def flags(self, settings: Mapping[str, str]) -> list[str]:
+        words = []
+        for name, value in settings.items():
+            if name != "log_bin":
+                words.append(f"--{name}={value}")
+            elif _meaning(value) == "on":
+                words.append("--log-bin")
+        return words
+
+    def data_flags(self, settings: Mapping[str, str]) -> list[str]:
+        return self.flags({name: settings[name] for name in _FIXED_IN_THE_DATA if name in settings})
+
+    def pass_on(self, admin: Database, login: Database, settings: Mapping[str, str]) -> None:
+        with admin.connect() as session:
+            literals = {name: _literal(session, value) for name, value in settings.items()}
+            attributes = {"harness_call": f"CALL {_create_procedure(session, login, literals)}()"}
+            if "sql_mode" in settings:  # a procedure puts its caller's mode back when it ends
+                attributes["sql_mode"] = settings["sql_mode"]
+            session.execute(f"ALTER USER {login.url.username} ATTRIBUTE {session.literal(json.dumps(attributes))}")
+        with _bare_session(login) as session:
+            if session.value("SELECT @harness_call LIMIT 1"):
+                return
+        # Without our init_connect, the subject gets the server's own values.
+        with _bare_session(admin) as session:
+            unmet = [f"{name} = {literal}" for name, literal in literals.items() if _changes(session, name, literal)]
+        if unmet:
+            raise HarnessError(
+                f"A posture sets {', '.join(unmet)}, and the server at {admin.label} does not. Set that on the server, "
+                "or unset HARNESS_MYSQL_URL, so that the harness starts one."
+            )
+
+
+def _create_procedure(session: Session, login: Database, literals: Mapping[str, str]) -> str:
+    """It sets the variables with the admin's rights, so the subject needs no right that would let it set them back."""
+    role = str(login.url.username)
+    # It is named like the run's scratch databases, so that it is dropped with them.
+    database = f"{login.name.rpartition('_')[0]}_{hashlib.sha256(role.encode()).hexdigest()[:8]}"
+    assignments = ", ".join(f"SESSION {name} = {literal}" for name, literal in literals.items())
+    session.execute(f"CREATE DATABASE {database}")
+    session.execute(f"CREATE PROCEDURE {database}.posture() SQL SECURITY DEFINER SET {assignments}")
+    session.execute(f"GRANT EXECUTE ON PROCEDURE {database}.posture TO {role}")
+    return f"{database}.posture"
+
+
+def _bare_session(database: Database) -> Session:
+    """Without the variables that the harness's sessions set for themselves."""
+    with database.engine.translating_errors():
+        return Session(database, database.engine.open(database, False))
+
+
+def _changes(session: Session, name: str, literal: str) -> bool:
+    """Set a variable, and say whether it had another value."""
+    query = f"SELECT @@SESSION.{name} LIMIT 1"
+    before = session.value(query)
+    session.execute(f"SET SESSION {name} = {literal}")
+    return bool(session.value(query) != before)
+
+
+def _is_taken_by_a_session(admin: Database, name: str, value: str) -> bool:
+    with admin.connect() as session:
+        try:
+            session.execute(f"SET SESSION {name} = {_literal(session, value)}")
+        except DatabaseError as error:
+            if str(error).endswith(tuple(f"({code})" for code in _NOT_FOR_A_SESSION)):
+                return False
+            raise bad_value("MySQL", name, value, error) from None
+        if any(code == _TRUNCATED for _, code, _ in session.connection.show_warnings()):
+            nearest = session.value(f"SELECT @@SESSION.{name} LIMIT 1")
+            raise bad_value("MySQL", name, value, f"the nearest value that it takes is {nearest}.")
+    return True
+
+
+def _in_bytes(value: str) -> str:
+    """The server's flags take 64M, and SET does not."""
+    if size := _SIZE.fullmatch(value):
+        return str(int(size[1]) * {"K": 2**10, "M": 2**20, "G": 2**30}[size[2].upper()])
+    return value
+
+
+def _literal(session: Session, value: str) -> str:
+    value = _in_bytes(value)
+    return value if _NUMBER.fullmatch(value) else session.literal(value)
+
+
+def _meaning(value: str) -> object:
+    """Equal for two spellings of one value, such as 1G and 1073741824."""
+    value = _in_bytes(value).lower()
+    if value in BOOLEANS:
+        return BOOLEANS[value]
+    if _NUMBER.fullmatch(value):
+        return float(value)
+    return set(value.replace(" ", "").split(","))

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import re
 import signal
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from harness.engines.postgres.settings import PostgresSettingRules
 from harness.engines.recipe import Command, LocalRecipe
+from harness.engines.session import Session
 
 if TYPE_CHECKING:
     from sqlalchemy import URL
@@ -22,17 +25,42 @@ _SETTINGS = (
     "jit=off",
     "max_locks_per_transaction=256",
     "timezone=UTC",
+    "log_min_error_statement=panic",  # we show the end of the log, and a statement may hold secrets
 )
 _FLAGS = [word for setting in _SETTINGS for word in ("-c", setting)]
+_CREATE_EXTENSION = re.compile(r'create\s+extension\s+(?:if\s+not\s+exists\s+)?"?([\w-]+)')
+_EXTENSIONS_BY_PACKAGE = {
+    "postgis": (
+        "postgis",
+        "postgis_raster",
+        "postgis_topology",
+        "postgis_tiger_geocoder",
+        "address_standardizer",
+        "address_standardizer_data_us",
+    ),
+    "pgvector": ("vector",),
+    "pgrouting": ("pgrouting",),
+    "postgresql-plpython": ("plpython3u",),
+    "rdkit-postgresql": ("rdkit",),
+}
 
 
 class PostgresRecipe(LocalRecipe):
     default_version = "17"
     oldest_major = 14
     program = "postgres"
-    usual_folders = ("/usr/lib/postgresql/*/bin", "/usr/pgsql-*/bin", "/opt/homebrew/opt/postgresql@*/bin")
+    usual_folders = (
+        "/usr/lib/postgresql/*/bin",
+        "/usr/pgsql-*/bin",
+        "/opt/homebrew/opt/postgresql@*/bin",
+        "/usr/local/opt/postgresql@*/bin",
+    )
     packages = ("postgresql",)
     image = "postgres"
+    setting_rules = PostgresSettingRules()
+    extension_packages: Mapping[str, str] = {
+        extension: package for package, extensions in _EXTENSIONS_BY_PACKAGE.items() for extension in extensions
+    }
     stop_at_once = signal.SIGQUIT
     stop_cleanly = signal.SIGINT
 
@@ -57,6 +85,21 @@ class PostgresRecipe(LocalRecipe):
 
     def container(self, password: str) -> tuple[dict[str, str], list[str]]:
         return {"POSTGRES_PASSWORD": password, "POSTGRES_INITDB_ARGS": "--encoding=UTF8 --locale=C"}, _FLAGS
+
+    def extensions_in(self, sql: str) -> set[str]:
+        text, found = sql.lower(), set()
+        for match in _CREATE_EXTENSION.finditer(text):
+            line_start = text.rfind("\n", 0, match.start()) + 1
+            if not text.startswith("--", line_start):
+                found.add(match[1])
+        return found
+
+    def extensions_called(self, names: Iterable[str]) -> tuple[str, ...]:
+        """People also call an extension by its package's name, as with pgvector."""
+        return tuple(sorted({_EXTENSIONS_BY_PACKAGE.get(name.lower(), [name.lower()])[0] for name in names}))
+
+    def available_extensions(self, session: Session) -> set[str]:
+        return set(session.values("SELECT lower(name) FROM pg_available_extensions"))
 
     def client(self, url: URL) -> tuple[dict[str, str], list[str]]:
         where = ["-h", url.host or "localhost", "-p", str(url.port or 5432), "-U", url.username or "postgres"]
