@@ -1,8 +1,10 @@
 PYTHON ?= python3
 ENGINES ?= sqlite postgres mysql libsql
 BIN := .venv/bin
+# Where .ci/programs puts what this machine lacks.
+export PATH := $(PATH):$(CURDIR)/.venv/programs/bin
 
-.PHONY: report table check-table schemas test lint nightly bench
+.PHONY: report table check-table schemas programs test lint nightly bench
 
 report: .venv/installed
 	$(BIN)/upgrade-harness run --suite ownership $(ENGINES:%=--engine %)
@@ -20,10 +22,13 @@ check-table: .venv/installed
 schemas: .venv/installed
 	$(BIN)/python schemas/generate.py
 
-test: .venv/installed
+programs: .venv/installed
+	bash .ci/programs
+
+test: programs
 	$(BIN)/pytest -n 2 $(ARGS)
 
-nightly: .venv/installed
+nightly: programs
 	$(BIN)/pytest -n 2 -m '' $(ARGS)
 
 bench: .venv/installed

@@ -109,9 +109,9 @@ def test_a_user_that_cannot_make_roles_is_unavailable_as_in_a_run(ask, lab, serv
     suite.write_text(
         suite.read_text().replace(f'engines = ["{server_engine}"]', f'default_engines = ["sqlite", "{server_engine}"]')
     )
-    lab.write("old/database.sql", "CREATE TABLE t (a integer);")
-    lab.write(f"old/{get_engine(server_engine).dump_name}", "CREATE TABLE t (a integer);")
-    result = lab.cli("run", "--store", "old", **{variable: url_of(modest)})
+    lab.write("both/database.sql", "CREATE TABLE t (a integer);")
+    lab.write(f"both/{get_engine(server_engine).dump_name}", "CREATE TABLE t (a integer);")
+    result = lab.cli("run", "--store", "both", **{variable: url_of(modest)})
     assert [cell["verdict"] for cell in lab.measurement()["cells"]] == ["pass", "error"]
     assert (result.returncode, f"{variable}: Its user lacks CREATE" in " ".join(result.stdout.split())) == (3, True)
 

@@ -30,3 +30,11 @@ def test_their_commands_parse(name):
     assert {verb for verb, *_ in commands} == {"run", "report"}
     for verb, *words in commands:
         assert cli.get_command(click.Context(cli), verb).make_context(verb, words).args == []
+
+
+@pytest.mark.parametrize("name", WORKFLOWS)
+def test_their_actions_run_on_node_24(name):
+    oldest = {"checkout": 5, "setup-python": 6, "cache": 5, "upload-artifact": 6, "download-artifact": 7}
+    used = re.findall(r"uses: actions/([\w-]+)@v(\d+)", WORKFLOWS[name])
+    assert used
+    assert [action for action, major in used if int(major) < oldest[action]] == []

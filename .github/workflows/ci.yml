@@ -15,17 +15,17 @@ jobs:
     env:
       HARNESS_SERVERS: conda
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
-      - uses: actions/cache@v4
+      - uses: actions/cache@v5
         with:
           path: ~/.cache/upgrade-harness/servers
           key: servers-${{ runner.os }}-${{ hashFiles('harness/engines/*/server.py') }}
       - run: bash .ci/run
       - if: always()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: report
           path: reports/latest

@@ -36,17 +36,40 @@ jobs:
           - mysql@8.4
           - mysql@9
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
       - run: pip install '.[all]'
       - run: upgrade-harness run --suite ownership --servers container --engine ${{ matrix.engine }}
       - if: always()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: part-python-${{ matrix.python }}-${{ matrix.engine }}
           path: reports/latest/measurement.json
+          overwrite: true
+
+  # GitHub's macOS runners have no Docker, so the servers come from conda-forge.
+  macos:
+    runs-on: macos-latest
+    timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        python: ["3.11", "3.14"]
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: ${{ matrix.python }}
+      - run: pip install '.[all]'
+      - run: upgrade-harness doctor
+      - run: upgrade-harness run --suite ownership --engine sqlite --engine postgres --engine mysql
+      - if: always()
+        uses: actions/upload-artifact@v6
+        with:
+          name: report-macos-${{ matrix.python }}
+          path: reports/latest
           overwrite: true
 
   crash:
@@ -57,8 +80,8 @@ jobs:
       matrix:
         shard: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21] # one MySQL cell each
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
       - run: pip install '.[all]'
@@ -69,7 +92,7 @@ jobs:
           --engine sqlite --engine postgres --engine mysql --engine libsql
           --shard ${{ matrix.shard }}/${{ strategy.job-total }}
       - if: always()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: part-crash-${{ matrix.shard }}
           path: reports/latest/measurement.json
@@ -86,12 +109,12 @@ jobs:
       matrix:
         run: [python-3.11, python-3.12, python-3.13, python-3.14, crash]
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
       - run: pip install .
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with:
           pattern: part-${{ matrix.run }}-*
           path: parts
@@ -105,7 +128,7 @@ jobs:
           echo "The jobs' result: $JOBS." >> "$GITHUB_STEP_SUMMARY"
           head -c 1000000 merged/measurement.md >> "$GITHUB_STEP_SUMMARY"
       - if: always()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: report-${{ matrix.run }}
           path: merged
@@ -120,13 +143,13 @@ jobs:
       matrix:
         example: [optuna, mlflow, objectstack]
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
       - run: make nightly ARGS="tests/test_examples.py -k ${{ matrix.example }} --basetemp=$RUNNER_TEMP/tests"
       - if: always()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: report-${{ matrix.example }}
           path: ${{ runner.temp }}/tests/*/*/examples/*/build/report
@@ -136,19 +159,18 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 180
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
-      - run: bash .ci/programs && echo "$PWD/.venv/programs/bin" >> "$GITHUB_PATH"
       - run: make nightly ARGS=--ignore=tests/test_examples.py
 
   benchmarks:
     runs-on: ubuntu-latest
     timeout-minutes: 120
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
       - run: make .venv/installed

@@ -38,7 +38,7 @@ def install(packages: Sequence[str], version: str, additions: Sequence[str] = ()
         text=True,
         umask=0o022,  # under root, the server's user has to read what it writes
     )
-    if installer.returncode:
+    if not installed(packages, version, additions):
         reason = " ".join(installer.stdout.split())[:400] or f"the installer ended with status {installer.returncode}"
         raise UnavailableError(f"could not install {', '.join(specs)}: {reason}")
     return prefix / "bin"

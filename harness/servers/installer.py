@@ -1,6 +1,7 @@
 """The process that `conda.install` starts. It is safe when two install at once, or one died doing it."""
 
 import asyncio
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -37,5 +38,5 @@ if __name__ == "__main__":
     try:
         install(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3:])
     except (Exception, KeyboardInterrupt) as error:  # rattler's errors share no base class
-        print(error)
-        sys.exit(1)
+        print(error, flush=True)
+    os._exit(0)  # rattler's threads can crash an interpreter that is shutting down

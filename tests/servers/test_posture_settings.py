@@ -103,7 +103,7 @@ def test_the_harness_reads_as_ever_under_them(lab, engine, settings):
     assert (tuned.result.verdict, tuned.result.findings) == ("fail", plain.result.findings)
 
 
-def test_a_server_wide_setting_gets_a_server_of_its_own(lab):
+def test_a_server_wide_setting_gets_a_server_of_its_own():
     with Scratch(Choice("conda")) as scratch:
         needs = Needs((("shared_buffers", "20480kB"), ("wal_level", "logical")))
         with scratch.server("postgres", needs).admin.connect() as session:
@@ -128,8 +128,8 @@ def test_a_trigger_fails_under_the_binary_log_unless_its_creators_are_trusted(la
 
 @pytest.mark.nightly
 def test_a_value_that_mysql_quietly_changes_is_refused():
-    with Scratch(Choice("conda")) as scratch, pytest.raises(InputError, match="max_allowed_packet = 1024, not 1"):
-        scratch.server("mysql", Needs((("max_allowed_packet", "1"),)))
+    with Scratch(Choice("conda")) as scratch, pytest.raises(InputError, match="back_log = 65535, not 99999"):
+        scratch.server("mysql", Needs((("back_log", "99999"),)))
 
 
 @pytest.mark.parametrize(
@@ -150,31 +150,31 @@ def test_a_named_server_is_checked_and_not_changed(lab, name_server, engine, sam
 
 @pytest.mark.nightly
 def test_a_named_mysql_server_must_have_a_session_setting_itself(lab, name_server):
-    with Scratch(Choice("conda")) as own:
-        admin = own.server("mysql").admin
-        with admin.connect() as session:
-            session.execute("SET GLOBAL init_connect = '', GLOBAL lock_wait_timeout = 9")
-        with name_server(admin) as scratch:
-            settings = Settings(others=(("lock_wait_timeout", "9"),))
-            assert scratch.host("mysql", settings, Needs(settings.others)).is_ours is False
-            settings = Settings(others=(("sql_require_primary_key", "on"),))
-            with pytest.raises(HarnessError, match=r"sql_require_primary_key = 'on', and the server .* does not"):
-                scratch.host("mysql", settings, Needs(settings.others))
-        with admin.connect() as session:
-            assert [name for name in session.values("SHOW DATABASES") if name.startswith("harness")] == []
+    own = lab.enter_context(Scratch(Choice("conda")))
+    admin = own.server("mysql").admin
+    with admin.connect() as session:
+        session.execute("SET GLOBAL init_connect = '', GLOBAL lock_wait_timeout = 9")
+    with name_server(admin) as scratch:
+        settings = Settings(others=(("lock_wait_timeout", "9"),))
+        assert scratch.host("mysql", settings, Needs(settings.others)).is_ours is False
+        settings = Settings(others=(("sql_require_primary_key", "on"),))
+        with pytest.raises(HarnessError, match=r"sql_require_primary_key = 'on', and the server .* does not"):
+            scratch.host("mysql", settings, Needs(settings.others))
+    with admin.connect() as session:
+        assert [name for name in session.values("SHOW DATABASES") if name.startswith("harness")] == []
 
 
 @pytest.mark.parametrize("settings", [Settings(foreign_keys=False), Settings(others=(("log_statement", "ddl"),))])
 def test_what_needs_a_postgres_superuser_names_the_way_out(lab, name_server, settings):
     admin, user = lab.shared.server("postgres").admin, f"modest_{secrets.token_hex(4)}"
-    with admin.connect() as session:
-        session.execute(f"CREATE ROLE {user} LOGIN CREATEDB CREATEROLE PASSWORD 'secret'")
-        with (
-            name_server(admin, username=user, password="secret") as scratch,
-            pytest.raises(HarnessError, match=r"GRANT SET ON PARAMETER .* or unset HARNESS_POSTGRES_URL"),
-        ):
-            scratch.host("postgres", settings, Needs(settings.others))
-        session.execute(f"DROP ROLE {user}")
+    session = lab.enter_context(admin.connect())
+    session.execute(f"CREATE ROLE {user} LOGIN CREATEDB CREATEROLE PASSWORD 'secret'")
+    lab.callback(session.execute, f"DROP ROLE {user}")
+    with (
+        name_server(admin, username=user, password="secret") as scratch,
+        pytest.raises(HarnessError, match=r"GRANT SET ON PARAMETER .* or unset HARNESS_POSTGRES_URL"),
+    ):
+        scratch.host("postgres", settings, Needs(settings.others))
 
 
 @pytest.mark.parametrize(
@@ -185,7 +185,7 @@ def test_what_needs_a_postgres_superuser_names_the_way_out(lab, name_server, set
         ("postgres", "default_transaction_isolation = 'high'", "Available values: serializable"),
         ("mysql", "sql_require_primarykey = true", "Did you mean 'sql_require_primary_key'?"),
         ("mysql", "sql_require_primary_key = 'maybe'", "sql_require_primary_key to 'maybe'"),
-        ("mysql", "lock_wait_timeout = 0", "the nearest value that it takes is 1"),
+        ("mysql", "lock_wait_timeout = 0", "lock_wait_timeout to '0'"),
         ("mysql", "loose_bind_addres = '::'", "no such setting"),
     ],
 )

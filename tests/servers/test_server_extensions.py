@@ -85,8 +85,8 @@ def test_what_a_store_and_a_suite_name_is_installed(lab):
 def test_binaries_that_lack_an_extension_are_passed_over_and_the_error_names_the_way_out(lab, monkeypatch):
     monkeypatch.delenv("HARNESS_POSTGRES_URL", raising=False)
     monkeypatch.setenv("DOCKER_HOST", f"unix://{lab.folder}/no-daemon")
-    with Scratch(Choice()) as scratch:
-        store = store_of(lab, "CREATE EXTENSION vector;\nCREATE TABLE place (looks vector(3));\n")
-        assert list(lab.catalog(scratch.restore(store, "postgres", superuser=False)).tables) == ["place"]
-        with pytest.raises(HarnessError, match=r"(?s)local: its server lacks the extension unheard_of.*images = "):
-            scratch.server("postgres", Needs(extensions=("unheard_of",)))
+    scratch = lab.enter_context(Scratch(Choice()))
+    store = store_of(lab, "CREATE EXTENSION vector;\nCREATE TABLE place (looks vector(3));\n")
+    assert list(lab.catalog(scratch.restore(store, "postgres", superuser=False)).tables) == ["place"]
+    with pytest.raises(HarnessError, match=r"(?s)local: its server lacks the extension unheard_of.*images = "):
+        scratch.server("postgres", Needs(extensions=("unheard_of",)))

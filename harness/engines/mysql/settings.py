@@ -14,7 +14,6 @@ from harness.errors import HarnessError
 
 # The errors of SET SESSION for a variable that is global, read-only, or beyond the rights of a named server's user.
 _NOT_FOR_A_SESSION = (1227, 1229, 1238, 1621)
-_TRUNCATED = 1292
 _FIXED_IN_THE_DATA = ("lower_case_table_names", "innodb_page_size")
 _SIZE = re.compile(r"(\d+)([KMG])", re.I)
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
@@ -160,16 +159,13 @@ def _changes(session: Session, name: str, literal: str) -> bool:
 
 
 def _is_taken_by_a_session(admin: Database, name: str, value: str) -> bool:
-    with admin.connect() as session:
+    with admin.connect() as session:  # its strict mode refuses a value that the server would round
         try:
             session.execute(f"SET SESSION {name} = {_literal(session, value)}")
         except DatabaseError as error:
             if str(error).endswith(tuple(f"({code})" for code in _NOT_FOR_A_SESSION)):
                 return False
             raise bad_value("MySQL", name, value, error) from None
-        if any(code == _TRUNCATED for _, code, _ in session.connection.show_warnings()):
-            nearest = session.value(f"SELECT @@SESSION.{name} LIMIT 1")
-            raise bad_value("MySQL", name, value, f"the nearest value that it takes is {nearest}.")
     return True
 
 
