@@ -10,7 +10,7 @@ from pathlib import Path
 
 from harness.engines.host import Charset
 from harness.engines.session import Row, Session
-from harness.schema import Catalog, Column, Table
+from harness.schema import Catalog, Column, Definition, Table
 
 Programs = Callable[[str, int], Path]  # finds a client program of the engine's, of that major version or a later one
 
@@ -72,6 +72,10 @@ class Dumper(ABC):
 
     def warnings(self, masks: Masks) -> Iterator[str]:
         """What the dump may lack or give away, though no comparison or search could show it."""
+        yield from ()
+
+    def not_restorable(self, restored: Session) -> Iterator[tuple[Definition, str]]:
+        """What is in the dump, but was skipped on the server that it was restored on, each with the reason."""
         yield from ()
 
     def written_columns(self, table: Table) -> list[str]:

@@ -13,18 +13,22 @@ from harness.engines.database import Database
 from harness.engines.dumping import LOCK_SECONDS, Dumper, Masks, Programs, RowText, stored_columns
 from harness.engines.host import Charset
 from harness.engines.postgres.copy import Copy
+from harness.engines.postgres.dumped_grants import without_owner
 from harness.engines.postgres.queries import SEQUENCE_USERS
 from harness.engines.postgres.restore import HEADER, LEXICON
 from harness.engines.postgres.server import PostgresRecipe
 from harness.engines.session import DatabaseError, Row, Session
 from harness.errors import InputError
-from harness.schema import Table
+from harness.schema import Definition, Table
 
-_FLAGS = ("--no-owner", "--no-privileges", "--no-tablespaces", "--no-subscriptions", "--no-security-labels")
+_FLAGS = ("--no-owner", "--no-tablespaces", "--no-subscriptions", "--no-security-labels")
 _WRAPPING = ("--", "\\restrict ", "\\unrestrict ")  # versions and random keys, around the first and last statement
 _ESCAPES = str.maketrans({"\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t"})
 _BETWEEN_PARTS_OF_A_LARGE_OBJECT = re.compile(r"'\);\nSELECT pg_catalog\.lowrite\(0, '\\x")
 _TITLE = re.compile(r"^-- (Data for )?Name: .*; Type: .*; Owner: -$", re.MULTILINE)  # pg_dump's, of each object
+_DATABASE_OWNER = "SELECT datdba::regrole::text FROM pg_database WHERE datname = current_database()"
+_POLICY_ROLES = """
+    SELECT DISTINCT p.polname, r.rolname FROM pg_policy p JOIN pg_roles r ON r.oid = ANY (p.polroles) ORDER BY 1, 2"""
 _NO_TIME_LIMITS = """
     SELECT set_config(name, '0', false) FROM pg_settings
     WHERE name IN ('statement_timeout', 'transaction_timeout', 'idle_in_transaction_session_timeout')"""
@@ -83,6 +87,14 @@ class PostgresDumper(Dumper):
                     name = f"{table.name}.{column.name}"
                     yield f"{name} is a search index, and may hold words of masked values. Add --mask {name}"
 
+    def not_restorable(self, restored: Session) -> Iterator[tuple[Definition, str]]:
+        present = set(restored.values("SELECT rolname FROM pg_roles"))
+        missing = {policy: role for policy, role in self.session.rows(_POLICY_ROLES) if role not in present}
+        there = {(policy.table, policy.name) for policy in restored.catalog().of_kind("policy")} if missing else set()
+        for policy in self.catalog.of_kind("policy"):
+            if policy.name in missing and (policy.table, policy.name) not in there:
+                yield policy, f"the server lacks the role {missing[policy.name]}"
+
     def searchable(self, statements: str) -> str:
         return _BETWEEN_PARTS_OF_A_LARGE_OBJECT.sub("", _TITLE.sub("", statements))
 
@@ -107,7 +119,7 @@ class PostgresDumper(Dumper):
             raise DatabaseError(" ".join(ended.stderr.decode(errors="replace").split())[:500])
         lines = ended.stdout.decode(errors="surrogateescape").split("\n")
         code = [number for number, line in enumerate(lines) if line and not line.startswith(_WRAPPING)]
-        return "\n".join(lines[code[0] : code[-1] + 1])
+        return without_owner("\n".join(lines[code[0] : code[-1] + 1]), self.session.value(_DATABASE_OWNER))
 
     @cached_property
     def _login(self) -> tuple[str, dict[str, str]]:

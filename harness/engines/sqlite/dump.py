@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from pathlib import Path
 from sqlite3 import complete_statement
 
 from harness.engines.dumping import Dumper, Masks, RowText, stored_columns
@@ -37,6 +38,8 @@ class SqliteDumper(Dumper):
         return names
 
     def warnings(self, masks: Masks) -> Iterator[str]:
+        for name in self._files_beside():
+            yield f"{name} was left beside the database, and is not recorded. An upgrade will not find it"
         for name, virtual in self._virtual.items():
             if not masks.columns or not virtual.is_search_index:
                 continue
@@ -89,6 +92,14 @@ class SqliteDumper(Dumper):
         # Triggers fire in an order that follows from the one in which they were made.
         yield from (_ended(sql) for kind, _, sql, _ in objects if kind == "trigger")
         yield f"COMMIT;\n{LEXICON.footer}\n"
+
+    def _files_beside(self) -> list[str]:
+        """What a command left in a scratch database's own folder, such as a migration tool's ledger."""
+        path = Path(self.session.database.name)
+        if not self.session.database.is_scratch or path.parent.name != path.stem:
+            return []
+        own = {path.name + suffix for suffix in ("", "-wal", "-shm", "-journal")}
+        return sorted(each.name for each in path.parent.iterdir() if each.name not in own)
 
     @cached_property
     def _virtual(self) -> dict[str, VirtualTable]:

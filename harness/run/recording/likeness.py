@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from harness.checks import integrity
 from harness.checks.intent import Intent
@@ -12,13 +13,17 @@ from harness.engines.base import Counter
 from harness.engines.dumping import Dumper, Masks, stored_columns
 from harness.engines.matching import Selection
 from harness.engines.session import Row
-from harness.schema import Column, Table
+from harness.schema import Column, Definition, Table
 from harness.schema.diff import diff
 
 
-def differences(original: Dumper, copy: Snapshot, masks: Masks, earlier: Sequence[Counter]) -> Iterator[str]:
+def differences(
+    original: Dumper, copy: Snapshot, masks: Masks, earlier: Sequence[Counter], skipped: Sequence[Definition]
+) -> Iterator[str]:
     """`earlier` are the original's counters from before the dump. No message holds a value of a row."""
-    found = [each for each in diff(copy.catalog, original.catalog) if each.what != "not-compared"]
+    definitions = tuple(each for each in original.catalog.definitions if each not in skipped)
+    expected = replace(original.catalog, definitions=definitions)
+    found = [each for each in diff(copy.catalog, expected) if each.what != "not-compared"]
     yield from (each.describe("the dump", "the source") for each in found if each.what != "name")
     if any(not each.cosmetic for each in found):
         return

@@ -88,7 +88,11 @@ class Recorder:
             masked=sorted(masked.union(origin.masked)),
         )
         with snapshot(self._restored(Dump(path, entry), engine, scratch), None) as copy:
-            if found := list(differences(original, copy, masks, counters)):
+            skipped = []
+            for definition, reason in original.not_restorable(copy.session):
+                skipped.append(definition)
+                self.warn(f"the {definition.kind} {definition.name} is recorded, but was not checked: {reason}.")
+            if found := list(differences(original, copy, masks, counters, skipped)):
                 lines = [f"On {origin.engine}, the dump does not restore to what was read, so nothing was written:"]
                 lines += found[:_SHOWN]
                 if len(found) > _SHOWN:
