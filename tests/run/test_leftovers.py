@@ -118,12 +118,13 @@ POSTGRES = f"""{MEMBERS}
     CREATE FUNCTION notify() RETURNS text LANGUAGE sql AS $$ SELECT 'ida@corp.test' $$;
     CREATE TABLE copies (list text[], document jsonb, raw bytea, words tsvector);
     INSERT INTO copies VALUES ('{{a,ida@corp.test}}', '["ida@corp.test"]', 'ida@corp.test', 'corp ida');
+    SELECT lo_from_bytea(70001, convert_to(repeat('.', 16380) || 'ida@corp.test', 'UTF8'));
     """
 
 
 def test_postgres_warns_of_all_its_own_places(lab):
     warnings, _ = recorded(lab, "postgres", POSTGRES, "member.mail")
-    places = ["COMMENT ON COLUMN public.member.id", "INDEX partial", "FUNCTION public.notify"]
+    places = ["COMMENT ON COLUMN public.member.id", "INDEX partial", "FUNCTION public.notify", "lo_open('70001'"]
     places += [f"--mask copies.{name}" for name in ("list", "document", "raw", "words")]
     assert [place for place in places if place not in warnings] == []
     assert len(warnings.splitlines()) == len(places)

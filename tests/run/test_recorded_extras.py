@@ -1,5 +1,7 @@
 """What a recording keeps beside tables and rows, and what it says that it leaves."""
 
+import sys
+
 from support.recording import record
 
 
@@ -19,3 +21,18 @@ def test_grants_and_policies_of_other_roles_are_recorded_without_the_owner(lab):
     ((owner,),) = lab.run(original, "SELECT current_user::text")
     assert owner not in dump
     assert "GRANT SELECT ON TABLE public.note TO pg_monitor;" in dump
+
+
+def test_a_file_that_a_command_leaves_beside_a_sqlite_database_is_named(lab):
+    lab.write(
+        "fill.py",
+        """
+        import pathlib, sqlite3, sys
+        sqlite3.connect(sys.argv[1]).executescript("PRAGMA journal_mode = WAL; CREATE TABLE t (a)")
+        pathlib.Path(sys.argv[1]).with_name("sqitch.db").touch()
+        """,
+    )
+    command = f"{sys.executable} {lab.folder / 'fill.py'} {{path}}"
+    (warning,) = record(lab, "--populate", command, "--engine", "sqlite").stderr.splitlines()
+    assert "sqitch.db was left beside the database, and is not recorded" in warning
+    assert record(lab, lab.folder / "store", out="again").stderr == ""

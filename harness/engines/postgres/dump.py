@@ -44,7 +44,7 @@ def held(database: Database, programs: Programs) -> Iterator[Dumper]:
             )
         pg_dump = str(programs("pg_dump", major))
         session.execute(f"{_NO_TIME_LIMITS}; SET lock_timeout = '{LOCK_SECONDS}s'")
-        tables = ", ".join(table.source for table in session.catalog().base_tables)
+        tables = ", ".join(table.source for table in session.catalog().stored_tables)
         session.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
         if tables:  # before the snapshot is taken, for a TRUNCATE would empty a table in the snapshot too
             session.execute(f"LOCK {tables} IN ACCESS SHARE MODE")
@@ -67,7 +67,7 @@ class PostgresDumper(Dumper):
         # All of pg_dump's work comes first: later, it could queue behind an ALTER that waits for our locks.
         before, rest, after = self._section("pre-data"), self._section("data", *ours), self._section("post-data")
         yield f"--\n{HEADER}\n--\n\n{before}\n\n"
-        for table in self.catalog.base_tables:
+        for table in self.catalog.stored_tables:
             yield from self._rows(table, masks)
         yield f"{rest}\n\n"  # sequences, large objects, and the tables of extensions
         for sequence, users in restarted.items():
@@ -78,7 +78,7 @@ class PostgresDumper(Dumper):
         """A search vector has its words stemmed and sorted, so a value need not be found in it."""
         if not masks.columns:
             return
-        for table in self.catalog.base_tables:
+        for table in self.catalog.stored_tables:
             for column in stored_columns(table):
                 if column.type != "tsvector" or column.name in masks.columns.get(table.name, ()):
                     continue
