@@ -45,6 +45,11 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _NAME = re.compile(r"\w+")
 # A name that a value follows: a JSON member, also within a JSON string, or `name=` in a URL or a list of settings.
 _LABEL = re.compile(r"""(?<![\w-])([\w-]+)(\\*["']?\s*(?:=>|:|=)|\\*["'][,;])""")
+# How PostgreSQL and MySQL quote the key of a row that they refuse.
+_KEYS_IN_ERRORS = (
+    re.compile(r"Key \((?P<names>.{1,400}?)\)=\((?P<value>.*)\)"),
+    re.compile(r"Duplicate entry \\?'(?P<value>.{0,400}?)\\?' for key (?P<names>\S+)"),
+)
 
 
 def is_secret_name(name: str) -> bool:
@@ -83,6 +88,23 @@ def shown(value: object, column: str = "") -> str:
     if len(value) > _SHOWN:
         return f"{value[:_SHOWN]!r}... ({len(value):,} long)"
     return repr(value)
+
+
+def without_secret_keys(output: str) -> str:
+    """A step's output or a database's error, less the value of any secret key that the database quotes in it."""
+
+    def hidden(error: re.Match[str]) -> str:
+        if not names_a_secret(error["names"]):
+            return error[0]
+        return (
+            error.string[error.start() : error.start("value")]
+            + _HIDDEN
+            + error.string[error.end("value") : error.end()]
+        )
+
+    for pattern in _KEYS_IN_ERRORS:
+        output = pattern.sub(hidden, output)
+    return output
 
 
 def _start_of_secret(text: str) -> int | None:

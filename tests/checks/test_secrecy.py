@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.checks.secrecy import names_a_secret, shown
+from harness.checks.secrecy import names_a_secret, shown, without_secret_keys
 
 SECRET_NAMES = """pwd pass pass_hash db_pass PASSWD userPassword otp_seed totpSeed OTPSeed mfa_secret key key2 apiKey APIKEY
     signing_key salt session_id sessionid PHPSESSID sentry_dsn recovery_codes backupCodes pin token X-Api-Key"""
@@ -43,6 +43,14 @@ def test_an_ordinary_column_or_member_is_shown(name):
 def test_a_secret_within_a_value_is_hidden_whatever_the_column(value):
     assert "opal" not in shown(value, "notes")
     assert "***" in shown(value, "notes")
+
+
+@pytest.mark.parametrize(
+    "error", ["DETAIL:  Key (id, {})=(1, opal) already exists.", "Duplicate entry 'opal' for key 'u.{}'"]
+)
+def test_a_secret_key_is_cut_from_an_error_and_an_ordinary_one_stays(error):
+    assert "opal" not in without_secret_keys(error.format("token"))
+    assert without_secret_keys(error.format("passenger")) == error.format("passenger")
 
 
 def test_no_output_of_a_run_holds_a_secret(lab):

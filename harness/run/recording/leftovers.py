@@ -5,6 +5,7 @@ then is it plain which column a value is in, and so which values are stand-ins.
 """
 
 import re
+import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 
@@ -71,7 +72,9 @@ class LeftoverSearch:
                 sources[name] = source
         for name, source in sources.items():
             column = f"{table.name}.{name}"
-            advice = f"Add --mask {column}" if table.column(name) else "Change it in a copy, and record that."
+            advice = (
+                f"Add --mask {shlex.quote(column)}" if table.column(name) else "Change it in a copy, and record that."
+            )
             yield f"{column} repeats values of a masked column, {source}, and is not masked. {advice}"
 
     def _source_of_value(self, value: object) -> str | None:
@@ -86,7 +89,7 @@ class LeftoverSearch:
             if heading not in self._in_statements and (source := self._source_of_statement(statement)):
                 place = f"the statement at line {line} of {dump_name}"
                 if heading and not self._values.column_found_in(heading):  # an object may be named after a value
-                    place += f", `{heading} ...`,"
+                    place += f", which starts {' '.join(heading.split())},"
                 is_one_of_many_rows = heading.startswith("INSERT") and statement == piece
                 self._in_statements[heading if is_one_of_many_rows else place] = (
                     f"{place} repeats a value of a masked column, {source}. Change it in a copy, and record that."

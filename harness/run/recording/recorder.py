@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import os
+import shlex
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
@@ -103,7 +104,7 @@ class Recorder:
                 self.warn(f"on {origin.engine}, {warning}.")
             for column, reason in suspects(original, masks):
                 if column not in origin.masked:
-                    self.warn(f"{column} {reason}, and is not masked. Add --mask {column}")
+                    self.warn(f"{column} {reason}, and is not masked. Add --mask {shlex.quote(column)}")
             for warning in search.warnings(copy.session):
                 self.warn(warning)
         counts = {name: table.rows for name, table in sorted(copy.census.by_table.items())}
