@@ -1,4 +1,4 @@
-"""The real libsql-client, against a stand-in. None of this has met a real sqld."""
+"""The real libsql-client, against a stand-in. No test here meets a real sqld."""
 
 import json
 import socket
@@ -38,7 +38,7 @@ def remote(lab):
         result = lab.cli("run", "--engine", "libsql-remote", *arguments, HARNESS_LIBSQL_URL=url)
         return result, on_server(lab, "SELECT name FROM sqlite_master WHERE name NOT LIKE 'sqlite%'")
 
-    run.url = server.url
+    run.url, run.server = server.url, server
     return run
 
 
@@ -69,6 +69,55 @@ def test_a_store_goes_there_and_back_whole_and_the_database_is_left_empty(lab, r
     assert (result.returncode, left) == (0, []), result.stdout
     assert [each["code"] for each in lab.measurement()["cells"][0]["findings"]] == ["rows.filled"]
     assert TOKEN not in result.stdout + json.dumps(lab.measurement())
+
+
+def test_user_version_goes_there_and_back_and_is_not_left_behind(lab, remote):
+    app = """
+        import libsql_client
+
+        def upgrade(url, statement):
+            with libsql_client.create_client_sync(url) as client:
+                version = client.execute("PRAGMA user_version").rows[0][0]
+                assert version in (3, 4)
+                if version == 3:
+                    client.batch([statement, "PRAGMA user_version = 4"])
+    """
+    write_suite(lab, "ALTER TABLE t ADD note")
+    lab.write("app.py", app)
+    lab.write("old.sql", OLD + "PRAGMA user_version = 3;")
+    result, left = remote()
+    assert (result.returncode, left, on_server(lab, "PRAGMA user_version")) == (0, [], [0]), result.stdout
+
+
+def test_orphans_infinities_and_tables_larger_than_an_answer_are_judged(lab, remote):
+    write_suite(lab, "DELETE FROM a_child WHERE id = 100400")
+    old = """
+        CREATE TABLE a_child (id integer PRIMARY KEY, parent REFERENCES parent);
+        CREATE TABLE parent (id integer PRIMARY KEY, v, t text);
+        INSERT INTO parent VALUES (1, 9e999, 'Inf'), (2, -9e999, NULL);
+        WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 100500)
+        INSERT INTO a_child SELECT i, iif(i = 7, 404, 1) FROM n;
+    """
+    lab.write("old.sql", old)
+    remote.server.largest_response = 1_000_000
+    result, left = remote()
+    assert (errors(lab), left) == ({"rows.lost a_child"}, []), result.stdout
+    assert "1 row lost: id=100400" in result.stdout
+
+
+def test_a_row_larger_than_an_answer_is_named(lab, remote):
+    write_suite(lab, "INSERT INTO child VALUES (1, zeroblob(60000))")
+    remote.server.largest_response = 50_000
+    result, left = remote()
+    assert (result.returncode, left, "--max-response-size" in result.stdout) == (3, [], True)
+
+
+def test_a_server_that_refuses_websockets_gets_a_hint(lab, remote):
+    write_suite(lab, "SELECT 1")
+    result, _ = remote(url=remote.url.replace("http://", "libsql://") + "&tls=0")
+    assert (result.returncode, "Write https://" in result.stdout, TOKEN in result.stdout) == (3, True, False), (
+        result.stdout
+    )
 
 
 def test_not_null_over_existing_nulls_is_found_there_too(lab, remote):

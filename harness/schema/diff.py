@@ -197,7 +197,7 @@ class _TableDiff:
         pairs(lambda left, right: _name(left) == _name(right) and (left == right or same(left, right)))
         for left, right in pairs(same):
             yield self._found("name", label(right), _name(left) or "unnamed", _name(right) or "unnamed")
-        for left, right in pairs(lambda left, right: _role(left) == _role(right) != ""):
+        for left, right in pairs(_same_role):
             yield self._found(f"{kind}-changed", label(right), _describe(left), _describe(right), (left, right))
         for member in missing:
             yield self._found(f"{kind}-missing", label(member), None, _describe(member), (None, member))
@@ -241,11 +241,16 @@ def _role(member: Member) -> str:
     return "\0primary" if isinstance(member, Index) and member.primary else _name(member)
 
 
+def _same_role(left: Member, right: Member) -> bool:
+    return bool(_role(left)) and _role(left) == _role(right)
+
+
 def _describe(member: Member) -> str:
     words: list[str]
     if isinstance(member, Index):
+        uniqueness = "UNIQUE" if member.unique else ""
         words = [
-            "PRIMARY KEY" if member.primary else "UNIQUE" if member.unique else "",
+            "PRIMARY KEY" if member.primary else uniqueness,
             f"({', '.join(map(str, member.parts))})",
             f"WHERE {member.predicate}" if member.predicate else "",
             "" if member.valid else "INVALID",

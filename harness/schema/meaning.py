@@ -8,9 +8,10 @@ import logging
 from collections.abc import Callable
 from decimal import Decimal, InvalidOperation
 from functools import lru_cache
+from itertools import pairwise
 
 import sqlglot
-from sqlglot import exp
+from sqlglot import Parser, TokenType, exp
 from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 
 from harness.schema.expressions import Expression
@@ -21,6 +22,7 @@ logging.getLogger("sqlglot").addHandler(logging.NullHandler())
 
 _TEXT_TYPES = (exp.DType.TEXT, exp.DType.VARCHAR)
 _SYNONYMS = {"!=": "<>", "==": "="}
+_MOST_NESTED_TYPES = 8
 _LONGEST_FORM = 500  # characters; a longer form is replaced by its digest, so that a long chain stays quick
 
 _log = logging.getLogger(__name__)
@@ -34,10 +36,10 @@ def parse(expression: Expression) -> exp.Expr | None:
     if expression.form == "column":
         tree = exp.column(expression.text, quoted=True)
     else:
-        # The parser tries each nested date(...) twice over, which without a limit could take for ever.
-        most_nodes = 1000 + 4 * len(expression.text)
         try:
-            tree = sqlglot.parse_one(expression.text, read=expression.dialect, max_nodes=most_nodes)
+            if _nests_too_many_types(expression):
+                return None
+            tree = sqlglot.parse_one(expression.text, read=expression.dialect)
         except (sqlglot.errors.SqlglotError, RecursionError) as error:
             _log.debug("An expression is compared by its tokens, for it cannot be parsed: %s", type(error).__name__)
             return None
@@ -48,6 +50,19 @@ def parse(expression: Expression) -> exp.Expr | None:
         if isinstance(column.this, exp.Identifier) and expression.dialect != "postgres":
             column.this.set("this", column.name.lower())
     return normalize_identifiers(tree, dialect=expression.dialect)
+
+
+def _nests_too_many_types(expression: Expression) -> bool:
+    """The parser reads date(...) as a type and then as a call, so each level doubles its time."""
+    levels: list[bool] = []  # for each open bracket, whether a type's name came before it
+    for before, token in pairwise(sqlglot.tokenize(expression.text, expression.dialect)):
+        if token.token_type in (TokenType.L_PAREN, TokenType.L_BRACKET):
+            levels.append(before.token_type in Parser.TYPE_TOKENS)
+            if levels[-1] and sum(levels) > _MOST_NESTED_TYPES:
+                return True
+        elif token.token_type in (TokenType.R_PAREN, TokenType.R_BRACKET) and levels:
+            levels.pop()
+    return False
 
 
 @lru_cache(maxsize=8192)

@@ -93,7 +93,9 @@ def _move_in(staged: Path, folder: Path) -> None:
         return
     for file in sorted(staged.iterdir(), key=lambda file: file.name == manifest.NAME):
         file.replace(folder / file.name)
-        for suffix in filter(None, PACKED if file.name != manifest.NAME else ()):
+        if file.name == manifest.NAME:
+            continue
+        for suffix in filter(None, PACKED):
             (folder / f"{file.name}{suffix}").unlink(missing_ok=True)
 
 

@@ -35,8 +35,9 @@ class Manifest(Model):
     @field_validator("dumps")
     @classmethod
     def _engines_exist(cls, dumps: dict[str, DumpEntry]) -> dict[str, DumpEntry]:
-        for engine in dumps.keys() - set(DEFAULT_ENGINES):
-            raise ValueError(f"unknown engine {engine!r}. {nearest(engine, DEFAULT_ENGINES)}")
+        for engine in dumps:
+            if engine not in DEFAULT_ENGINES:
+                raise ValueError(f"unknown engine {engine!r}. {nearest(engine, DEFAULT_ENGINES)}")
         return dumps
 
 

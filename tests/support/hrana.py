@@ -1,7 +1,12 @@
-"""A minimal stand-in for sqld on loopback: Hrana 1 over HTTP, with embedded libSQL behind it."""
+"""A minimal stand-in for sqld on loopback: Hrana 1 over HTTP, with embedded libSQL behind it.
+
+As sqld does, it keeps `user_version`, starts each connection with foreign keys on, sends an infinity as null, and
+refuses to send a large answer. As Turso's cloud does, it refuses a WebSocket.
+"""
 
 import base64
 import json
+import math
 import threading
 from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -12,6 +17,8 @@ import libsql
 def _encoded(value):
     if isinstance(value, bytes):
         return {"type": "blob", "base64": base64.b64encode(value).decode()}
+    if value in (math.inf, -math.inf):
+        return {"type": "float", "value": None}
     kind = {type(None): "null", int: "integer", float: "float", str: "text"}[type(value)]
     return {"type": kind, "value": str(value) if kind == "integer" else value}
 
@@ -49,6 +56,8 @@ def _batch(connection, steps):
 class StandInSqld(ExitStack):
     def __init__(self, path, token):
         super().__init__()
+        self.largest_response = 10_000_000
+        stand_in = self
         one_at_a_time = threading.Lock()
 
         class Handler(BaseHTTPRequestHandler):
@@ -58,6 +67,7 @@ class StandInSqld(ExitStack):
                     # A connection for each request, so that nothing lasts from one to the next.
                     connection = libsql.connect(str(path), isolation_level=None)
                     connection.execute("PRAGMA synchronous = OFF")
+                    connection.execute("PRAGMA foreign_keys = ON")
                     try:
                         if self.headers["Authorization"] != f"Bearer {token}":
                             raise ValueError("unauthorized")
@@ -72,11 +82,17 @@ class StandInSqld(ExitStack):
                         status, reply = 400, {"message": str(error), "code": "SQLITE_ERROR"}
                     connection.close()
                 body = json.dumps(reply).encode()
+                if len(body) > stand_in.largest_response:
+                    refusal = {"message": "Response is too large", "code": "RESPONSE_TOO_LARGE"}
+                    status, body = 400, json.dumps(refusal).encode()
                 self.send_response(status)
                 self.send_header("Content-Type", "application/json")
                 self.send_header("Content-Length", str(len(body)))
                 self.end_headers()
                 self.wfile.write(body)
+
+            def do_GET(self):
+                self.send_error(505)
 
             def log_message(self, *_):
                 return

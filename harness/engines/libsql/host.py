@@ -7,20 +7,26 @@ loaded into the remote database for as long as a subject needs it, and read back
 import fcntl
 import os
 import socket
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 
 from harness.engines.database import Database
+from harness.engines.script import Script
 from harness.engines.session import Session
 from harness.engines.settings import Settings
+from harness.engines.sqlite import versions
 from harness.engines.sqlite.host import FileHost
-from harness.engines.sqlite.transfer import replay
-from harness.errors import HarnessError
+from harness.engines.sqlite.transfer import batches, replay
+from harness.errors import HarnessError, InputError
 
 CLAIM = "_harness_claim"  # a table that says that the database's contents are ours, and whose
 
 _STATEMENTS_A_BATCH = 500
+_BATCH_SIZE = 500_000  # characters
+# The client wraps a batch in a transaction, inside which the pragma would do nothing. It lasts for this batch alone.
+_WITHOUT_FOREIGN_KEYS = ("COMMIT", "PRAGMA foreign_keys = OFF", "BEGIN")
 
 
 class RemoteHost(FileHost):
@@ -43,16 +49,23 @@ class RemoteHost(FileHost):
             self._claim(remote)
             try:
                 with database.connect(read_only=True) as local:
-                    _in_batches(remote, list(replay(local)))
+                    _in_batches(remote, replay(local))
                 yield self.remote
-                self.drop(database)
-                Path(database.name).parent.mkdir()
-                Path(database.name).touch()
-                with database.connect() as local, local.transaction():
-                    for statement in replay(remote, as_they_are=True):
-                        local.execute(statement)
+                self._read_back(remote, database)
             finally:
                 _empty(remote)
+
+    def _read_back(self, remote: Session, database: Database) -> None:
+        self.drop(database)
+        Path(database.name).parent.mkdir()
+        Path(database.name).touch()
+        statements = chain(["BEGIN"], replay(remote, as_they_are=True), ["COMMIT"])
+        script = Script(f"What the subject left in {self.remote.label}", (f"{sql}\n;\n" for sql in statements))
+        try:
+            database.engine.restore(database, script)
+        except InputError as error:  # it is no input of the user's
+            raise HarnessError(str(error)) from None
+        versions.note_writer(database.name, versions.parsed(remote.engine.version(remote)))
 
     def _claim(self, remote: Session) -> None:
         if is_claimed(remote):
@@ -72,20 +85,17 @@ def is_claimed(remote: Session) -> bool:
     return bool(remote.rows(f"SELECT 1 FROM sqlite_master WHERE name = '{CLAIM}'"))
 
 
-def _in_batches(remote: Session, statements: list[str]) -> None:
-    for start in range(0, len(statements), _STATEMENTS_A_BATCH):
+def _in_batches(remote: Session, statements: Iterable[str]) -> None:
+    for batch in batches(statements, _STATEMENTS_A_BATCH, _BATCH_SIZE):
         with remote.engine.translating_errors():
-            # A batch is a transaction, and a server enforces foreign keys.
-            batch = ["PRAGMA defer_foreign_keys = ON", *statements[start : start + _STATEMENTS_A_BATCH]]
-            remote.connection.client.batch(batch)
+            remote.connection.client.batch([*_WITHOUT_FOREIGN_KEYS, *batch])
 
 
 def _empty(remote: Session) -> None:
     catalog = remote.catalog()
-    drops = [f"DROP VIEW {view.source}" for view in catalog.of_kind("view")]
-    _in_batches(
-        remote, [*drops, *(f"DROP TABLE {table.source}" for table in catalog.tables.values()), f"DROP TABLE {CLAIM}"]
-    )
+    views = [f"DROP VIEW {view.source}" for view in catalog.of_kind("view")]
+    tables = [f"DROP TABLE {table.source}" for table in catalog.tables.values()]
+    _in_batches(remote, [*views, *tables, "PRAGMA user_version = 0", f"DROP TABLE {CLAIM}"])
 
 
 def _is_alive(process: int) -> bool:

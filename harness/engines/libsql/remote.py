@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import logging
+import math
+import secrets
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
@@ -15,12 +18,21 @@ from harness.engines.libsql import Libsql
 from harness.engines.libsql.host import CLAIM, RemoteHost, is_claimed
 from harness.engines.recipe import Recipe
 from harness.engines.session import DatabaseError, Row, Session
+from harness.engines.sqlite.exact import each_column_as
 from harness.schema import Catalog
 
 if TYPE_CHECKING:
     from sqlalchemy import URL
 
 _SERVERS_OWN = (CLAIM, "libsql_wasm_func_table", "_litestream_seq", "_litestream_lock")
+_TOO_LARGE = "RESPONSE_TOO_LARGE"  # sqld's code for an answer of over 10 MB
+_ROWS_A_PAGE = 2**15
+_NO_WEBSOCKET = (
+    "The client opens a WebSocket for libsql:// and wss://, and this server refuses one. Write https:// in the URL. "
+    "Turso's cloud answers so, and is not supported."
+)
+
+_log = logging.getLogger(__name__)
 
 
 class SqldRecipe(Recipe):
@@ -44,7 +56,10 @@ class _Cursor:
     rows: list[Row] = field(default_factory=list)
 
     def execute(self, sql: str) -> None:
-        result = self.client.execute(sql)
+        try:
+            result = self.client.execute(sql)
+        except TypeError:  # the server sends an infinity as null, on which the client fails
+            raise DatabaseError("The answer holds an infinite number, which a libSQL server cannot send.") from None
         self.description, self.rowcount = [(name,) for name in result.columns], result.rows_affected
         self.rows = [row.astuple() for row in result.rows]
 
@@ -61,6 +76,11 @@ class _Connection:
 
     def cursor(self) -> _Cursor:
         return _Cursor(self.client)
+
+    def execute(self, sql: str) -> _Cursor:
+        cursor = self.cursor()
+        cursor.execute(sql)
+        return cursor
 
     def close(self) -> None:
         self.client.close()  # or its thread keeps the process from ending
@@ -88,7 +108,13 @@ class RemoteLibsql(Libsql):
         return Catalog(tables, found.definitions, found.case_blind)
 
     def stream(self, session: Session, sql: str) -> Iterator[Row]:
-        return iter(session.rows(sql))
+        """An infinity travels as a text that no row can hold by chance."""
+        mark = secrets.token_hex(16)
+        infinities = {f"+{mark}": math.inf, f"-{mark}": -math.inf}
+        # The plus sign stops affinity from making the text 'Inf' equal to the number.
+        template = f"CASE +{{0}} WHEN 9e999 THEN '+{mark}' WHEN -9e999 THEN '-{mark}' ELSE {{0}} END"
+        for row in _in_pages(session, each_column_as(template, session, sql)):
+            yield tuple(infinities.get(value, value) for value in row)
 
     held = Engine.held  # type: ignore[assignment]
 
@@ -111,7 +137,33 @@ class RemoteLibsql(Libsql):
         return self.dbapi.LibsqlError, import_module("aiohttp").ClientError, OSError, KeyError
 
     def as_error(self, error: Exception) -> DatabaseError:
-        return super().as_error(Exception(f"{type(error).__name__}: {error}"))
+        message = f"{type(error).__name__}: {error}"
+        if "WSServerHandshakeError" in message:
+            message = f"{_NO_WEBSOCKET} ({message})"
+        return super().as_error(Exception(message))
+
+
+def _in_pages(session: Session, query: str) -> Iterator[Row]:
+    """A page halves when the server finds it too large, and grows again slowly."""
+    offset, size = 0, _ROWS_A_PAGE
+    while True:
+        try:
+            page = session.rows(f"{query} LIMIT {size} OFFSET {offset}")
+        except DatabaseError as error:
+            if _TOO_LARGE not in str(error):
+                raise
+            if size == 1:
+                raise DatabaseError(
+                    f"One row is larger than {session.database.label} will send. Raise sqld's --max-response-size."
+                ) from None
+            _log.debug("A page of %d rows is too large for the server.", size)
+            size //= 2
+            continue
+        yield from page
+        if len(page) < size:
+            return
+        offset += size
+        size = min(size + size // 8 + 1, _ROWS_A_PAGE)
 
 
 ENGINE = RemoteLibsql()

@@ -1,4 +1,4 @@
-"""SQLite, through the standard library."""
+"""SQLite, through the standard library, or through APSW where a database needs a newer one."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from harness.engines.joining import JoiningMatcher
 from harness.engines.matching import Matcher
 from harness.engines.script import Script
 from harness.engines.session import DatabaseError, Row, Session
-from harness.engines.sqlite import catalog, literals, restore
+from harness.engines.sqlite import catalog, exact, literals, restore, versions
 from harness.engines.sqlite.dump import USUAL_SETTINGS, SqliteDumper
 from harness.engines.sqlite.host import FileHost
 from harness.engines.sqlite.marks import MARKS
@@ -39,11 +39,23 @@ class Sqlite(Engine):
     def open(self, database: Database, read_only: bool) -> Any:
         if sqlite3.sqlite_version_info < (3, 37):
             raise UnavailableError(f"This Python has SQLite {sqlite3.sqlite_version}; 3.37 or later is needed.")
-        # No statement comes twice, and those of a dump are large.
-        uri = uri_to_open(database.name, read_only)
-        connection = sqlite3.connect(uri, uri=True, isolation_level=None, cached_statements=0)
-        connection.text_factory = methodcaller("decode", "utf-8", "surrogateescape")
-        return connection
+        path, uri = database.name, uri_to_open(database.name, read_only)
+        connection = _open_ours(uri)
+        if not (read_only or versions.is_noted(path)):
+            return connection
+        problem = versions.what_ours_cannot_read(connection)
+        if problem is None:
+            return connection
+        connection.close()  # which also brings the header up to date from a WAL
+        writer = versions.writer_of(path)
+        if writer <= versions.OURS:
+            return _open_ours(uri)
+        newer = versions.apsw_version()
+        if newer is None or (newer < writer and versions.what_apsw_cannot_read(uri)):
+            cause = f"SQLite {versions.spelt(writer)} wrote this database, and an older one cannot read it ({problem})."
+            raise versions.too_old(cause, writer)
+        versions.note_writer(path, writer)
+        return versions.open_newer(uri)
 
     def session_settings(self, read_only: bool) -> Sequence[str]:
         return ["PRAGMA query_only = ON"] if read_only else []
@@ -68,6 +80,9 @@ class Sqlite(Engine):
         return found
 
     def stream(self, session: Session, sql: str) -> Iterator[Row]:
+        if not isinstance(session.connection, sqlite3.Connection):
+            yield from exact.stream(session, sql)
+            return
         with closing(session.connection.cursor()) as cursor:
             yield from cursor.execute(sql)
 
@@ -96,6 +111,9 @@ class Sqlite(Engine):
 
     @contextmanager
     def matcher(self, old: Session, new: Session) -> Iterator[Matcher]:
+        if type(old.connection) is not type(new.connection):  # only one of them needs the newer SQLite
+            yield Matcher()
+            return
         try:
             new.execute(f"ATTACH {self.literal(uri_to_open(old.database.name, read_only=True))} AS old_side")
         except DatabaseError as error:
@@ -130,6 +148,13 @@ class Sqlite(Engine):
 
     def non_finite_literal(self, value: float) -> str:
         return {"inf": "9e999", "-inf": "-9e999"}.get(str(value), "NULL")
+
+
+def _open_ours(uri: str) -> sqlite3.Connection:
+    # No statement comes twice, and those of a dump are large.
+    connection = sqlite3.connect(uri, uri=True, isolation_level=None, cached_statements=0)
+    connection.text_factory = methodcaller("decode", "utf-8", "surrogateescape")
+    return connection
 
 
 def uri_of(path: str, read_only: bool) -> str:

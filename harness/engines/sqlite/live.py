@@ -1,5 +1,6 @@
 """Copy a SQLite file in one consistent state, though an application may be writing to it."""
 
+import logging
 import sqlite3
 import time
 from contextlib import closing, suppress
@@ -8,29 +9,34 @@ from pathlib import Path
 from harness.engines.database import Database
 from harness.engines.dumping import LOCK_SECONDS
 from harness.engines.host import Charset, Host
-from harness.engines.sqlite import uri_of
+from harness.engines.sqlite import uri_of, versions
 from harness.errors import InputError
 
 _CLOCK_TICK = 0.05  # seconds, within which two writes may leave a file the same time
+
+_log = logging.getLogger(__name__)
 
 
 def copy_of(path: Path, host: Host) -> Database:
     """By its bytes if it lies still, for even a reader writes beside a file. Otherwise as one of its readers."""
     source, before = Database("sqlite", str(path)), _times(path)
     time.sleep(_CLOCK_TICK)
-    with suppress(InputError, FileNotFoundError):
+    try:
         if _times(path) == before:
             copy = host.clone(source)
             if _times(path) == before:
                 return copy
+    except (InputError, FileNotFoundError) as error:
+        _log.debug("%s is being written, so it is copied through a connection: %s", path, error)
     copy = host.create(Charset())
     with (
         source.engine.translating_errors(),
         closing(sqlite3.connect(uri_of(str(path), read_only=True), LOCK_SECONDS, uri=True)) as reader,
         closing(sqlite3.connect(copy.name)) as writer,
     ):
-        reader.executescript("BEGIN; SELECT count(*) FROM sqlite_master")  # the backup would wait for ever
+        reader.executescript("BEGIN; PRAGMA schema_version")  # the backup would wait for ever
         reader.backup(writer)
+    versions.note_writer(copy.name, versions.writer_of(str(path)))  # the copy's header names ours
     return copy
 
 

@@ -2,15 +2,21 @@
 
 import re
 import sqlite3
+from pathlib import Path
 
 from harness.engines.database import Database
 from harness.engines.script import Lexicon, Script, Statement
 from harness.engines.session import Session
-from harness.engines.sqlite import literals
+from harness.engines.sqlite import literals, versions
+from harness.errors import InputError
 from harness.schema.tokens import tokenize
 
 _HARMLESS_COMMANDS = (".bail", ".dbconfig", ".echo", ".header", ".headers", ".mode", ".print", ".timeout")
 _FILE_PRAGMAS = ("temp_store_directory", "data_store_directory")
+_SESSION_PRAGMAS = (
+    *("synchronous", "journal_mode", "foreign_keys", "ignore_check_constraints", "writable_schema"),
+    *("recursive_triggers", "legacy_alter_table"),
+)
 # SQLite makes these itself, and only some builds keep every kind of statistics.
 _OWN_TABLES = re.compile(r"internal use: sqlite_(sequence|stat\d)\b|no such table: sqlite_stat\d\b")
 _NEWER_SHELLS = re.compile(r"no such function: unistr\b|no such column: Inf\b")
@@ -34,18 +40,28 @@ LEXICON = Lexicon(
 
 def restore(database: Database, script: Script) -> None:
     with database.connect() as session:
-        connection = session.connection
         session.execute("PRAGMA synchronous = OFF")
         session.execute("PRAGMA journal_mode = MEMORY")
-        if isinstance(connection, sqlite3.Connection):
-            connection.set_authorizer(_this_file_only)
-            connection.create_function("unistr", 1, _unistr)
+        if session.engine.module == sqlite3.__name__:  # libSQL's package has no authorizer
+            session.connection.set_authorizer(_this_file_only)
+        if isinstance(session.connection, sqlite3.Connection):
+            session.connection.create_function("unistr", 1, _unistr)
         for statement in script.statements(LEXICON):
             _run(session, script, statement)
             if statement.text.startswith("INSERT"):
                 _run_plain_inserts(session, script)
-        if connection.in_transaction:
+        if session.connection.in_transaction:
             raise script.cut_short("its transaction has no COMMIT")
+        if not isinstance(session.connection, sqlite3.Connection):
+            return
+        # SQLite creates a view without looking at the functions that it calls.
+        problem = versions.what_ours_cannot_read(session.connection)
+    if problem and (newer := versions.apsw_version()) and versions.what_apsw_cannot_read(_uri(database)) != problem:
+        versions.note_writer(database.name, newer)
+
+
+def _uri(database: Database) -> str:
+    return Path(database.name).absolute().as_uri()
 
 
 def _run(session: Session, script: Script, statement: Statement) -> None:
@@ -58,7 +74,27 @@ def _run(session: Session, script: Script, statement: Statement) -> None:
             _check(script, statement)
         _execute(session, statement.text)
     except (sqlite3.Error, ValueError) as error:
-        raise _explained(script, statement, session.engine.name, error) from None
+        if not (versions.may_be_too_new(error) and _switch_to_newer(session)):
+            raise _explained(script, statement, session.engine.name, error) from None
+        _run(session, script, statement)
+
+
+def _switch_to_newer(session: Session) -> bool:
+    """For the rest of the dump. Returns whether there was a newer SQLite to switch to."""
+    ours = session.connection
+    if not isinstance(ours, sqlite3.Connection) or (newer := versions.apsw_version()) is None:
+        return False
+    settings = [f"PRAGMA {name} = {session.value(f'PRAGMA {name}')}" for name in _SESSION_PRAGMAS]
+    if ours.in_transaction:
+        session.execute("COMMIT")
+        settings.append("BEGIN")
+    ours.close()
+    session.connection = versions.open_newer(_uri(session.database))
+    session.connection.set_authorizer(_this_file_only)
+    for setting in settings:
+        session.execute(setting)
+    versions.note_writer(session.database.name, newer)
+    return True
 
 
 def _run_plain_inserts(session: Session, script: Script) -> None:
@@ -96,7 +132,15 @@ def _explained(script: Script, statement: Statement, engine: str, error: Excepti
         return script.error(statement.line, "this is not UTF-8 text. Save the dump as UTF-8.")
     if "authoriz" in str(error):
         return script.error(statement.line, "a dump may not attach or write another file. Remove the statement.")
-    return script.failure(statement, engine, error)
+    failure = script.failure(statement, engine, error)
+    if not (statement.is_terminated and versions.may_be_too_new(error)):
+        return failure
+    if needed := versions.needed_for(error):
+        return versions.too_old(f"{failure}.", needed)
+    if versions.apsw_version() is None:
+        way_out = f"If a newer SQLite than {sqlite3.sqlite_version} wrote the dump, run pip install --upgrade apsw."
+        return InputError(f"{failure}. {way_out}")
+    return failure
 
 
 def _names_a_file(statement: Statement) -> bool:

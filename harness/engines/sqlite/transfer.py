@@ -1,13 +1,13 @@
 """Statements that make one database of the SQLite family again in another."""
 
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
 
 from harness.engines.session import Session
 from harness.schema import Table
 from harness.schema.tokens import tokenize
 
 _ROWS_A_STATEMENT = 200
+_STATEMENT_SIZE = 100_000  # characters
 
 
 def replay(source: Session, *, as_they_are: bool = False) -> Iterator[str]:
@@ -15,7 +15,9 @@ def replay(source: Session, *, as_they_are: bool = False) -> Iterator[str]:
     catalog = source.catalog()
     stored = source.rows("SELECT type, name, tbl_name, sql FROM sqlite_master WHERE sql IS NOT NULL ORDER BY rowid")
     tables = {name: sql for kind, name, _, sql in stored if kind == "table" and name in catalog.tables}
-    yield from ["PRAGMA ignore_check_constraints = ON"] if as_they_are else []
+    yield f"PRAGMA user_version = {source.value('PRAGMA user_version')}"
+    if as_they_are:
+        yield "PRAGMA ignore_check_constraints = ON"
     # All tables come before any row, for a row may refer to a later table.
     yield from (without_not_null(sql) if as_they_are else sql for sql in tables.values())
     for name in tables:
@@ -34,8 +36,22 @@ def replay(source: Session, *, as_they_are: bool = False) -> Iterator[str]:
 def _rows(source: Session, table: Table) -> Iterator[str]:
     names = source.names(column.name for column in table.columns if not column.generated)
     rows = source.stream(f"SELECT {names} FROM {table.source}")
-    while batch := list(islice(rows, _ROWS_A_STATEMENT)):
-        yield f"INSERT INTO {table.source} ({names}) VALUES {', '.join(map(source.among, batch))}"
+    for batch in batches(map(source.among, rows), _ROWS_A_STATEMENT, _STATEMENT_SIZE):
+        yield f"INSERT INTO {table.source} ({names}) VALUES {', '.join(batch)}"
+
+
+def batches(texts: Iterable[str], most: int, size: int) -> Iterator[list[str]]:
+    """Each ends when it has that many texts, or that many characters."""
+    batch: list[str] = []
+    length = 0
+    for text in texts:
+        batch.append(text)
+        length += len(text)
+        if len(batch) == most or length >= size:
+            yield batch
+            batch, length = [], 0
+    if batch:
+        yield batch
 
 
 def without_not_null(sql: str) -> str:
