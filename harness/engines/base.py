@@ -92,7 +92,7 @@ class Engine(ABC):
 
     @abstractmethod
     def restore(self, database: Database, script: Script) -> None:
-        """Run a dump in this database and no other."""
+        """Run a dump with the rights of this address. `Host.restore` chooses them for a scratch database."""
 
     @abstractmethod
     def host(self, run_id: str, folder: Path, admin: URL | None, password: str) -> Host: ...
@@ -110,6 +110,14 @@ class Engine(ABC):
     def faults(self, session: Session) -> list[str]:
         """What would keep a run from using this server, each as a sentence that names the way out. It only reads."""
         return []
+
+    def cautions(self, session: Session) -> list[str]:
+        """Like `faults`, for what stops only some stores, subjects or postures on this server."""
+        return []
+
+    def remedy(self, error: DatabaseError) -> str | None:
+        """What to change, if the error is the server's fault and not the statement's."""
+        return None
 
     def damage(self, session: Session) -> list[tuple[str | None, str]]:
         """What the engine's own integrity check reports, by table."""

@@ -61,7 +61,9 @@ class Database:
             with self.engine.translating_errors():
                 session = Session(self, self.engine.open(self, read_only))
         except DatabaseError as error:
-            raise DatabaseError(f"Cannot connect to {self.label}: {error}") from None
+            failure = DatabaseError(f"Cannot connect to {self.label}: {error}")
+            failure.code = error.code
+            raise failure from None
         try:
             for statement in self.engine.session_settings(read_only):
                 session.execute(statement)

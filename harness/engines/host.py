@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import hashlib
+import logging
 import re
 import secrets
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from harness.engines.session import DatabaseError, Session
 from harness.engines.settings import Settings
@@ -19,9 +20,12 @@ from harness.engines.tap.wire import Conversation, proxy
 
 if TYPE_CHECKING:
     from harness.engines.database import Database
+    from harness.engines.script import Script
+
+logger = logging.getLogger(__name__)
 
 _DATABASE = re.compile(r"harness_(?P<run>[0-9a-f]{12})_[0-9a-f]{8}(?P<kept>_kept)?")
-_ROLE = re.compile(r"harness_(?P<run>[0-9a-f]{12})(_[0-9a-f]{6})?")
+_ROLE = re.compile(r"harness_(?P<run>[0-9a-f]{12})(_[0-9a-f]{6}|_l[0-9a-f]{8})?")  # a posture's, or a restore's
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _OTHER_ADDRESSES = {"host", "hostaddr", "port", "service", "unix_socket"}
 
@@ -55,6 +59,10 @@ class Host(ABC):
     @abstractmethod
     def version(self) -> str: ...
 
+    def restore(self, database: Database, script: Script, settings: Settings) -> None:
+        """Run a dump in this scratch database. Whatever the settings, it gets no rights on a user's database."""
+        database.engine.restore(database, script)
+
     def are_identical(self, one: Database, other: Database) -> bool:
         """True only where that is certain, and quicker to see than by reading the catalogs and rows."""
         return False
@@ -74,7 +82,7 @@ class Host(ABC):
         return
 
     def login(self, database: Database, settings: Settings) -> Database:
-        """The address that a restore or a subject gets."""
+        """The address that a subject gets."""
         return database
 
     def client_defaults(self) -> dict[str, str]:
@@ -96,6 +104,7 @@ class Host(ABC):
 
 class ServerHost(Host):
     conversation: type[Conversation]
+    without_tls: ClassVar[Mapping[str, str]] = {}  # variables that tell a subject's driver not to insist on TLS
 
     def __init__(self, run_id: str, admin: Database, password: str) -> None:
         super().__init__(run_id)
@@ -150,7 +159,7 @@ class ServerHost(Host):
             yield Tapped(login)
             return
         with proxy(str(url.host), url.port or login.engine.default_port or 0, self.conversation, watcher) as port:
-            yield Tapped(replace(login, address=url.set(host="127.0.0.1", port=port)))
+            yield Tapped(replace(login, address=url.set(host="127.0.0.1", port=port)), dict(self.without_tls))
 
     @contextmanager
     def claimed(self, *, disposable: bool) -> Iterator[None]:
@@ -159,12 +168,13 @@ class ServerHost(Host):
             self.hold(session, self.run_id)
             names = [*map(_DATABASE.fullmatch, self.databases(session)), *map(_ROLE.fullmatch, self.roles(session))]
             for run_id in {name["run"] for name in names if name}:
-                # Another user's dead run may be beyond our rights.
-                with suppress(DatabaseError):
+                try:
                     if not self.is_live(session, run_id):
                         self._clear(run_id)
-            self.create_role(session, self.owner, Settings())
+                except DatabaseError as error:  # another user's dead run may be beyond our rights
+                    logger.debug("Cannot clear away the run %s: %s", run_id, error)
             try:
+                self.create_role(session, self.owner, Settings())
                 yield
             finally:
                 if not disposable:

@@ -10,7 +10,7 @@ from itertools import islice
 
 from harness.engines.reader import Reader
 from harness.engines.session import DatabaseError
-from harness.errors import InputError
+from harness.errors import HarnessError, InputError
 
 logger = logging.getLogger(__name__)
 
@@ -18,6 +18,7 @@ _BLANK = re.compile(r"[\s\ufeff]+")  # files that were joined keep their byte or
 _BLOCK_COMMENT_MARK = re.compile(r"/\*|\*/")
 _BLOCK_COMMENT_END = re.compile(r"\*/")
 _WORD = re.compile(r"/\*(?!!).*?\*/|(?:--|#)[^\n]*|([A-Za-z_@.][\w@.]*)", re.S)
+_DATABASE_IN_HEADER = re.compile(r"-- (?:Host: .*\s)?Database: `?([^`\s]+)")
 _MOST_INNER_ENDS = 2000  # a body that never closes goes to the engine before it swallows the file
 
 
@@ -68,6 +69,7 @@ class Script:
         self.reader = Reader(lines)
         self.is_from_tool = False  # after the dump tool's header, and before its footer
         self.database = ""  # the one that it last switched to
+        self.dumped_database = ""  # the one that its tool's header names
         self._written = ""
 
     @property
@@ -90,6 +92,11 @@ class Script:
             yield
         except DatabaseError as error:
             raise self.failure(statement, engine, error) from None
+
+    def servers_fault(self, statement: Statement, error: DatabaseError, remedy: str) -> HarnessError:
+        return HarnessError(
+            f"The server cannot restore {self.name}, at line {statement.line}: {str(error)[:500]}. {remedy}"
+        )
 
     def failure(self, statement: Statement, engine: str, error: Exception) -> InputError:
         if not statement.is_terminated:
@@ -147,6 +154,8 @@ class _Splitter:
                     self.script.is_from_tool = False
                 elif comment[0].startswith(self.lexicon.headers):
                     self.script.is_from_tool = True
+                elif named := _DATABASE_IN_HEADER.match(comment[0]):
+                    self.script.dumped_database = named[1]
             elif reader.take(self.block_comment):
                 self._close_comment()
             else:
@@ -206,4 +215,8 @@ class _Splitter:
 
     def _check_footer(self) -> None:
         if self.script.is_from_tool:
-            raise self.script.cut_short(f"it lacks its last comment, {self.lexicon.footer!r}")
+            raise self.script.error(
+                self.script.line,
+                f"the dump is cut short: it lacks its last comment, {self.lexicon.footer!r}. Make it again, or copy "
+                "all of it. If you know that it is whole, add that comment as its last line.",
+            )

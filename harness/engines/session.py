@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import logging
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from harness.errors import HarnessError
@@ -12,6 +13,8 @@ from harness.errors import HarnessError
 if TYPE_CHECKING:
     from harness.engines.database import Database
     from harness.schema import Catalog, Table
+
+logger = logging.getLogger(__name__)
 
 Row = tuple[Any, ...]
 Key = TypeVar("Key")
@@ -21,6 +24,8 @@ _TABLES_A_QUERY = 50
 
 class DatabaseError(HarnessError):
     """The engine refused a statement or a connection."""
+
+    code = ""  # the engine's own, where it gives one: an SQLSTATE, or MySQL's number
 
 
 class ConstraintError(DatabaseError):
@@ -49,8 +54,11 @@ class Session:
         self.close()
 
     def close(self) -> None:
-        with suppress(DatabaseError), self.engine.translating_errors():
-            self.connection.close()
+        try:
+            with self.engine.translating_errors():
+                self.connection.close()
+        except DatabaseError as error:
+            logger.debug("Cannot close the connection to %s: %s", self.database.label, error)
 
     def execute(self, sql: str | bytes) -> int:
         """Run one statement, and return how many rows it changed."""
@@ -143,9 +151,10 @@ class Session:
         try:
             yield
         except BaseException:
-            # A failed rollback must not hide the error that caused it.
-            with suppress(DatabaseError):
+            try:
                 self.execute(undo)
+            except DatabaseError as error:  # it must not hide the error that caused the rollback
+                logger.debug("Cannot roll back: %s", error)
             raise
         else:
             self.execute(commit)

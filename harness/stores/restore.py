@@ -11,7 +11,7 @@ from harness.engines import Database, DatabaseError, Engine, database_at
 from harness.engines.host import Charset, Host
 from harness.engines.script import Script
 from harness.engines.settings import Settings
-from harness.errors import InputError
+from harness.errors import HarnessError, InputError
 from harness.stores import dumps
 from harness.stores.store import Dump, Store
 from harness.wording import counted
@@ -45,9 +45,7 @@ def restore(
     def run(path: Path, is_hashed: bool) -> None:
         name = f"{path}, as SQL from pg_restore" if dumps.is_archive(path) else str(path)
         with closing(dumps.text_of(path)) as text:
-            engine.restore(
-                host.login(database, settings), Script(name, hashed(text) if is_hashed else text, notify=notify)
-            )
+            host.restore(database, Script(name, hashed(text) if is_hashed else text, notify=notify), settings)
 
     run(dump.path, bool(dump.entry.sha256))
     if store.base and (own := dump.path.with_name(f"overlay.{engine.dialect}.sql")).exists():
@@ -95,6 +93,8 @@ def _check(database: Database, dump: Dump) -> None:
             counted = session.counts(tables if dump.entry.tables is not None else [])
             counts = {name: rows for name, (rows, _) in counted.items()}
     except DatabaseError as error:
+        if remedy := database.engine.remedy(error):
+            raise HarnessError(f"The server failed after restoring {dump.path}: {error}. {remedy}") from None
         raise InputError(f"{dump.path} cannot be read as a database: {error}") from None
     if not tables:
         raise InputError(f"{dump.path} creates no table. Give a dump of the schema and the rows.")

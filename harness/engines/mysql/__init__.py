@@ -14,7 +14,7 @@ from harness.engines.dumping import Dumper, Programs
 from harness.engines.host import Host
 from harness.engines.joining import JoiningMatcher
 from harness.engines.matching import Matcher
-from harness.engines.mysql import catalog, dump, restore
+from harness.engines.mysql import catalog, dump, faults, restore
 from harness.engines.mysql.host import MysqlHost
 from harness.engines.mysql.marks import MARKS
 from harness.engines.mysql.server import MysqlRecipe
@@ -86,7 +86,7 @@ class Mysql(Engine):
         return nullcontext(JoiningMatcher(self.quote(old.database.name), _same_value))
 
     def restore(self, database: Database, script: Script) -> None:
-        restore.restore(database, script)
+        restore.restore(database, database, script)
 
     def held(self, database: Database, programs: Programs) -> AbstractContextManager[Dumper]:
         return dump.held(database)
@@ -96,12 +96,13 @@ class Mysql(Engine):
         return MysqlHost(run_id, Database(self.name, admin), password)
 
     def faults(self, session: Session) -> list[str]:
-        grants = "\n".join(session.values("SHOW GRANTS"))  # the catalog leaves out what comes through a role
-        rights = {
-            "CREATE USER": "CREATE USER" in grants or "ALL PRIVILEGES ON *.*" in grants or "ON `mysql`." in grants,
-            "GRANT OPTION": "WITH GRANT OPTION" in grants,
-        }
-        return [f"Its user lacks {right}." for right, is_held in rights.items() if not is_held]
+        return faults.of_server(session)
+
+    def cautions(self, session: Session) -> list[str]:
+        return faults.cautions(session)
+
+    def remedy(self, error: DatabaseError) -> str | None:
+        return faults.remedy(error)
 
     def exactly(self, column: Column, alias: str = "") -> str:
         name = super().exactly(column, alias)
@@ -127,7 +128,10 @@ class Mysql(Engine):
             return super().as_error(error)
         code, message = error.args
         broken = isinstance(error, self.dbapi.IntegrityError) or code in _CONSTRAINT_CODES
-        return (ConstraintError if broken else DatabaseError)(f"{message} ({code})")
+        kind = ConstraintError if broken else DatabaseError
+        translated = kind(f"{message} ({code})")
+        translated.code = str(code)
+        return translated
 
 
 def _bytes_of(text: str) -> str:

@@ -1,14 +1,16 @@
 """MySQL's catalog, from bulk queries over information_schema."""
 
+import logging
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 
 from harness.engines.bulk import by_first, group, present
 from harness.engines.session import Row, Session
 from harness.schema import Catalog, Check, Column, Definition, Expression, ForeignKey, Index, KeyPart, Table
+
+logger = logging.getLogger(__name__)
 
 _TABLES = """
     SELECT table_name, engine, table_collation, create_options FROM information_schema.tables
@@ -96,8 +98,10 @@ def read(session: Session) -> Catalog:
 
 def _expression(text: str) -> Expression:
     """The server escapes the text once more than it needs, and takes its UTF-8 bytes for Latin-1."""
-    with suppress(UnicodeError):
+    try:
         text = text.encode("latin-1").decode()
+    except UnicodeError:
+        logger.debug("An expression is not UTF-8 read as Latin-1, so it is kept as the server gave it.")
     return Expression(_ESCAPED.sub(r"\1", text), "mysql")
 
 
@@ -162,9 +166,12 @@ def _foreign_keys(rows: list[Row]) -> Iterator[ForeignKey]:
 
 
 def _definitions(session: Session) -> Iterator[Definition]:
+    own = re.compile(re.escape(f"{session.quote(session.database.name)}."))
+    if session.database.is_scratch:  # no table or alias has such a name, so it is the database even when bare
+        own = re.compile(rf"`?{session.database.name}`?\s*\.")
+
     def body(text: str | None) -> Expression | None:
-        own = f"{session.quote(session.database.name)}."
-        return Expression(text.replace(own, ""), "mysql", "statement") if text else None
+        return Expression(own.sub("", text), "mysql", "statement") if text else None
 
     for name, text, check, security in session.rows(_VIEWS):
         query = body(text)

@@ -1,25 +1,30 @@
 """Scratch databases and users on a MySQL server."""
 
 import json
+import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
-from harness.engines.bulk import by_first
 from harness.engines.database import Database
 from harness.engines.host import Charset, ServerHost
-from harness.engines.mysql.listings import CHARSET, EVENTS, ROUTINES, TRIGGERS
+from harness.engines.mysql.clone import ProgramCopier, copy_tables
+from harness.engines.mysql.faults import OWN_SERVER
+from harness.engines.mysql.listings import CHARSET
+from harness.engines.mysql.restore import restore
 from harness.engines.mysql.settings import check_passed_on, variables
 from harness.engines.mysql.wire import MysqlConversation
+from harness.engines.script import Script
 from harness.engines.session import DatabaseError, Session
 from harness.engines.settings import Settings
 from harness.engines.tap.watcher import Point, Tapped, Watcher
+from harness.errors import HarnessError
 
-_TABLES = "SELECT table_name, table_type FROM information_schema.tables WHERE table_schema = DATABASE()"
-_STORED_COLUMNS = """
-    SELECT table_name, column_name FROM information_schema.columns
-    WHERE table_schema = DATABASE() AND generation_expression = '' ORDER BY ordinal_position"""
+logger = logging.getLogger(__name__)
+
+_DENIED = ("1044", "1045", "1227")
 _SECONDS_TO_LET_GO = 10
 
 
@@ -31,21 +36,42 @@ class MysqlHost(ServerHost):
         with self.admin.connect() as session:
             collate = f"COLLATE {session.literal(charset.collation)}" if charset.collation else ""
             session.execute(f"CREATE DATABASE {name} CHARSET {session.literal(charset.name or 'utf8mb4')} {collate}")
+            if not _has_wildcards(session):
+                for role in self._subject_roles(session):
+                    session.execute(f"GRANT ALL ON {name}.* TO {role}")
         return self.admin.named(name)
 
     def clone(self, source: Database, *, keep: bool = False) -> Database:
-        """MySQL cannot copy a database, so this replays the definitions and copies the rows across."""
         with source.connect(read_only=True) as reader:
-            charset = Charset(*reader.rows(CHARSET)[0])
-            copy = self.create(charset, keep=keep)
+            copy = self.create(Charset(*reader.rows(CHARSET)[0]), keep=keep)
+            renamed = {source.name: copy.name, self._loader(source): self.owner} if source.is_scratch else {}
             with copy.connect() as writer:
-                writer.execute("SET foreign_key_checks = 0, sql_mode = 'NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES'")
-                kinds = reader.rows(_TABLES)
-                _copy_tables(reader, writer, [name for name, kind in kinds if kind == "BASE TABLE"])
-                _copy_programs(reader, writer, reader.rows(ROUTINES))
-                _copy_views(reader, writer, [name for name, kind in kinds if kind == "VIEW"])
-                _copy_programs(reader, writer, reader.rows(TRIGGERS) + reader.rows(EVENTS))
+                copy_tables(reader, writer)
+                ProgramCopier(reader, writer, self.login(copy, Settings()), renamed).copy()
         return copy
+
+    def restore(self, database: Database, script: Script, settings: Settings) -> None:
+        """As a user of its own, which stays, locked, as the definer of the dump's views and programs."""
+        loader = self._loader(database)
+        with self.admin.connect() as session:
+            session.execute(f"CREATE USER IF NOT EXISTS {loader} IDENTIFIED BY {session.literal(self.password)}")
+            session.execute(f"ALTER USER {loader} ACCOUNT UNLOCK")
+            name = database.name.replace("_", r"\_") if _has_wildcards(session) else database.name
+            session.execute(f"GRANT ALL ON `{name}`.* TO {loader}")
+            may_set_variables = _try_to_grant(session, "SESSION_VARIABLES_ADMIN", loader)
+        # After a failure the database is never used, and the end of the run drops this user.
+        restore(replace(database, address=database.url.set(username=loader, password=self.password)), database, script)
+        with self.admin.connect() as session:
+            if may_set_variables:
+                session.execute(f"REVOKE SESSION_VARIABLES_ADMIN ON *.* FROM {loader}")
+            self.lock_role(session, loader)
+
+    def _loader(self, database: Database) -> str:
+        return f"{self.owner}_l{database.name.split('_')[2]}"
+
+    def _subject_roles(self, session: Session) -> list[str]:
+        ours = [role for role in self.roles(session) if role.startswith(self.owner)]
+        return [role for role in {self.owner, *ours} if not role.startswith(f"{self.owner}_l")]
 
     def drop(self, database: Database) -> None:
         with self.admin.connect() as session:
@@ -53,8 +79,8 @@ class MysqlHost(ServerHost):
             for process in _subjects_sessions(session, database):
                 try:
                     session.execute(f"KILL {process}")
-                except DatabaseError:  # it ended by itself
-                    continue
+                except DatabaseError as error:
+                    logger.debug("Connection %s has probably ended by itself: %s", process, error)
             session.execute(f"DROP DATABASE IF EXISTS {database.name}")
 
     @contextmanager
@@ -70,10 +96,17 @@ class MysqlHost(ServerHost):
     def create_role(self, session: Session, role: str, settings: Settings) -> None:
         attribute = session.literal(json.dumps(dict(variables(session, settings))))
         session.execute(f"CREATE USER {role} IDENTIFIED BY {session.literal(self.password)} ATTRIBUTE {attribute}")
-        scope = "*.*" if settings.superuser else rf"`harness\_{self.run_id}\_%`.*"
-        session.execute(f"GRANT ALL ON {scope} TO {role}")
-        if settings.superuser:  # with these two, the server would skip init_connect
-            session.execute(f"REVOKE SUPER, CONNECTION_ADMIN ON *.* FROM {role}")
+        if settings.superuser:
+            _make_superuser(session, role)
+        elif _has_wildcards(session):
+            session.execute(rf"GRANT ALL ON `harness\_{self.run_id}\_%`.* TO {role}")
+        else:  # `create` grants those that come later
+            for name in self.databases(session):
+                if name.startswith(f"{self.owner}_"):
+                    session.execute(f"GRANT ALL ON {name}.* TO {role}")
+        # Until a user has logged in once, caching_sha2_password needs TLS or the server's key, which some drivers
+        # will not ask for.
+        self.login(self.admin.named(""), settings).connect().close()
 
     def prepare(self, settings: Settings, probe: Database) -> None:
         super().prepare(settings, probe)
@@ -105,32 +138,29 @@ def _subjects_sessions(session: Session, database: Database) -> list[int]:
     )
 
 
-def _copy_tables(reader: Session, writer: Session, tables: list[str]) -> None:
-    columns = by_first(reader.rows(_STORED_COLUMNS))
-    for table in tables:
-        name, listed = reader.quote(table), reader.names(column for (column,) in columns[table])
-        writer.execute(reader.rows(f"SHOW CREATE TABLE {name}")[0][1])
-        writer.execute(f"INSERT INTO {name} ({listed}) SELECT {listed} FROM {reader.database.name}.{name}")
+def _has_wildcards(session: Session) -> bool:
+    """With partial_revokes on, % and _ in a grant are plain characters."""
+    return not session.rows("SHOW GLOBAL VARIABLES WHERE variable_name = 'partial_revokes' AND value = 'ON'")
 
 
-def _copy_programs(reader: Session, writer: Session, programs: list[tuple[str, str]]) -> None:
-    for kind, name in programs:
-        shown = reader.rows(f"SHOW CREATE {kind} {reader.quote(name)}")[0]
-        writer.execute(f"SET sql_mode = {writer.literal(shown[1])}")
-        writer.execute(shown[3 if kind == "EVENT" else 2])
+def _try_to_grant(session: Session, right: str, role: str) -> bool:
+    try:
+        session.execute(f"GRANT {right} ON *.* TO {role}")
+    except DatabaseError as error:  # few dumps need it, and their error names it
+        logger.debug("Cannot grant %s: %s", right, error)
+        return False
+    return True
 
 
-def _copy_views(reader: Session, writer: Session, views: list[str]) -> None:
-    """A view may rest on another, so each round creates those that it can."""
-    writer.execute("SET sql_mode = ''")
-    while views:
-        waiting = {}
-        for view in views:
-            try:
-                text = reader.rows(f"SHOW CREATE VIEW {reader.quote(view)}")[0][1]
-                writer.execute(text.replace(reader.database.name, writer.database.name))
-            except DatabaseError as error:
-                waiting[view] = error
-        if len(waiting) == len(views):
-            raise DatabaseError("; ".join(f"Cannot copy the view {view}: {why}" for view, why in waiting.items()))
-        views = list(waiting)
+def _make_superuser(session: Session, role: str) -> None:
+    try:
+        session.execute(f"GRANT ALL ON *.* TO {role}")
+    except DatabaseError as error:
+        if error.code not in _DENIED:
+            raise
+        raise HarnessError(
+            f"The user of {session.database.label} cannot grant all rights, as `superuser` or --superuser needs: "
+            f"{error}. Do without it, name a user that can, or {OWN_SERVER}."
+        ) from None
+    # With these two, the server would skip init_connect.
+    session.execute(f"REVOKE SUPER, CONNECTION_ADMIN ON *.* FROM {role}")

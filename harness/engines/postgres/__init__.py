@@ -14,14 +14,14 @@ from harness.engines.database import Database
 from harness.engines.dumping import Dumper, Programs
 from harness.engines.host import Host
 from harness.engines.matching import Matcher
-from harness.engines.postgres import catalog, dump, queries, restore
+from harness.engines.postgres import catalog, dump, faults, queries, restore
 from harness.engines.postgres.copy import Copy
 from harness.engines.postgres.host import PostgresHost
 from harness.engines.postgres.marks import MARKS
 from harness.engines.postgres.matching import PostgresMatcher
 from harness.engines.postgres.server import PostgresRecipe
 from harness.engines.script import Script
-from harness.engines.session import Row, Session
+from harness.engines.session import DatabaseError, Row, Session
 from harness.schema import Catalog
 
 if TYPE_CHECKING:
@@ -91,7 +91,7 @@ class Postgres(Engine):
         return nullcontext(PostgresMatcher())
 
     def restore(self, database: Database, script: Script) -> None:
-        restore.restore(database, script)
+        restore.restore(database, database, script)
 
     def held(self, database: Database, programs: Programs) -> AbstractContextManager[Dumper]:
         return dump.held(database, programs)
@@ -101,9 +101,20 @@ class Postgres(Engine):
         return PostgresHost(run_id, Database(self.name, admin), password)
 
     def faults(self, session: Session) -> list[str]:
-        query = "SELECT rolsuper OR rolcreatedb, rolsuper OR rolcreaterole FROM pg_roles WHERE rolname = user"
-        rights = zip(("CREATEDB", "CREATEROLE"), session.rows(query)[0], strict=True)
-        return [f"Its user lacks {right}." for right, is_held in rights if not is_held]
+        return faults.of_server(session)
+
+    def cautions(self, session: Session) -> list[str]:
+        return faults.cautions(session)
+
+    def remedy(self, error: DatabaseError) -> str | None:
+        return faults.remedy(error)
+
+    def as_error(self, error: Exception) -> DatabaseError:
+        translated = super().as_error(error)
+        translated.code = getattr(error, "sqlstate", None) or ""
+        if not translated.code and isinstance(error, self.dbapi.OperationalError):
+            translated.code = faults.LOST_CONNECTION
+        return translated
 
     def differs(self, left: str, right: str) -> str:
         return f'{left}::text <> {right}::text COLLATE "C"'

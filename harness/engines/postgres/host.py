@@ -1,15 +1,25 @@
 """Scratch databases and roles on a PostgreSQL server."""
 
+from collections.abc import Mapping
+from functools import cached_property
+from typing import ClassVar
+
 from harness.engines.database import Database
 from harness.engines.host import Charset, ServerHost
+from harness.engines.postgres.faults import OWN_SERVER
+from harness.engines.postgres.privileged import DENIED
+from harness.engines.postgres.restore import restore
 from harness.engines.postgres.settings import set_for_role
 from harness.engines.postgres.wire import PostgresConversation
-from harness.engines.session import Session
+from harness.engines.script import Script
+from harness.engines.session import DatabaseError, Session
 from harness.engines.settings import Settings
+from harness.errors import HarnessError
 
 
 class PostgresHost(ServerHost):
     conversation = PostgresConversation
+    without_tls: ClassVar[Mapping[str, str]] = {"PGSSLMODE": "disable"}  # Go's lib/pq requires TLS by default
 
     def create(self, charset: Charset, *, keep: bool = False) -> Database:
         literal = self.admin.engine.literal
@@ -21,6 +31,30 @@ class PostgresHost(ServerHost):
 
     def clone(self, source: Database, *, keep: bool = False) -> Database:
         return self._create(source.name, "", keep)
+
+    def restore(self, database: Database, script: Script, settings: Settings) -> None:
+        login = self.login(database, Settings())
+        restore(login, database, script, may_create_roles=self.is_ours, is_trusted=self.is_ours or settings.superuser)
+
+    def client_defaults(self) -> dict[str, str]:
+        return {} if self._has_tls else dict(self.without_tls)
+
+    @cached_property
+    def _has_tls(self) -> bool:
+        with self.admin.connect() as session:
+            return bool(session.connection.pgconn.ssl_in_use)
+
+    def prepare(self, settings: Settings, probe: Database) -> None:
+        try:
+            super().prepare(settings, probe)
+        except DatabaseError as error:
+            if error.code != DENIED:
+                raise
+            asked = "`superuser` or --superuser" if settings.superuser else "a setting of the posture"
+            raise HarnessError(
+                f"The user of {self.admin.label} is no superuser, and {asked} needs one: {str(error).rstrip('.')}. "
+                f"Do without it, name a superuser in the URL, or {OWN_SERVER}."
+            ) from None
 
     def _create(self, template: str, options: str, keep: bool) -> Database:
         name = self.new_name(keep)

@@ -1,0 +1,80 @@
+"""MySQL cannot copy a database, so a clone replays the definitions and copies the rows across."""
+
+import logging
+from collections.abc import Mapping
+
+from harness.engines.bulk import by_first
+from harness.engines.database import Database
+from harness.engines.mysql.listings import EVENTS, ROUTINES, TRIGGERS
+from harness.engines.mysql.programs import allow_keyless_tables
+from harness.engines.session import DatabaseError, Session
+
+logger = logging.getLogger(__name__)
+
+_TABLES = "SELECT table_name, table_type FROM information_schema.tables WHERE table_schema = DATABASE()"
+_STORED_COLUMNS = """
+    SELECT table_name, column_name FROM information_schema.columns
+    WHERE table_schema = DATABASE() AND generation_expression = '' ORDER BY ordinal_position"""
+_NEEDS_ANOTHER_RIGHT = "1227"
+
+
+def copy_tables(reader: Session, writer: Session) -> None:
+    writer.execute("SET foreign_key_checks = 0, sql_mode = 'NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES'")
+    allow_keyless_tables(writer)
+    columns = by_first(reader.rows(_STORED_COLUMNS))
+    for table in _named(reader, "BASE TABLE"):
+        name, listed = reader.quote(table), reader.names(column for (column,) in columns[table])
+        writer.execute(reader.rows(f"SHOW CREATE TABLE {name}")[0][1])
+        writer.execute(f"INSERT INTO {name} ({listed}) SELECT {listed} FROM {reader.database.name}.{name}")
+
+
+class ProgramCopier:
+    """Copies routines, views, triggers and events, none of which may go on naming the source."""
+
+    def __init__(self, reader: Session, writer: Session, owner: Database, renamed: Mapping[str, str]) -> None:
+        """`renamed` holds names that the harness made up, so they mean the same wherever they stand."""
+        self.reader, self.writer, self.owner, self.renamed = reader, writer, owner, renamed
+
+    def copy(self) -> None:
+        self._copy_programs(ROUTINES)
+        self._copy_views()
+        self._copy_programs(TRIGGERS)
+        self._copy_programs(EVENTS)
+
+    def _copy_programs(self, listing: str) -> None:
+        for kind, name in self.reader.rows(listing):
+            shown = self.reader.rows(f"SHOW CREATE {kind} {self.reader.quote(name)}")[0]
+            self._create(shown[3 if kind == "EVENT" else 2], sql_mode=shown[1])
+
+    def _copy_views(self) -> None:
+        """A view may rest on another, so each round creates those that it can."""
+        views = _named(self.reader, "VIEW")
+        while views:
+            waiting = {}
+            for view in views:
+                try:
+                    self._create(self.reader.rows(f"SHOW CREATE VIEW {self.reader.quote(view)}")[0][1], sql_mode="")
+                except DatabaseError as error:
+                    waiting[view] = error
+            if len(waiting) == len(views):
+                raise DatabaseError("; ".join(f"Cannot copy the view {view}: {why}" for view, why in waiting.items()))
+            views = list(waiting)
+
+    def _create(self, text: str, sql_mode: str) -> None:
+        for old, new in self.renamed.items():
+            text = text.replace(old, new)
+        setting = f"SET sql_mode = {self.writer.literal(sql_mode)}"
+        self.writer.execute(setting)
+        try:
+            self.writer.execute(text)
+        except DatabaseError as error:
+            if error.code != _NEEDS_ANOTHER_RIGHT:
+                raise
+            logger.debug("The server's user may not name a definer, so the definer creates it: %s", error)
+            with self.owner.connect() as session:
+                session.execute(setting)
+                session.execute(text)
+
+
+def _named(reader: Session, kind: str) -> list[str]:
+    return [name for name, found in reader.rows(_TABLES) if found == kind]
