@@ -262,7 +262,7 @@ def test_a_dump_cannot_reach_another_database(lab):
             copy = restored(lab, f"DROP DATABASE {name};\nCREATE DATABASE {name};\nUSE {name};\n{T}", "mysql")
             assert list(lab.catalog(copy).tables) == ["t"]
             with pytest.raises(InputError, match="denied"):
-                restored(lab, f"CREATE TABLE {name}.t (a int);", "mysql")
+                restored(lab, f"USE shop;\nCREATE TABLE {name}.t (a int);", "mysql")
             assert session.rows(f"SHOW TABLES IN {name}") == []
         finally:
             session.execute(f"DROP DATABASE {name}")

@@ -7,6 +7,7 @@ from harness.engines.bulk import by_first
 from harness.engines.database import Database
 from harness.engines.mysql.listings import EVENTS, ROUTINES, TRIGGERS
 from harness.engines.mysql.programs import allow_keyless_tables
+from harness.engines.mysql.restore import without_tablespaces
 from harness.engines.session import DatabaseError, Session
 
 logger = logging.getLogger(__name__)
@@ -24,7 +25,7 @@ def copy_tables(reader: Session, writer: Session) -> None:
     columns = by_first(reader.rows(_STORED_COLUMNS))
     for table in _named(reader, "BASE TABLE"):
         name, listed = reader.quote(table), reader.names(column for (column,) in columns[table])
-        writer.execute(reader.rows(f"SHOW CREATE TABLE {name}")[0][1])
+        writer.execute(without_tablespaces(reader.rows(f"SHOW CREATE TABLE {name}")[0][1]))
         writer.execute(f"INSERT INTO {name} ({listed}) SELECT {listed} FROM {reader.database.name}.{name}")
 
 

@@ -20,6 +20,7 @@ _RETIRED_MODE = re.compile(r",NO_AUTO_CREATE_USER|NO_AUTO_CREATE_USER,?")
 _OUTSIDE_THE_DATABASE = (
     *((verb, kind) for verb in ("CREATE", "DROP", "ALTER") for kind in ("DATABASE", "SCHEMA")),
     *((verb, kind) for verb in ("START", "STOP", "RESET") for kind in ("REPLICA", "SLAVE")),
+    *((verb, "TABLESPACE") for verb in ("CREATE", "DROP", "ALTER")),
     ("FLUSH",),
     ("CHANGE",),
     ("SET", "@@GLOBAL.GTID_PURGED"),
@@ -96,7 +97,7 @@ class _Restore:
         if statement.is_command or words[:1] == ("USE",):
             _obey(self.script, statement)
         elif statement.starts_with(_OUTSIDE_THE_DATABASE):
-            if words[0] == "CREATE" and not self.shown_database:
+            if words[:2] in (("CREATE", "DATABASE"), ("CREATE", "SCHEMA")) and not self.shown_database:
                 self.shown_database = _created_database(statement)
         elif statement.starts_with(_ACCOUNTS):
             self.skipped["account or grant"] += 1
@@ -182,6 +183,30 @@ def without_definer(text: str) -> str:
     return _DEFINER.sub(r"\1", text, count=1)
 
 
+def without_tablespaces(definition: str) -> str:
+    """A tablespace is the server's, not the database's.
+
+    With innodb_file_per_table off, the server also shows one for a partitioned table, and then refuses it.
+    """
+    if "TABLESPACE" not in definition.upper():
+        return definition
+    tokens = qualifiers.tokens_of(definition)
+    depth, clauses, has_columns = 0, [], False
+    for position, token in enumerate(tokens[:-1]):
+        depth += {"(": 1, ")": -1}.get(token.word, 0)
+        if token.word == ")" and depth == 0:
+            has_columns = True
+        if has_columns and token.word == "SELECT":
+            break
+        if has_columns and token.word == "TABLESPACE" and tokens[position - 1].word != "(":
+            name = next((each for each in tokens[position + 1 : position + 3] if each.word != "="), None)
+            if name and name.name:
+                clauses.append((token.start, name.end))
+    for start, end in reversed(clauses):
+        definition = definition[:start] + definition[end:]
+    return definition
+
+
 def _execute(session: Session, statement: Statement) -> None:
     with session.engine.translating_errors(), session.connection.cursor() as cursor:
         cursor.execute(statement.encoded)
@@ -214,6 +239,8 @@ def _used_database(text: str) -> str:
 def _portable(statement: Statement) -> Statement:
     if statement.words[:1] == ("CREATE",) and "TABLE" not in statement.words[1:3]:
         return Statement(without_definer(statement.text), statement.line)
+    if statement.words[:1] == ("CREATE",):
+        return Statement(without_tablespaces(statement.text), statement.line)
     if statement.words[:2] == ("SET", "SQL_MODE"):
         return Statement(_RETIRED_MODE.sub("", statement.text), statement.line)
     return statement
