@@ -7,7 +7,7 @@ from harness.engines.bulk import by_first
 from harness.engines.database import Database
 from harness.engines.mysql.listings import EVENTS, ROUTINES, TRIGGERS
 from harness.engines.mysql.programs import allow_keyless_tables
-from harness.engines.mysql.restore import without_tablespaces
+from harness.engines.mysql.tablespaces import without_tablespaces
 from harness.engines.session import DatabaseError, Session
 
 logger = logging.getLogger(__name__)

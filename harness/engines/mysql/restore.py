@@ -6,6 +6,7 @@ from collections import Counter
 
 from harness.engines.database import Database
 from harness.engines.mysql import programs, qualifiers
+from harness.engines.mysql.tablespaces import without_tablespaces
 from harness.engines.script import Lexicon, Script, Statement
 from harness.engines.session import DatabaseError, Session
 from harness.errors import HarnessError
@@ -181,30 +182,6 @@ def _created_database(statement: Statement) -> str:
 
 def without_definer(text: str) -> str:
     return _DEFINER.sub(r"\1", text, count=1)
-
-
-def without_tablespaces(definition: str) -> str:
-    """A tablespace is the server's, not the database's.
-
-    With innodb_file_per_table off, the server also shows one for a partitioned table, and then refuses it.
-    """
-    if "TABLESPACE" not in definition.upper():
-        return definition
-    tokens = qualifiers.tokens_of(definition)
-    depth, clauses, has_columns = 0, [], False
-    for position, token in enumerate(tokens[:-1]):
-        depth += {"(": 1, ")": -1}.get(token.word, 0)
-        if token.word == ")" and depth == 0:
-            has_columns = True
-        if has_columns and token.word == "SELECT":
-            break
-        if has_columns and token.word == "TABLESPACE" and tokens[position - 1].word != "(":
-            name = next((each for each in tokens[position + 1 : position + 3] if each.word != "="), None)
-            if name and name.name:
-                clauses.append((token.start, name.end))
-    for start, end in reversed(clauses):
-        definition = definition[:start] + definition[end:]
-    return definition
 
 
 def _execute(session: Session, statement: Statement) -> None:
