@@ -27,7 +27,7 @@ def statement(start: str) -> str:
 
 def column_of(types: str) -> str:
     """A column's definition, so that a column which is only named like the type does not count."""
-    return rf"(?:[(,]\s*|\badd\s+(?:column\s+)?){NAME}\s+(?:{types})(?!\w)"
+    return rf"(?:[(,]\s*|\badd\s+(?:column\s+)?)(?!(?:select|distinct|not|case)\s){NAME}\s+(?:{types})(?!\w)"
 
 
 # What two engines accept and the third refuses.

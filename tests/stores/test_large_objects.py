@@ -2,6 +2,7 @@
 
 import pytest
 from support.lab import codes
+from support.recording import record, restored
 
 from harness.engines.postgres.queries import LARGE_OBJECTS
 
@@ -30,6 +31,12 @@ def test_a_large_object_is_compared_as_a_row(lab, old, upgrade, more, found):
     lab.suite("postgres", old, WIDEN + upgrade, fresh=TABLE + WIDEN, more=more)
     result = lab.cells()[0].result
     assert (codes(result), result.verdict) == (found, "fail" if found else "pass")
+
+
+def test_they_are_recorded(lab):
+    original, query = lab.database("postgres", OLD), "SELECT id, md5(lo_get(file)) FROM t ORDER BY id"
+    record(lab, original)
+    assert lab.run(restored(lab, "postgres"), query) == lab.run(original, query)
 
 
 def test_counting_them_reads_none(lab):

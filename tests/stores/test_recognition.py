@@ -29,6 +29,7 @@ GUESSED = [
     ("sqlite", "CREATE TABLE t (doc JSONB, at DATETIME);"),
     ("sqlite", "CREATE TABLE `t` (`id` integer, `who` uuid);"),
     ("sqlite", "CREATE TABLE t (\nserial int,\njsonb text,\npragma text,\ndelimiter text,\nengine text);"),
+    ("sqlite", "CREATE TABLE t (serial int);\nCREATE VIEW v AS SELECT count(DISTINCT serial) FROM t;"),
     ("sqlite", "-- was ENGINE=InnoDB\n/* id SERIAL,\n a::text */\n" + PLAIN + "-- MySQL dump 10.13\n"),
     ("sqlite", PLAIN + "INSERT INTO t VALUES (1, 'C:\\'), (2, '\nSET search_path = a;\nAUTO_INCREMENT');"),
     ("sqlite", 'CREATE TABLE t ("a::b" int, [without rowid] int);'),

@@ -172,7 +172,7 @@ LARGE_OBJECTS = """(
             UNION ALL SELECT size + length(bytes), sha256(bytes)
             FROM part, pg_catalog.lo_get(m.oid, size, 1048576) bytes WHERE length(bytes) > 0
         )
-        SELECT max(size) || ' bytes, digest ' || left(encode(sha256(string_agg(digest, '' ORDER BY size)), 'hex'), 32)
+        SELECT max(size) || ' bytes, digest ' || left(encode(sha256(string_agg(digest, '' ORDER BY size)), 'hex'), 16)
         FROM part
     ) d(content) ON true
 ) pg_largeobject"""

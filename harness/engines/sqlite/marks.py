@@ -11,9 +11,9 @@ MARKS = Marks(
         r"\b(?:key|asc|desc|null)\s+autoincrement\b",
         r"\bsqlite_(?:sequence|master|schema|stat\d)\b",
         r"\bwithout\s+rowid\b",
-        r"\)\s*strict\s*;",
     ),
     weights={
+        r"\)\s*strict\s*;": 3,
         r"\bautoincrement\b": 3,
         r"\bcollate\s+nocase\b": 3,
         r"\b(?:datetime|strftime|unixepoch|julianday|randomblob)\s*\(\s*(?:''|\))": 3,
