@@ -74,14 +74,15 @@ def test_the_subject_gets_no_right_to_set_a_restricted_setting_back(lab):
         ),
         (
             "mysql",
-            "SELECT @@lock_wait_timeout, @@transaction_isolation, @@sql_mode, @@tmp_table_size",
+            "SELECT @@lock_wait_timeout, @@transaction_isolation, @@sql_mode, @@tmp_table_size, @@sql_select_limit",
             {
                 "lock_wait_timeout": "7",
                 "transaction_isolation": "READ-COMMITTED",
                 "sql_mode": "ANSI_QUOTES",
                 "tmp_table_size": "2M",
+                "sql_select_limit": "5",
             },
-            (7, "READ-COMMITTED", "ANSI_QUOTES", 2 * 2**20),
+            (7, "READ-COMMITTED", "ANSI_QUOTES", 2 * 2**20, 5),
         ),
     ],
 )

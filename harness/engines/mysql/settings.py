@@ -14,6 +14,7 @@ from harness.errors import HarnessError
 
 # The errors of SET SESSION for a variable that is global, read-only, or beyond the rights of a named server's user.
 _NOT_FOR_A_SESSION = (1227, 1229, 1238, 1621)
+_UNDONE_AFTER_A_PROCEDURE = {"sql_mode", "sql_select_limit"}
 _FIXED_IN_THE_DATA = ("lower_case_table_names", "innodb_page_size")
 _SIZE = re.compile(r"(\d+)([KMG])", re.I)
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
@@ -33,7 +34,7 @@ def _from_the_user(variable: str, kind: str) -> str:
 # MySQL has no settings for one user or one database, so each connection reads its user's attributes.
 INIT_CONNECT = (
     f"SET {_from_the_user('sql_mode', 'CHAR')}, {_from_the_user('time_zone', 'CHAR')}, "
-    f"{_from_the_user('foreign_key_checks', 'SIGNED')}, "
+    f"{_from_the_user('foreign_key_checks', 'SIGNED')}, {_from_the_user('sql_select_limit', 'UNSIGNED')}, "
     f"@harness_call = COALESCE({_attribute('harness_call', 'CHAR')}, 'DO 0'); "
     "PREPARE harness_call FROM @harness_call; EXECUTE harness_call; DEALLOCATE PREPARE harness_call"
 )
@@ -72,6 +73,7 @@ class MysqlSettingRules(SettingRules):
             "the harness could not use such a server"
         ),
         r"character_set_(client|connection|results)|collation_connection": "each driver sets it when it connects",
+        r"(character_set|collation)_database": "it follows the database. Use the key character_set",
     }
 
     def check(self, name: str, value: str) -> None:
@@ -116,8 +118,8 @@ class MysqlSettingRules(SettingRules):
         with admin.connect() as session:
             literals = {name: _literal(session, value) for name, value in settings.items()}
             attributes = {"harness_call": f"CALL {_create_procedure(session, login, literals)}()"}
-            if "sql_mode" in settings:  # a procedure puts its caller's mode back when it ends
-                attributes["sql_mode"] = settings["sql_mode"]
+            for name in settings.keys() & _UNDONE_AFTER_A_PROCEDURE:
+                attributes[name] = _in_bytes(settings[name])
             session.execute(f"ALTER USER {login.url.username} ATTRIBUTE {session.literal(json.dumps(attributes))}")
         with _bare_session(login) as session:
             if session.value("SELECT @harness_call LIMIT 1"):
@@ -178,7 +180,9 @@ def _in_bytes(value: str) -> str:
 
 def _literal(session: Session, value: str) -> str:
     value = _in_bytes(value)
-    return value if _NUMBER.fullmatch(value) else session.literal(value)
+    if _NUMBER.fullmatch(value) or value.lower() in ("true", "false"):
+        return value
+    return session.literal(value)
 
 
 def _meaning(value: str) -> object:
