@@ -132,3 +132,13 @@ def test_docker_is_asked_and_starts_nothing(ask, monkeypatch):
         assert ask(*asked, DOCKER_HOST=f"unix://{temp}/socket") == (0, "mysql ready container: the image mysql:8.4")
     assert daemon.created == []
     assert ask(*asked)[0] == 3
+
+
+def test_it_says_what_a_user_who_is_no_superuser_cannot_do(ask, lab):
+    admin, user = lab.shared.host("postgres").admin, f"modest_{new_run_id()}"
+    session = lab.enter_context(admin.connect())
+    session.execute(f"CREATE ROLE {user} LOGIN CREATEDB CREATEROLE PASSWORD 'secret'")
+    lab.callback(session.execute, f"DROP ROLE {user}")
+    status, said = ask("--engine", "postgres", HARNESS_POSTGRES_URL=url_of(admin, username=user, password="secret"))
+    assert (status, "postgres ready" in said, "is no superuser" in said) == (0, True, True)
+    assert "superuser" not in ask("--engine", "postgres", HARNESS_POSTGRES_URL=url_of(admin))[1]

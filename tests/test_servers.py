@@ -341,3 +341,9 @@ def test_a_postgres_user_that_is_no_superuser_is_enough(lab):
         result = lab.cli("run", HARNESS_POSTGRES_URL=url)
         session.execute(f"DROP ROLE {name}")
     assert (result.returncode, result.stderr) == (0, ""), result.stdout
+
+
+def test_what_a_restore_skips_on_a_named_server_is_said(lab):
+    lab.write("old.sql", f"{OLD}GRANT SELECT ON t TO absent_{new_run_id()};\n")
+    result = lab.cli("measure", "old.sql", "--engine", "postgres", engines=["postgres"])
+    assert (result.returncode, "names roles that the server lacks" in result.stderr) == (0, True), result.stderr

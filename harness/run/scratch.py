@@ -1,6 +1,7 @@
 """One process's share of a run's servers."""
 
-import re
+import logging
+import os
 import shlex
 from functools import partial
 from typing import Self
@@ -9,15 +10,17 @@ from harness.engines import Database, get_engine
 from harness.engines.host import Charset, Host
 from harness.engines.recipe import LocalRecipe
 from harness.engines.settings import Settings
-from harness.errors import HarnessError, InputError
-from harness.servers.allocation import server_with, way_to_get
+from harness.report.text import printable
+from harness.servers.allocation import server_with
 from harness.servers.choice import Choice
 from harness.servers.folder import RunFolder, new_run_id
 from harness.servers.keeper import Server, server_for
-from harness.servers.needs import USUAL, Needs, missing_extensions
+from harness.servers.needs import USUAL, Needs
 from harness.stores.extensions import extensions_of
 from harness.stores.restore import restore
 from harness.stores.store import Store
+
+logger = logging.getLogger(__name__)
 
 
 class Scratch:
@@ -65,11 +68,13 @@ class Scratch:
             needs = Needs(likely_extensions=extensions_of([store], engine))
         settings = Settings(superuser=superuser)
         host = self.host(engine, settings, needs)
-        try:
-            return restore(store, get_engine(engine), host, settings, charset)
-        except InputError as error:
-            _blame_missing_extension(self.server(engine, needs), needs, error)
-            raise
+        # A named server may lack what a dump names, such as its roles, and then the user must hear what was skipped.
+        is_named = get_engine(engine).recipe and not host.is_ours
+        notify = self._say if is_named else logger.info
+        return restore(store, get_engine(engine), host, settings, charset, notify)
+
+    def _say(self, sentence: str) -> None:
+        os.write(self.progress, f"{printable(sentence)}\n".encode())
 
     def way_to_open(self, database: Database, engine: str, needs: Needs) -> str:
         recipe, folder = database.engine.recipe, self.server(engine, needs).folder
@@ -90,13 +95,3 @@ def _prepare(server: Server, settings: Settings) -> None:
         if of_sessions := {name: value for name, value in settings.others if name not in server_wide}:
             rules.pass_on(admin, host.login(probe, settings), of_sessions)
     host.drop(probe)
-
-
-def _blame_missing_extension(server: Server, needs: Needs, error: InputError) -> None:
-    """Raise if a restore failed for want of an extension, which is no fault of the dump."""
-    if server.admin is None:
-        return
-    for name in missing_extensions(server.admin, needs.likely_extensions):
-        if re.search(rf'extension "{name}"|/{name}\.control', str(error)):
-            way_out = way_to_get(server.admin.engine, [name], is_named=not server.host.is_ours)
-            raise HarnessError(f"{error}\nThe server lacks the extension {name}. {way_out}") from None

@@ -45,11 +45,11 @@ def server_with(needs: Needs, start: Callable[[Needs], Server]) -> Server:
     except UnavailableError as error:
         # The engine itself is there, so the run may not pass over these cells as it does over a missing engine.
         if lacking := sorted(missing & required):
-            raise HarnessError(f"{error}\n{way_to_get(admin.engine, lacking, is_named=False)}") from None
+            raise HarnessError(f"{error}\n{_way_to_get(admin.engine, lacking, is_named=False)}") from None
         raise HarnessError(str(error)) from None
 
 
-def way_to_get(engine: Engine, extensions: Sequence[str], is_named: bool) -> str:
+def _way_to_get(engine: Engine, extensions: Sequence[str], is_named: bool) -> str:
     """What to do about extensions that a server lacks."""
     assert engine.recipe
     variable = engine.url_variable
@@ -83,5 +83,5 @@ def _check_named(admin: Database, differing: Sequence[str], missing: Sequence[st
             f"server, or unset {variable}, so that the harness starts a server with the posture's settings."
         )
     if missing:
-        way_out = way_to_get(admin.engine, missing, is_named=True)
+        way_out = _way_to_get(admin.engine, missing, is_named=True)
         raise HarnessError(f"The suite names the extension {', '.join(missing)}, which the server lacks. {way_out}")

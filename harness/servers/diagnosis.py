@@ -20,7 +20,7 @@ State = Literal["ready", "download", "unavailable"]
 class Diagnosis:
     state: State
     summary: str  # where it would come from, or how to get it
-    others: tuple[str, ...] = ()  # what each of the other sources says
+    others: tuple[str, ...] = ()  # what each of the other sources says, and the chosen one's cautions
 
 
 def diagnose(label: str, choice: Choice) -> Diagnosis:
@@ -54,6 +54,7 @@ def _of_server(engine: Engine, choice: Choice) -> Diagnosis:
             others.append(f"{name}, if the download fails: {offer.what}")
         else:
             chosen = ("download" if offer.downloads else "ready", f"{name}: {offer.what}")
+            others += offer.cautions
         if not offer.downloads:
             break
     if chosen is None:

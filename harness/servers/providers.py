@@ -28,6 +28,7 @@ class ServerFaultError(HarnessError):
 class Offer:
     what: str
     downloads: bool = False  # so it cannot be known to work until it is tried
+    cautions: tuple[str, ...] = ()  # what would stop only some stores or postures
 
 
 @dataclass(frozen=True)
@@ -160,7 +161,9 @@ def _named(engine: Engine, version: str | None) -> tuple[Database, str]:
 
 def _named_offer(engine: Engine, version: str | None) -> Offer:
     database, found = _named(engine, version)
-    return Offer(f"version {found} at {database.label}, from {engine.url_variable}")
+    with database.connect(read_only=True) as session:
+        cautions = tuple(engine.cautions(session))
+    return Offer(f"version {found} at {database.label}, from {engine.url_variable}", cautions=cautions)
 
 
 def _container_offer(image: str, keep: bool) -> Offer:

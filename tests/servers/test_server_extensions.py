@@ -46,7 +46,7 @@ def test_a_named_server_that_lacks_an_extension_gets_the_way_out(lab, monkeypatc
     with Scratch(Choice()) as scratch:
         with pytest.raises(HarnessError, match=r"extension unheard_of, which the server lacks\. Install it on the"):
             scratch.server("postgres", Needs(extensions=("unheard_of",)))
-        with pytest.raises(HarnessError, match=r"lacks the extension unheard_of\. Install it on the server") as raised:
+        with pytest.raises(HarnessError, match=r"lacks the extension unheard_of.*HARNESS_POSTGRES_URL") as raised:
             scratch.restore(store_of(lab, f"CREATE EXTENSION unheard_of;\n{TABLE}"), "postgres", superuser=False)
         assert raised.value.exit_status == 3
         only_mentioned = store_of(lab, f"/* CREATE EXTENSION unheard_of; */\n{TABLE}", "mentioned.sql")
@@ -90,3 +90,14 @@ def test_binaries_that_lack_an_extension_are_passed_over_and_the_error_names_the
     assert list(lab.catalog(scratch.restore(store, "postgres", superuser=False)).tables) == ["place"]
     with pytest.raises(HarnessError, match=r"(?s)local: its server lacks the extension unheard_of.*images = "):
         scratch.server("postgres", Needs(extensions=("unheard_of",)))
+
+
+@pytest.mark.nightly
+def test_a_live_database_with_postgis_is_recorded_and_checked_on_a_server_that_has_it(lab, monkeypatch):
+    monkeypatch.delenv("HARNESS_POSTGRES_URL", raising=False)
+    scratch = lab.enter_context(Scratch(Choice("conda")))
+    text = "CREATE EXTENSION postgis;\nCREATE TABLE place (spot geometry);\nINSERT INTO place VALUES ('POINT(1 2)');\n"
+    live = scratch.restore(store_of(lab, text), "postgres", superuser=False)
+    result = lab.cli("record", live.placeholders()["url"], "--out", "store", HARNESS_SERVERS="conda")
+    assert result.returncode == 0, result.stderr
+    assert "place" in lab.cli("measure", "store", HARNESS_SERVERS="conda").stdout
