@@ -1,16 +1,20 @@
 """Run a server in a container, on the Docker daemon that testcontainers finds."""
 
+import logging
 import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
 from harness.engines import Engine, database_at
 from harness.errors import UnavailableError, missing_extra
 from harness.servers.running import Running, StoppedError, wait_for
+
+logger = logging.getLogger(__name__)
 
 _LOOPBACK = "127.0.0.1"
 _ANSWER_SECONDS = 5
@@ -115,10 +119,12 @@ def _remove(container: Any, password: str) -> None:
 
 def _last_words(container: Any) -> str | None:
     try:
-        with _explaining():
-            container.reload()
-            if container.status not in ("exited", "dead"):
-                return None
-            return " ".join(container.logs().decode(errors="replace").split())[-800:] or "it left no log."
-    except UnavailableError as error:
-        return f"Docker no longer knows of its container: {error}"
+        container.reload()
+        if container.status not in ("exited", "dead"):
+            return None
+        return " ".join(container.logs().decode(errors="replace").split())[-800:] or "it left no log."
+    except OSError as error:  # the errors of Docker's client are of this kind
+        if getattr(error, "status_code", None) == HTTPStatus.NOT_FOUND:
+            return "its container was removed."
+        logger.debug("Docker does not say whether the container is running: %s", error)
+        return None
