@@ -25,6 +25,7 @@ _SETTINGS = (
     "jit=off",
     "max_locks_per_transaction=256",
     "timezone=UTC",
+    "log_checkpoints=off",
     "log_min_error_statement=panic",  # we show the end of the log, and a statement may hold secrets
 )
 _FLAGS = [word for setting in _SETTINGS for word in ("-c", setting)]
