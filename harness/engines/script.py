@@ -19,6 +19,7 @@ _BLOCK_COMMENT_MARK = re.compile(r"/\*|\*/")
 _BLOCK_COMMENT_END = re.compile(r"\*/")
 _WORD = re.compile(r"/\*(?!!).*?\*/|(?:--|#)[^\n]*|([A-Za-z_@.][\w@.]*)", re.S)
 _DATABASE_IN_HEADER = re.compile(r"-- (?:Host: .*\s)?Database: `?([^`\s]+)")
+_READS_A_FILE = ("source", "\\.", "\\i", "\\ir", "\\include", "\\copy", ".read", ".import")
 _MOST_INNER_ENDS = 2000  # a body that never closes goes to the engine before it swallows the file
 
 
@@ -84,7 +85,10 @@ class Script:
 
     def refuse(self, statement: Statement) -> InputError:
         command = statement.text.split()[0][:40]
-        return self.error(statement.line, f"the client command {command} is not run. Remove it from the dump.")
+        way_out = "Remove it from the dump."
+        if command.lower() in _READS_A_FILE:
+            way_out = "Put what it reads in its place, or run the script yourself and record that database."
+        return self.error(statement.line, f"the client command {command} is not run. {way_out}")
 
     @contextmanager
     def blaming(self, statement: Statement, engine: str) -> Iterator[None]:

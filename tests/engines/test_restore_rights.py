@@ -2,6 +2,7 @@
 
 import copy
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 from support.awkward import native_dump
@@ -12,6 +13,7 @@ from harness.engines.settings import Settings
 from harness.errors import HarnessError, InputError
 from harness.schema.diff import diff
 from harness.servers.folder import new_run_id
+from harness.servers.needs import Needs
 from harness.stores.restore import restore
 from harness.stores.store import load_store
 
@@ -214,7 +216,7 @@ def test_what_only_a_superuser_can_create_comes_back_from_pg_dump(lab):
 
 
 def test_an_extension_that_is_not_known_needs_the_flag_on_a_named_server(lab):
-    dump = "CREATE EXTENSION pg_surgery;\nCREATE TABLE t (a int);"
+    dump = "CREATE EXTENSION pg_surgery SCHEMA absent;\nCREATE TABLE t (a int);"
     with pytest.raises(InputError, match="give --superuser"):
         restored(lab, "postgres", dump, is_ours=False)
     database = restored(lab, "postgres", dump, is_ours=False, superuser=True)
@@ -274,3 +276,40 @@ def test_a_lost_connection_is_not_blamed_on_the_dump(lab, server_engine):
 
 def test_a_subject_is_told_that_postgres_has_no_tls(lab):
     assert lab.shared.host("postgres").client_defaults() == {"PGSSLMODE": "disable"}
+
+
+def test_a_typed_schema_may_start_by_dropping_its_tables(lab, server_engine):
+    database = restored(lab, server_engine, "DROP TABLE t;\nCREATE TABLE t (a int);")
+    assert list(lab.catalog(database).tables) == ["t"]
+    with pytest.raises(InputError, match="line 2"):
+        restored(lab, server_engine, "CREATE TABLE t (a int);\nDROP TABLE u;")
+
+
+def test_a_postgres_user_that_is_no_superuser_is_told_what_needs_one(lab):
+    host, name = copy.copy(lab.shared.host("postgres")), f"modest_{new_run_id()}"
+    with host.admin.connect() as session:
+        session.execute(f"CREATE ROLE {name} LOGIN CREATEDB CREATEROLE PASSWORD 'secret'")
+        host.admin = replace(host.admin, address=host.admin.url.set(username=name, password="secret"))
+        with pytest.raises(HarnessError, match=r"is no superuser.*unset HARNESS_POSTGRES_URL"):
+            host.prepare(Settings(superuser=True, time_zone="Asia/Tokyo"), host.admin)
+        with host.admin.connect() as modest:
+            assert modest.engine.faults(modest) == []
+        session.execute(f"ALTER ROLE {name} SET default_transaction_read_only = on")
+        with host.admin.connect() as modest:
+            assert "default_transaction_read_only" in modest.engine.faults(modest)[0]
+        session.execute(f"DROP ROLE {name}")
+
+
+@pytest.mark.nightly
+def test_a_function_in_an_untrusted_language_restores_and_the_dump_cannot_call_it(lab):
+    def load(sql, superuser):
+        store = load_store(lab.write("dump", sql), ["postgres"])
+        return lab.shared.restore(store, "postgres", superuser, needs=Needs(extensions=("plpython3u",)))
+
+    dump = "CREATE EXTENSION plpython3u;\nCREATE TABLE t (a int);\n"
+    dump += "CREATE FUNCTION f() RETURNS int LANGUAGE plpython3u AS 'return len([7])';\n"
+    assert values(load(dump, superuser=True), "SELECT f()") == [1]
+    with pytest.raises(InputError, match=r"line 3.*give --superuser"):
+        load(dump, superuser=False)
+    with pytest.raises(InputError, match=r"line 4.*syntax error"):
+        load(dump + "SELECT f();", superuser=True)

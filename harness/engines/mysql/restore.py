@@ -42,6 +42,7 @@ _FEDERATED = re.compile(r"\bENGINE\s*=?\s*\W?FEDERATED\b", re.I)
 _SYSTEM_DATABASES = ("mysql", "information_schema", "performance_schema", "sys")
 _OWN_TABLES = "SELECT lower(table_name) FROM information_schema.tables WHERE table_schema = DATABASE()"
 _READING_SETTINGS = ("sql_mode", "character_set_client", "collation_connection")  # a program keeps them
+_UNKNOWN_TABLE = "1051"
 _DENIED = ("1044", "1045", "1142", "1143", "1227", "1370")
 _NEEDS_RIGHTS = (
     "A dump has rights on its own database alone, under --superuser too. Remove the statement from the dump, or if "
@@ -130,9 +131,12 @@ class _Restore:
             if database.lower() in _SYSTEM_DATABASES:
                 continue
             is_target = statement.words[:1] in (("CREATE",), ("DROP",)) and qualifiers.is_first_object(text, database)
-            if is_target or name.lower() in self.session.values(_OWN_TABLES):
+            if is_target or name.lower() in self._tables():
                 return database
         return ""
+
+    def _tables(self) -> list[str]:
+        return self.session.values(_OWN_TABLES)
 
     def _run(self, statement: Statement) -> None:
         try:
@@ -144,6 +148,8 @@ class _Restore:
                     f"{self.script.name}, line {statement.line}: the server's binary log is on, so this function "
                     "is declared READS SQL DATA. To keep it as it is, set log_bin_trust_function_creators = 1."
                 )
+            elif error.code == _UNKNOWN_TABLE and statement.words[:1] == ("DROP",) and not self._tables():
+                logger.debug("Line %d of %s drops nothing: %s", statement.line, self.script.name, error)
             elif error.code != programs.NEEDS_SUPER or not self._create_as_admin(statement):
                 raise
 

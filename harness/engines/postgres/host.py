@@ -34,7 +34,7 @@ class PostgresHost(ServerHost):
 
     def restore(self, database: Database, script: Script, settings: Settings) -> None:
         login = self.login(database, Settings())
-        restore(login, database, script, may_create_roles=self.is_ours, is_trusted=self.is_ours or settings.superuser)
+        restore(login, database, script, is_our_server=self.is_ours, superuser=settings.superuser)
 
     def client_defaults(self) -> dict[str, str]:
         return {} if self._has_tls else dict(self.without_tls)

@@ -162,6 +162,8 @@ class Privileged:
         self._revocations.append(f"REVOKE {right} FROM {self.role} CASCADE")
 
     def _switch_triggers(self, tokens: Sequence[Token]) -> None:
+        if any(token.word == "," for token in tokens):
+            raise DatabaseError("switch the triggers in a statement of their own")
         target = after(tokens, "ONLY") or after(tokens, "IF", "EXISTS") or tokens[2:]
         written = self.loader.literal(self._qualified(target))
         oid = self.loader.value(f"SELECT {written}::pg_catalog.regclass::pg_catalog.oid")

@@ -9,6 +9,7 @@ from itertools import pairwise
 
 from harness.engines.database import Database
 from harness.engines.postgres import roles
+from harness.engines.postgres.languages import UntrustedFunctions
 from harness.engines.postgres.privileged import DENIED, Privileged, extension_in, is_declaration
 from harness.engines.postgres.statements import after, joined_names, name_of, tokens_of, words_of
 from harness.engines.script import Lexicon, Script, Statement
@@ -60,9 +61,14 @@ _OPTIONAL: Mapping[tuple[str, ...], str] = {
     ("CREATE", "PUBLICATION"): "publication",
     ("ALTER", "PUBLICATION"): "publication",
 }
+_ROUTINES = tuple(
+    (*verb, kind) for verb in (("CREATE",), ("CREATE", "OR", "REPLACE")) for kind in ("FUNCTION", "PROCEDURE")
+)
 _SHARED_OBJECTS = ("DATABASE", "TABLESPACE", "PARAMETER")
 _CHANGE = re.compile(r"\b(?:CREATE|ALTER|DROP|INSERT|UPDATE|DELETE|TRUNCATE|PERFORM|CALL|COPY)\s+(\w+)", re.I)
-_UNDEFINED = "42704"
+_HAS_TABLES = "SELECT EXISTS (SELECT FROM pg_tables WHERE tableowner = current_user)"
+_UNDEFINED, _NO_SCHEMA = "42704", "3F000"
+_UNTRUSTED_LANGUAGE = re.compile(r"for language pl\w+u\b")
 _NEEDS_RIGHTS = (
     "A dump runs without a superuser's rights, under --superuser too, so that it cannot reach another database. "
     "Remove the statement from the dump"
@@ -99,18 +105,20 @@ LEXICON = Lexicon(
 
 
 def restore(
-    login: Database, admin: Database, script: Script, *, may_create_roles: bool = False, is_trusted: bool = False
+    login: Database, admin: Database, script: Script, *, is_our_server: bool = False, superuser: bool = False
 ) -> None:
     """The dump's text runs as `login`. `admin` is the same database, for what we do on the dump's behalf."""
     with login.connect() as session, admin.connect() as admin_session:
-        privileged = Privileged(admin_session, session, script, is_trusted=is_trusted)
-        _Restore(session, script, privileged, roles.Roles(admin_session, may_create_roles)).run()
+        _Restore(session, admin_session, script, is_our_server, superuser).run()
 
 
 class _Restore:
-    def __init__(self, session: Session, script: Script, privileged: Privileged, known: roles.Roles) -> None:
-        self.session, self.script, self.privileged, self.roles = session, script, privileged, known
-        self.has_created = False
+    def __init__(self, session: Session, admin: Session, script: Script, is_our_server: bool, superuser: bool) -> None:
+        self.session, self.admin, self.script, self.superuser = session, admin, script, superuser
+        self.privileged = Privileged(admin, session, script, is_trusted=is_our_server or superuser)
+        self.roles = roles.Roles(admin, may_create=is_our_server)
+        self.untrusted = UntrustedFunctions(admin, session)
+        self.has_created = bool(session.value(_HAS_TABLES))  # an overlay starts with its base's
         self.skipped: Counter[str] = Counter()  # statements, by what they are about
         self.skipped_policies: list[str] = []
         self.missing_roles: set[str] = set()
@@ -118,7 +126,7 @@ class _Restore:
     def run(self) -> None:
         # The server's limits are meant for an application's queries. pg_dump lifts them too.
         self.session.execute("RESET ALL; SET statement_timeout = 0; SET idle_in_transaction_session_timeout = 0")
-        self.privileged.admin.execute("SET statement_timeout = 0; SET idle_session_timeout = 0")
+        self.admin.execute("SET statement_timeout = 0; SET idle_session_timeout = 0")
         for statement in self.script.statements(LEXICON):
             try:
                 self._take(statement)
@@ -127,6 +135,7 @@ class _Restore:
         if self.session.connection.info.transaction_status:
             raise self.script.cut_short("its transaction has no COMMIT")
         self.privileged.revoke()
+        self.untrusted.enable()
         self._report()
 
     def _take(self, statement: Statement) -> None:
@@ -152,9 +161,9 @@ class _Restore:
         if statement.words[:1] == ("CREATE",):
             self.has_created = True
         if statement.words[:2] == ("CREATE", "EXTENSION"):
-            self._require_extension(statement)
-        if self.script.is_from_tool and not self.has_created and _drops(statement):
-            # pg_dump --clean starts by dropping what an empty database lacks.
+            self._prepare_for_extension(statement)
+        if not self.has_created and statement.is_terminated and _drops(statement):
+            # pg_dump --clean, like many a typed schema, starts by dropping what an empty database lacks.
             if error := self._attempt(statement.encoded):
                 logger.debug("Line %d of %s drops nothing: %s", statement.line, self.script.name, error)
         elif action := self.privileged.action_for(statement):
@@ -166,6 +175,10 @@ class _Restore:
             _copy(self.session, statement, _rows(self.script))
         elif statement.words[:2] == ("CREATE", "SCHEMA"):
             self._create_schema(statement)
+        elif self.superuser and statement.starts_with(_ROUTINES):
+            refusal = self._attempt(statement.encoded)
+            if refusal and not (refusal.code == DENIED and self.untrusted.create(statement)):
+                raise refusal
         else:
             self.session.execute(statement.encoded)
 
@@ -230,23 +243,35 @@ class _Restore:
             text = "CREATE SCHEMA IF NOT EXISTS public"
         self.session.execute(Statement(text, statement.line).encoded)
 
-    def _require_extension(self, statement: Statement) -> None:
-        name, _ = extension_in(tokens_of(statement.text))
-        available = self.privileged.admin.values("SELECT name FROM pg_available_extensions")
+    def _prepare_for_extension(self, statement: Statement) -> None:
+        name, options = extension_in(tokens_of(statement.text))
+        available = self.admin.values("SELECT name FROM pg_available_extensions")
         if name and name not in available and statement.is_terminated:
             raise HarnessError(
                 f"{self.script.name}, line {statement.line}: the server lacks the extension {name}. List it under "
                 "`extensions` in the suite if conda-forge has it, name a container image that has it under `images`, "
                 "or set HARNESS_POSTGRES_URL to a server that has it."
             )
+        # Some dumps leave out the schema that holds only extensions.
+        if schema := after(options, "SCHEMA"):
+            quoted = self.session.quote(name_of(schema[0]))
+            if not self.session.value(f"SELECT pg_catalog.to_regnamespace({self.session.literal(quoted)})"):
+                self.session.execute(f"CREATE SCHEMA {quoted}")
 
     def _explained(self, statement: Statement, error: DatabaseError) -> HarnessError:
         if remedy := self.session.engine.remedy(error):
             return self.script.servers_fault(statement, error, remedy)
-        if error.code == DENIED:
-            way_out = "To create it, give --superuser" if is_declaration(statement) else _NEEDS_RIGHTS
-            error = DatabaseError(f"{str(error)[:300].rstrip('.')}. {way_out}.")
-        return self.script.failure(statement, "postgres", error)
+        if error.code == _NO_SCHEMA:
+            way_out = (
+                "If the dump was made without that schema, as Supabase makes them, put the schema's dump before it"
+            )
+        elif error.code != DENIED:
+            return self.script.failure(statement, "postgres", error)
+        elif is_declaration(statement) or (statement.starts_with(_ROUTINES) and _UNTRUSTED_LANGUAGE.search(str(error))):
+            way_out = "To create it, give --superuser"
+        else:
+            way_out = _NEEDS_RIGHTS
+        return self.script.failure(statement, "postgres", DatabaseError(f"{str(error)[:300].rstrip('.')}. {way_out}."))
 
     def _report(self) -> None:
         name, notify = self.script.name, self.script.notify

@@ -1,0 +1,72 @@
+"""A MySQL server that is set up as people's own are, and named by its URL."""
+
+import pytest
+
+from harness.engines import get_engine
+from harness.run.scratch import Scratch
+from harness.servers.choice import Choice
+from harness.servers.needs import Needs
+
+pytestmark = pytest.mark.nightly
+
+SETTINGS = (("log_bin", "on"), ("partial_revokes", "on"), ("sql_require_primary_key", "on"))
+OLD = """
+    CREATE TABLE piece (id int PRIMARY KEY, note text);
+    CREATE TABLE keyless (id int);
+    DELIMITER ;;
+    /*!50003 CREATE*/ /*!50017 DEFINER=`root`@`localhost`*/ /*!50003 TRIGGER `g` AFTER INSERT ON `piece`
+    FOR EACH ROW INSERT INTO keyless VALUES (NEW.id) */;;
+    CREATE FUNCTION twice(n int) RETURNS int MODIFIES SQL DATA BEGIN RETURN 2 * n; END;;
+    DELIMITER ;
+    INSERT INTO piece VALUES (twice(1), 'x');
+    """
+
+
+@pytest.fixture(scope="module")
+def stock():
+    with Scratch(Choice()) as scratch:
+        admin = scratch.server("mysql", Needs(settings=SETTINGS)).admin
+        with admin.connect() as session:
+            session.execute("SET GLOBAL sql_require_primary_key = ON, GLOBAL init_connect = ''")
+        yield admin
+
+
+def run(lab, url, upgrade, old=OLD):
+    lab.suite("mysql", "", upgrade)
+    lab.write("old.sql", old)
+    result = lab.cli("run", HARNESS_MYSQL_URL=url.render_as_string(hide_password=False))
+    return result.returncode, " ".join((result.stdout + result.stderr).split())
+
+
+def test_the_store_restores_and_the_subject_meets_the_servers_rules(lab, stock):
+    status, output = run(lab, stock.url, "ALTER TABLE piece ADD x int;")
+    assert status == 0, output
+    status, output = run(lab, stock.url, "CREATE TRIGGER h BEFORE INSERT ON piece FOR EACH ROW SET NEW.note = '';")
+    assert (status, "1419" in output) == (1, True), output
+    with stock.connect() as session:
+        assert session.values("SELECT user FROM mysql.user WHERE user REGEXP '_l[0-9a-f]{8}$'") == []
+
+
+def test_what_a_modest_user_cannot_restore_is_the_servers_fault(lab, stock):
+    with stock.connect() as session:
+        session.execute("CREATE USER modest IDENTIFIED BY 'secret'")
+        rights = ["SELECT, INSERT, UPDATE, DELETE, CREATE, DROP, REFERENCES, INDEX, ALTER, CREATE TEMPORARY TABLES"]
+        rights += ["LOCK TABLES, EXECUTE, CREATE VIEW, SHOW VIEW, CREATE ROUTINE, ALTER ROUTINE, EVENT, TRIGGER"]
+        session.execute(f"GRANT {', '.join(rights)}, CREATE USER, PROCESS ON *.* TO modest WITH GRANT OPTION")
+    url, keyed = stock.url.set(username="modest", password="secret"), "CREATE TABLE piece (id int PRIMARY KEY);"
+    upgrade = "ALTER TABLE piece ADD x int;"
+    status, output = run(lab, url, upgrade, f"{keyed} CREATE VIEW v AS SELECT id FROM piece;")
+    assert status == 0, output
+    trigger = "CREATE TRIGGER g AFTER DELETE ON piece FOR EACH ROW DO 1;"
+    for old, setting in [(OLD, "sql_require_primary_key"), (keyed + trigger, "log_bin_trust_function_creators")]:
+        status, output = run(lab, url, upgrade, old)
+        assert (status, setting in output) == (3, True), output
+
+
+def test_a_read_only_server_is_a_fault(stock):
+    with stock.connect() as session:
+        assert get_engine("mysql").faults(session) == []
+        session.execute("SET GLOBAL read_only = ON")
+        (fault,) = get_engine("mysql").faults(session)
+        session.execute("SET GLOBAL read_only = OFF")
+    assert "Set read_only = OFF" in fault
