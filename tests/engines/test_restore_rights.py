@@ -1,11 +1,12 @@
 """What a dump may do on a server, what is done for it, and what it leaves behind."""
 
 import copy
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
-from support.awkward import native_dump
+from support.awkward import client_program, native_dump
 
 from harness.engines import DatabaseError, get_engine
 from harness.engines.mysql.qualifiers import requalified
@@ -313,3 +314,13 @@ def test_a_function_in_an_untrusted_language_restores_and_the_dump_cannot_call_i
         load(dump, superuser=False)
     with pytest.raises(InputError, match=r"line 4.*syntax error"):
         load(dump + "SELECT f();", superuser=True)
+
+
+def test_a_new_mysql_user_logs_in_without_tls_or_the_servers_key(lab):
+    host, settings = lab.shared.host("mysql"), Settings(sql_mode="ANSI,NO_DIR_IN_CREATE")
+    with host.admin.connect() as session:
+        host.create_role(session, host.role(settings), settings)
+    login = host.login(lab.database("mysql"), settings)
+    environment, (_, *where) = login.engine.recipe.client(login.url)
+    command = [client_program("mysql", "mysql"), "--no-defaults", "--ssl-mode=DISABLED", "-Ne", "SELECT 7", *where]
+    assert subprocess.check_output(command, env=environment) == b"7\n"

@@ -32,14 +32,14 @@ def stock():
 
 
 def run(lab, url, upgrade, old=OLD):
-    lab.suite("mysql", "", upgrade)
+    lab.suite("mysql", "", upgrade, ledger=False)
     lab.write("old.sql", old)
     result = lab.cli("run", HARNESS_MYSQL_URL=url.render_as_string(hide_password=False))
     return result.returncode, " ".join((result.stdout + result.stderr).split())
 
 
 def test_the_store_restores_and_the_subject_meets_the_servers_rules(lab, stock):
-    status, output = run(lab, stock.url, "ALTER TABLE piece ADD x int;")
+    status, output = run(lab, stock.url, "CREATE TABLE IF NOT EXISTS tag (id int PRIMARY KEY);")
     assert status == 0, output
     status, output = run(lab, stock.url, "CREATE TRIGGER h BEFORE INSERT ON piece FOR EACH ROW SET NEW.note = '';")
     assert (status, "1419" in output) == (1, True), output
@@ -54,7 +54,7 @@ def test_what_a_modest_user_cannot_restore_is_the_servers_fault(lab, stock):
         rights += ["LOCK TABLES, EXECUTE, CREATE VIEW, SHOW VIEW, CREATE ROUTINE, ALTER ROUTINE, EVENT, TRIGGER"]
         session.execute(f"GRANT {', '.join(rights)}, CREATE USER, PROCESS ON *.* TO modest WITH GRANT OPTION")
     url, keyed = stock.url.set(username="modest", password="secret"), "CREATE TABLE piece (id int PRIMARY KEY);"
-    upgrade = "ALTER TABLE piece ADD x int;"
+    upgrade = "CREATE TABLE IF NOT EXISTS tag (id int PRIMARY KEY);"
     status, output = run(lab, url, upgrade, f"{keyed} CREATE VIEW v AS SELECT id FROM piece;")
     assert status == 0, output
     trigger = "CREATE TRIGGER g AFTER DELETE ON piece FOR EACH ROW DO 1;"
