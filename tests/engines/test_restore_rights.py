@@ -324,3 +324,20 @@ def test_a_new_mysql_user_logs_in_without_tls_or_the_servers_key(lab):
     environment, (_, *where) = login.engine.recipe.client(login.url)
     command = [client_program("mysql", "mysql"), "--no-defaults", "--ssl-mode=DISABLED", "-Ne", "SELECT 7", *where]
     assert subprocess.check_output(command, env=environment) == b"7\n"
+
+
+@pytest.mark.nightly
+def test_a_mysql_user_with_rights_on_scratch_databases_alone_is_enough(lab):
+    admin, name = lab.shared.host("mysql").admin, f"modest_{new_run_id()}"
+    lab.suite("mysql", "", "ALTER TABLE shop ADD x int;")
+    lab.write("old.sql", QUALIFIED)
+    with admin.connect() as session:
+        session.execute(f"CREATE USER {name} IDENTIFIED BY 'secret'")
+        session.execute(f"GRANT CREATE USER ON *.* TO {name}")
+        url = admin.url.set(username=name, password="secret").render_as_string(hide_password=False)
+        refused = lab.cli("run", HARNESS_MYSQL_URL=url)
+        session.execute(rf"GRANT ALL ON `harness\_%`.* TO {name} WITH GRANT OPTION")
+        result = lab.cli("run", HARNESS_MYSQL_URL=url)
+        session.execute(f"DROP USER {name}")
+    assert (refused.returncode, "GRANT OPTION" in refused.stdout + refused.stderr) == (3, True)
+    assert result.returncode == 0, result.stdout + result.stderr

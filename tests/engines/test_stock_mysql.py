@@ -57,10 +57,15 @@ def test_what_a_modest_user_cannot_restore_is_the_servers_fault(lab, stock):
     upgrade = "CREATE TABLE IF NOT EXISTS tag (id int PRIMARY KEY);"
     status, output = run(lab, url, upgrade, f"{keyed} CREATE VIEW v AS SELECT id FROM piece;")
     assert status == 0, output
-    trigger = "CREATE TRIGGER g AFTER DELETE ON piece FOR EACH ROW DO 1;"
-    for old, setting in [(OLD, "sql_require_primary_key"), (keyed + trigger, "log_bin_trust_function_creators")]:
-        status, output = run(lab, url, upgrade, old)
-        assert (status, setting in output) == (3, True), output
+    status, output = run(lab, url, upgrade)
+    assert (status, "Set log_bin_trust_function_creators = 1" in output) == (3, True), output
+
+
+def test_a_statement_over_the_packet_limit_is_the_servers_fault(lab, stock):
+    with stock.connect() as session:
+        session.execute("SET GLOBAL max_allowed_packet = 1048576")
+    status, output = run(lab, stock.url, "DO 1;", f"{OLD}INSERT INTO piece VALUES (5, '{'x' * 2**21}');")
+    assert (status, "max_allowed_packet" in output) == (3, True), output
 
 
 def test_a_read_only_server_is_a_fault(stock):
