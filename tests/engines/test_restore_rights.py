@@ -337,7 +337,10 @@ def test_a_mysql_user_with_rights_on_scratch_databases_alone_is_enough(lab):
         url = admin.url.set(username=name, password="secret").render_as_string(hide_password=False)
         refused = lab.cli("run", HARNESS_MYSQL_URL=url)
         session.execute(rf"GRANT ALL ON `harness\_%`.* TO {name} WITH GRANT OPTION")
+        hidden = lab.cli("run", HARNESS_MYSQL_URL=url)
+        session.execute(f"GRANT SHOW_ROUTINE ON *.* TO {name}")
         result = lab.cli("run", HARNESS_MYSQL_URL=url)
         session.execute(f"DROP USER {name}")
     assert (refused.returncode, "GRANT OPTION" in refused.stdout + refused.stderr) == (3, True)
+    assert (hidden.returncode, "SHOW_ROUTINE" in hidden.stdout) == (3, True)
     assert result.returncode == 0, result.stdout + result.stderr

@@ -45,7 +45,10 @@ class ProgramCopier:
     def _copy_programs(self, listing: str) -> None:
         for kind, name in self.reader.rows(listing):
             shown = self.reader.rows(f"SHOW CREATE {kind} {self.reader.quote(name)}")[0]
-            self._create(shown[3 if kind == "EVENT" else 2], sql_mode=shown[1])
+            text = shown[3 if kind == "EVENT" else 2]
+            if text is None:
+                raise DatabaseError(f"The server's user may not read the {kind.lower()} {name}. Grant it SHOW_ROUTINE.")
+            self._create(text, sql_mode=shown[1])
 
     def _copy_views(self) -> None:
         """A view may rest on another, so each round creates those that it can."""

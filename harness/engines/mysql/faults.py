@@ -58,15 +58,19 @@ def of_server(session: Session) -> list[str]:
 
 
 def cautions(session: Session) -> list[str]:
-    if not _is_on(session, "log_bin") or _is_on(session, "log_bin_trust_function_creators"):
-        return []
-    refused = "a subject"
-    if _global_rights(_grants(session)).isdisjoint({"SUPER", "SET_USER_ID", "SET_ANY_DEFINER", "ALL PRIVILEGES"}):
-        refused = "a dump or a subject"
-    return [
-        f"Its binary log is on, so {refused} cannot create a trigger or a function (error 1419). "
-        "To allow that, set log_bin_trust_function_creators = 1."
-    ]
+    found = []
+    rights = _global_rights(_grants(session))
+    if rights.isdisjoint({"SHOW_ROUTINE", "SELECT", "ALL PRIVILEGES"}):
+        found.append("Its user lacks SHOW_ROUTINE, so a store with a procedure or a function cannot be cloned.")
+    if _is_on(session, "log_bin") and not _is_on(session, "log_bin_trust_function_creators"):
+        refused = "a subject"
+        if rights.isdisjoint({"SUPER", "SET_USER_ID", "SET_ANY_DEFINER", "ALL PRIVILEGES"}):
+            refused = "a dump or a subject"
+        found.append(
+            f"Its binary log is on, so {refused} cannot create a trigger or a function (error 1419). "
+            "To allow that, set log_bin_trust_function_creators = 1."
+        )
+    return found
 
 
 def remedy(error: DatabaseError) -> str | None:

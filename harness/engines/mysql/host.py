@@ -2,6 +2,7 @@
 
 import json
 import logging
+import secrets
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -52,15 +53,15 @@ class MysqlHost(ServerHost):
 
     def restore(self, database: Database, script: Script, settings: Settings) -> None:
         """As a user of its own, which stays, locked, as the definer of the dump's views and programs."""
-        loader = self._loader(database)
+        loader, password = self._loader(database), secrets.token_hex(16)  # not the one that subjects get
         with self.admin.connect() as session:
-            session.execute(f"CREATE USER IF NOT EXISTS {loader} IDENTIFIED BY {session.literal(self.password)}")
-            session.execute(f"ALTER USER {loader} ACCOUNT UNLOCK")
+            session.execute(f"CREATE USER IF NOT EXISTS {loader} IDENTIFIED BY {session.literal(password)}")
+            session.execute(f"ALTER USER {loader} IDENTIFIED BY {session.literal(password)} ACCOUNT UNLOCK")
             name = database.name.replace("_", r"\_") if _has_wildcards(session) else database.name
             session.execute(f"GRANT ALL ON `{name}`.* TO {loader}")
             may_set_variables = _try_to_grant(session, "SESSION_VARIABLES_ADMIN", loader)
         # After a failure the database is never used, and the end of the run drops this user.
-        restore(replace(database, address=database.url.set(username=loader, password=self.password)), database, script)
+        restore(replace(database, address=database.url.set(username=loader, password=password)), database, script)
         with self.admin.connect() as session:
             if may_set_variables:
                 session.execute(f"REVOKE SESSION_VARIABLES_ADMIN ON *.* FROM {loader}")
