@@ -20,8 +20,7 @@ from harness.ownership.inventory import load_inventory
 from harness.ownership.registry import load_registry
 from harness.ownership.steps import owners
 from harness.ownership.steps.step import Work
-from harness.run.scratch import Scratch
-from harness.servers.choice import Choice
+from harness.run.server_pool import ServerPool
 
 PARENTS = 1000
 # How the rows find their owner: their table, and its columns with their values for the row `n`.
@@ -61,7 +60,7 @@ def update(deployment: Deployment, table: str) -> None:
     deployment.session.execute(f"UPDATE {table} SET organization_id = 'default' WHERE organization_id IS NULL")
 
 
-def seconds(scratch: Scratch, template: Database, table: str, work: Callable[[Deployment, str], None]) -> float:
+def seconds(scratch: ServerPool, template: Database, table: str, work: Callable[[Deployment, str], None]) -> float:
     host = scratch.host(template.engine_name)
     deployment = deployment_on(host.clone(template))
     with deployment.session:
@@ -76,7 +75,7 @@ def seconds(scratch: Scratch, template: Database, table: str, work: Callable[[De
 def main() -> None:
     rows = int(sys.argv[1]) if sys.argv[1:] else 1_000_000
     results = []
-    with Scratch(Choice()) as scratch:
+    with ServerPool() as scratch:
         for engine in sys.argv[2:] or ("sqlite", "postgres", "mysql", "libsql"):
             for case, (table, values) in CASES.items():
                 template = scratch.host(engine).create(Charset())

@@ -5,59 +5,43 @@ python -m benchmarks.cell [ENGINE ...]
 
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
-from dataclasses import replace
 from functools import partial
-from pathlib import Path
-from statistics import median
 from unittest.mock import patch
 
 from benchmarks import bare
 from benchmarks.measuring import ENGINES, Ratio, Stopwatch, forked, medians, show
+from harness.api import Databases, Run, ServerPool
 from harness.engines.host import Charset
 from harness.engines.sqlite import catalog
-from harness.engines.tap.watcher import Point
-from harness.run.bench import Bench
-from harness.run.cell import CellRun
-from harness.run.config import Request, load
-from harness.run.steps import Launcher
-from harness.run.trials import Trials
-from harness.run.trials.crash import Sweep
-from harness.servers.choice import Choice
 
 ROUNDS = 5
 
 
-def bench_for(engine: str) -> Bench:
-    request = Request(suite="ownership", stores=["fixture-18.0"], postures=["single"], engines=[engine])
-    return Bench(load(request, Path.cwd()), Choice())
+def run_on(engine: str) -> Run:
+    return Run({"suite": "ownership", "stores": "fixture-18.0", "postures": "single", "engines": engine})
 
 
-def clocking(owner: type, method: str, watch: Stopwatch) -> AbstractContextManager[object]:
-    original = getattr(owner, method)
-    return patch.object(owner, method, watch.running()(original))
-
-
-def cell(bench: Bench) -> float:
+def cell(whole: Run) -> float:
     """Its seconds, less those in which a step ran."""
-    with clocking(Launcher, "_launch", subject := Stopwatch()), (whole := Stopwatch()).running():
-        result = (run := CellRun(bench, bench.matrix.cells[0])).run()
+    with (watch := Stopwatch()).running():
+        result = (run := whole.cell(whole.cells[0])).result
         run.discard()
     assert result.verdict == "pass", result.findings
-    return whole.seconds - subject.seconds
+    return watch.seconds - result.seconds.subject
 
 
-def first_cell(bench: Bench) -> float:
+def first_cell(whole: Run) -> float:
     """With the store restored and the fresh install made, and nothing learned from an earlier cell."""
-    bench.fresh(one := bench.matrix.cells[0])
-    bench.original(one)
-    return forked(lambda: cell(bench))
+    templates = whole.cell(whole.cells[0]).templates
+    templates.fresh()
+    templates.old()
+    return forked(lambda: cell(whole))
 
 
-def floor(bench: Bench) -> float:
+def floor(whole: Run) -> float:
     """For the upgrade and for the rerun: a clone, the queries that read a whole catalog, and a drop."""
-    (one,), watch = bench.matrix.cells, Stopwatch()
-    host, template = bench.host(one.engine), bench.original(one).template
+    run, watch = whole.cell(whole.cells[0]), Stopwatch()
+    host, template = run.steps.host, run.templates.old().databases.main
     with patch.object(catalog, "_known", {}), bare.recorded(template) as queries, template.connect() as session:
         session.catalog()
     with watch.running():
@@ -68,42 +52,37 @@ def floor(bench: Bench) -> float:
     return watch.seconds
 
 
-def recipe(bench: Bench) -> float:
-    (one,), watch = bench.matrix.cells, Stopwatch()
-    host, settings = bench.host(one.engine), bench.suite.settings(one.posture, one.engine)
+def usual_recipe(whole: Run) -> float:
+    run, watch = whole.cell(one := whole.cells[0]), Stopwatch()
+    host, dump = run.steps.host, whole.matrix.stores[one.store].dump(one.engine).path
     with watch.running():
         database = host.create(Charset())
-        bare.replay(host.login(database, settings), bench.matrix.stores[one.store].dump(one.engine).path.read_text())
+        bare.replay(host.login(database, run.login()), dump.read_text())
         before = bare.fetch(database, bare.reflect(database))
-    assert bench.attempt("upgrade", one, database).succeeded
+    assert run.steps.run("upgrade", Databases.of(database)).succeeded
     with watch.running():
         assert bare.changed(before, bare.fetch(database, bare.reflect(database)))
         host.drop(database)
     return watch.seconds
 
 
-def kill_point(bench: Bench) -> float:
-    """The median of a few, less the time in which a step ran."""
-    try_point, spent = Sweep._try, []
-
-    def trying(sweep: Sweep, point: Point) -> object:
-        with clocking(Launcher, "_launch", subject := Stopwatch()), (whole := Stopwatch()).running():
-            outcome = try_point(sweep, point)
-        spent.append(whole.seconds - subject.seconds)
-        return outcome
-
-    bench.matrix = replace(bench.matrix, trials=Trials(crash=True, budget=ROUNDS, seed=1, jobs=1))
-    with patch.object(Sweep, "_try", trying):
-        cell(bench)
-    return median(spent)
+def kill_point(engine: str) -> float:
+    """What a cell of several points costs beyond a cell of one, for each further point."""
+    seconds = []
+    with ServerPool() as pool:
+        for budget in (1, 1 + ROUNDS):
+            options = {"crash": True, "budget": budget, "seed": 1, "jobs": 1}
+            with Run(run_on(engine).options | options, pool=pool) as whole:
+                seconds.append(first_cell(whole))
+    return (seconds[1] - seconds[0]) / ROUNDS
 
 
 def ratios(engine: str) -> Iterator[Ratio]:
-    with bench_for(engine) as bench:
-        ours, least, usual = medians(ROUNDS, *(partial(work, bench) for work in (first_cell, floor, recipe)))
-        yield Ratio(f"A cell on {engine}", ours, "its floor", least, 2)
-        yield Ratio(f"A cell on {engine}", ours, "the usual recipe", usual, 1 / 3)
-        yield Ratio(f"A kill point on {engine}", kill_point(bench), "a cell", ours, 1)
+    with run_on(engine) as whole:
+        ours, least, usual = medians(ROUNDS, *(partial(work, whole) for work in (first_cell, floor, usual_recipe)))
+    yield Ratio(f"A cell on {engine}", ours, "its floor", least, 2)
+    yield Ratio(f"A cell on {engine}", ours, "the usual recipe", usual, 1 / 3)
+    yield Ratio(f"A kill point on {engine}", kill_point(engine), "a cell", ours, 1)
 
 
 if __name__ == "__main__":

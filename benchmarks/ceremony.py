@@ -11,26 +11,27 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 
 from benchmarks import bare
-from benchmarks.cell import ROUNDS, bench_for
+from benchmarks.cell import ROUNDS, run_on
 from benchmarks.measuring import ENGINES, Ratio, medians, show, timed
+from harness.api import Databases, Run
 from harness.engines import Database
 from harness.ownership import cli
-from harness.run.bench import Bench
 
 
 @contextmanager
-def copy(bench: Bench) -> Iterator[Database]:
-    (cell,) = bench.matrix.cells
-    yield (database := bench.host(cell.engine).clone(bench.original(cell).template))
-    bench.host(cell.engine).drop(database)
+def copy(whole: Run) -> Iterator[Database]:
+    run = whole.cell(whole.cells[0])
+    database = run.steps.host.clone(run.templates.old().databases.main)
+    yield database
+    run.steps.host.drop(database)
 
 
-def statements(bench: Bench) -> list[list[str]]:
+def statements(whole: Run) -> list[list[str]]:
     """Of each command."""
-    os.environ.update(bench.suite.postures["single"].env)
+    os.environ.update(whole.matrix.suite.postures["single"].env)
     found = []
-    with copy(bench) as database, tempfile.TemporaryDirectory() as work, redirect_stdout(io.StringIO()):
-        for step in bench.suite.subject.upgrade:
+    with copy(whole) as database, tempfile.TemporaryDirectory() as work, redirect_stdout(io.StringIO()):
+        for step in whole.matrix.suite.subject.upgrade:
             with bare.recorded(database) as sent:
                 status = cli.main(*(word.format(work=work, **database.placeholders()) for word in step.words))
             assert status in step.exits
@@ -38,22 +39,22 @@ def statements(bench: Bench) -> list[list[str]]:
     return found
 
 
-def ceremony(bench: Bench) -> float:
-    with copy(bench) as database:
-        attempt = bench.attempt("upgrade", bench.matrix.cells[0], database)
+def ceremony(whole: Run) -> float:
+    with copy(whole) as database:
+        attempt = whole.cell(whole.cells[0]).steps.run("upgrade", Databases.of(database))
     assert attempt.succeeded, attempt.output
     return attempt.seconds
 
 
-def replayed(bench: Bench, commands: list[list[str]]) -> float:
-    with copy(bench) as database:
+def replayed(whole: Run, commands: list[list[str]]) -> float:
+    with copy(whole) as database:
         return sum(timed(bare.send, database, sent) for sent in commands)
 
 
 def ratio(engine: str) -> Ratio:
-    with bench_for(engine) as bench:
-        commands = statements(bench)
-        ours, least = medians(ROUNDS, lambda: ceremony(bench), lambda: replayed(bench, commands))
+    with run_on(engine) as whole:
+        commands = statements(whole)
+        ours, least = medians(ROUNDS, lambda: ceremony(whole), lambda: replayed(whole, commands))
     return Ratio(f"The ceremony on {engine}", ours, f"its {sum(map(len, commands)):,} statements", least, 2)
 
 

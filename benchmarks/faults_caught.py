@@ -17,9 +17,8 @@ from tabulate import tabulate
 from harness.engines import Database
 from harness.engines.host import Charset
 from harness.engines.settings import Settings
-from harness.run.scratch import Scratch
+from harness.run.server_pool import ServerPool
 from harness.servers import conda, local
-from harness.servers.choice import Choice
 
 BOTH = ("sqlite", "postgres")
 FAULTS = {
@@ -49,16 +48,16 @@ def python(project: Path, environment: dict[str, str], *arguments: str) -> subpr
 
 
 def save(database: Database, path: Path) -> None:
-    if database.engine.recipe is None:
+    if database.engine.server_spec is None:
         shutil.copy(database.name, path)
         return
-    recipe = local.recipe_of(database.engine)
+    recipe = local.local_spec_of(database.engine)
     environment, (_, *where) = recipe.client(database.url)
     pg_dump = conda.install(recipe.packages, recipe.default_version) / "pg_dump"
     subprocess.run([pg_dump, "--file", path, *where], env=environment, check=True)
 
 
-def verdicts(scratch: Scratch, fault: str, engine: str, *, is_faulty: bool) -> tuple[str, str]:
+def verdicts(scratch: ServerPool, fault: str, engine: str, *, is_faulty: bool) -> tuple[str, str]:
     """What the harness fails on, and what pytest-alembic does."""
     host = scratch.host(engine)
     database = host.login(host.create(Charset()), Settings())
@@ -85,7 +84,7 @@ def verdicts(scratch: Scratch, fault: str, engine: str, *, is_faulty: bool) -> t
 
 def main() -> None:
     rows, alarms = [], [0, 0]
-    with Scratch(Choice("conda")) as scratch:
+    with ServerPool("conda") as scratch:
         for fault, (title, engines) in FAULTS.items():
             for engine in engines:
                 rows.append(

@@ -20,9 +20,8 @@ from tabulate import tabulate
 
 from harness.engines import DEFAULT_ENGINES, Database
 from harness.engines.host import Charset
-from harness.run.scratch import Scratch
+from harness.run.server_pool import ServerPool
 from harness.servers import conda, local
-from harness.servers.choice import Choice
 
 TABLE = """CREATE TABLE orders (id bigint PRIMARY KEY, customer integer, code varchar(40), email varchar(80),
   total decimal(12, 2), placed timestamp NULL, coupon varchar(20), note text{});
@@ -36,10 +35,10 @@ NOTES = [
 ROWS_A_BATCH = 5000  # about 1 MB, which is what mysqldump puts in a statement
 RESTORE = """
 import sys, pathlib
-from harness.run.bench import Choice, Scratch
+from harness.api import ServerPool
 from harness.stores.store import load_store
 run, engine, path = sys.argv[1:]
-with Scratch(Choice("conda"), run) as scratch:
+with ServerPool("conda", run_id=run) as scratch:
     print(scratch.restore(load_store(pathlib.Path(path), [engine]), engine, superuser=False).name)
 """
 
@@ -88,9 +87,9 @@ def write_dump(engine: str, path: Path, megabytes: int) -> int:
 
 
 def client(database: Database) -> tuple[list[str], Mapping[str, str] | None]:
-    if not database.engine.recipe:
+    if not database.engine.server_spec:
         return ["sqlite3", "-bail", "-cmd", "PRAGMA synchronous = OFF", database.name], None
-    recipe = local.recipe_of(database.engine)
+    recipe = local.local_spec_of(database.engine)
     environment, (name, *where) = recipe.client(database.url)
     flags = {"psql": ["--no-psqlrc", "--set=ON_ERROR_STOP=1"], "mysql": ["--no-defaults", "--ssl-mode=DISABLED"]}
     flags["mysql"].append("--get-server-public-key")
@@ -118,7 +117,7 @@ def cost(command: list[str], environment: Mapping[str, str] | None, dump: Path, 
     return Cost(time.perf_counter() - started, cpu_seconds, usage.ru_maxrss / 1024, output)
 
 
-def compare(scratch: Scratch, engine: str, dump: Path, megabytes: int) -> list[str]:
+def compare(scratch: ServerPool, engine: str, dump: Path, megabytes: int) -> list[str]:
     expected, host, server = write_dump(engine, dump, megabytes), scratch.host(engine), scratch.server(engine).folder
 
     def check_and_drop(database: Database) -> None:
@@ -140,7 +139,7 @@ def compare(scratch: Scratch, engine: str, dump: Path, megabytes: int) -> list[s
 def main(megabytes: int = 1024, engines: Sequence[str] = DEFAULT_ENGINES) -> None:
     table = []
     for engine in engines:
-        with tempfile.TemporaryDirectory() as folder, Scratch(Choice("conda")) as scratch:
+        with tempfile.TemporaryDirectory() as folder, ServerPool("conda") as scratch:
             table.append(compare(scratch, engine, Path(folder) / "dump.sql", megabytes))
     headers = ["Engine", "Rows", "Seconds, harness / client", "CPU seconds, with the server's", "Harness's peak MB"]
     print(tabulate(table, headers, tablefmt="github", disable_numparse=True))

@@ -16,13 +16,12 @@ from tabulate import tabulate
 
 from benchmarks import bare
 from benchmarks.measuring import ENGINES, HARNESS, Ratio, command, medians, show, timed, with_memory
-from harness.checks.comparison import compare
-from harness.checks.intent import Intent
+from harness.checks.comparison.tables import compare
 from harness.checks.snapshot import snapshot
 from harness.engines import Database
 from harness.engines.host import Charset, Host
-from harness.run.scratch import Scratch
-from harness.servers.choice import Choice
+from harness.run.server_pool import ServerPool
+from harness.suite.declarations import Intent
 
 Memory = dict[tuple[str, int], float]  # peak MB, by work and rows
 
@@ -132,7 +131,7 @@ def main() -> None:
     parser.add_argument("--times", type=int, default=10, help="how much larger the second store is")
     parser.add_argument("engines", nargs="*", default=ENGINES)
     asked, memory = parser.parse_args(), Memory()
-    with Scratch(Choice()) as scratch:
+    with ServerPool() as scratch:
         show(r for e in asked.engines for r in ratios(scratch.host(e), e, asked.rows, asked.times, memory))
     peaks = [[work, f"{n:,}", round(mb), f"200, {'met' if mb < 200 else 'MISSED'}"] for (work, n), mb in memory.items()]
     print("\n" + tabulate(peaks, ["Work", "Rows", "Peak MB", "Under"], "github", disable_numparse=True))

@@ -1,4 +1,4 @@
-"""What it costs to ask for help, and to have the harness installed in a project that does not use it.
+"""What it costs to have the harness installed in a project that does not use it.
 
 python -m benchmarks.startup
 """
@@ -8,15 +8,12 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.measuring import HARNESS, Ratio, command, medians, show
+from benchmarks.measuring import Ratio, command, medians, show
 
 ROUNDS = 21
 
 
 def ratios(project: Path) -> Iterator[Ratio]:
-    ours, least = medians(ROUNDS, lambda: command(HARNESS, "--help"), lambda: command(sys.executable, "-c", "pass"))
-    yield Ratio("`--help`", ours, "a bare interpreter", least, 4)
-
     (project / "test_nothing.py").write_text("def test_nothing(): pass")
     (project / "pyproject.toml").write_text('[project]\nname = "other"')
 

@@ -9,9 +9,7 @@ from pathlib import Path
 
 from benchmarks.cell import first_cell
 from benchmarks.measuring import ENGINES, Ratio, medians, show
-from harness.run.bench import Bench
-from harness.run.config import Request, load
-from harness.servers.choice import Choice
+from harness.api import Run
 
 SUITE = """
 stores = "old.sql"
@@ -48,7 +46,7 @@ def table(number: int) -> str:
     )
 
 
-def bench_of(tables: int, engine: str, folder: Path) -> Bench:
+def run_of(tables: int, engine: str, folder: Path) -> Run:
     folder.mkdir()
     files = {
         "old.sql": "".join(map(table, range(tables))),
@@ -58,14 +56,14 @@ def bench_of(tables: int, engine: str, folder: Path) -> Bench:
     }
     for name, text in files.items():
         (folder / name).write_text(text)
-    return Bench(load(Request(engines=[engine]), folder), Choice())
+    return Run({"engines": engine}, folder=folder)
 
 
 def ratio(engine: str) -> Ratio:
     with (
         tempfile.TemporaryDirectory() as folder,
-        bench_of(1100, engine, Path(folder, "many")) as many,
-        bench_of(110, engine, Path(folder, "few")) as few,
+        run_of(1100, engine, Path(folder, "many")) as many,
+        run_of(110, engine, Path(folder, "few")) as few,
     ):
         large, small = medians(3, lambda: first_cell(many), lambda: first_cell(few))
     return Ratio(f"A cell of 1,100 tables on {engine}", large, "110 tables", small, 12)

@@ -1,3 +1,7 @@
 """Will this upgrade carry the databases that our users really have?"""
 
-__version__ = "0.1.0"
+import logging
+
+__version__ = "0.2.0"
+
+logging.getLogger(__name__).addHandler(logging.NullHandler())

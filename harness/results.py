@@ -1,14 +1,16 @@
 """What a run saw: censuses, findings and cell results. No I/O."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Literal, Self
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
 
 Severity = Literal["error", "warning", "note"]
 Source = Literal["recorded", "reconstructed", "ported", "born", "given"]
 Outcome = Literal["upgraded", "refused", "failed", "not-run"]
 Verdict = Literal["pass", "fail", "error", "unavailable"]
+Tone = Literal["pass", "fail", "unknown"]
 
+SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 GRAVEST_FIRST: tuple[Verdict, ...] = ("fail", "error", "unavailable", "pass")
 AXES = ("store", "posture", "engine")  # of a cell
 
@@ -65,6 +67,9 @@ class Finding:
     table: str | None
     message: str
     accepted: str | None = None  # the suite's reason
+    object: str | None = None  # the bare name of the column, index, key, trigger or other object
+    rows: int | None = None  # that it concerns
+    fingerprint: str | None = None  # tells it from others of the same code, table and object, in any run
 
     @property
     def fails(self) -> bool:
@@ -103,6 +108,9 @@ class StepResult:
     name: str
     status: int | None  # None when the harness ended it, or could not start it
     output: str
+
+    def labelled(self, label: str) -> Self:
+        return replace(self, name=f"{label} {self.name}")
 
 
 @dataclass(frozen=True)
@@ -147,6 +155,29 @@ class Race:
 
 
 @dataclass(frozen=True)
+class SectionRow:
+    """One thing that a trial tried."""
+
+    name: str
+    outcome: str
+    tone: Tone
+    details: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Section:
+    """A trial's part of the reports. All show its summary, and the page and the JSON have its rows too."""
+
+    title: str
+    summary: str
+    headings: tuple[str, ...] = ()  # for a row's name, its outcome and each of its details
+    rows: tuple[SectionRow, ...] = ()
+    counts: dict[str, int] = field(default_factory=dict)  # of which fewer is better, to compare with a baseline
+    is_sample: bool = False  # there was more to try
+    data: Any = None
+
+
+@dataclass(frozen=True)
 class Cell:
     """One store, posture and engine."""
 
@@ -184,6 +215,8 @@ class CellResult(Cell):
     crash: Crash | None = None
     race: Race | None = None
     differences_before: int | None = None  # between the old store and a fresh install
+    trials: dict[str, Section] = field(default_factory=dict, repr=False)
+    notices: tuple[str, ...] = ()  # what the restore of its store left out
 
     @property
     def differences_after(self) -> int | None:
@@ -258,6 +291,10 @@ class Measurement:
     doubled: tuple[Cell, ...] = ()  # in more than one of the merged reports
     shard: Shard | None = None
     comparison: Comparison | None = None
+    withheld: tuple[str, ...] = ()  # the names of the variables that the subject did not get
+    # The trials that must be asked for, each with what a run without it has not checked.
+    optional_trials: dict[str, str] = field(default_factory=lambda: {"crash": "crashes", "race": "races"})
+    codes: tuple[str, ...] = ()  # those that the run could give; release 0.1.0 did not list them
 
 
 def verdict_of(findings: Iterable[Finding]) -> Verdict:

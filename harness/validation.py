@@ -1,7 +1,7 @@
 """Read the files that users write, however their editor saved them, and say what is wrong with one."""
 
-import codecs
 import json
+import logging
 import tomllib
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -41,15 +41,36 @@ class Model(BaseModel):
 
 
 def encoding_of(start: bytes) -> str:
-    """By the byte order mark, or by the zero bytes that UTF-16 without one has."""
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    zeros = "".join("0" if byte == 0 else "x" for byte in start[:4])
-    return {"x0x0": "utf-16-le", "0x0x": "utf-16-be"}.get(zeros, "utf-8-sig")
+    """UTF-8, UTF-16 or UTF-32, with a byte order mark or without."""
+    return json.detect_encoding(start)
 
 
 def read_toml(path: Path) -> dict[str, Any]:
     return _read(path, tomllib.loads, "TOML")
+
+
+def has_tool_table(pyproject: Path, tool: str) -> bool:
+    """A broken file is refused only if it seems to have the table. Any other is no business of ours."""
+    text = read_text(pyproject)
+    if tool not in text:
+        return False
+    try:
+        tools = read_toml(pyproject).get("tool")
+    except InputError:
+        if f"[tool.{tool}" in text:
+            raise
+        return False
+    return isinstance(tools, dict) and tool in tools
+
+
+def read_text(path: Path) -> str:
+    """To look for signs in a project's file. One that is absent, unreadable or huge has none."""
+    try:
+        raw = path.read_bytes() if path.is_file() and path.stat().st_size <= MAX_BYTES else b""
+    except (OSError, ValueError) as error:
+        logging.getLogger(__name__).debug("Cannot read %s: %s", path, error)
+        return ""
+    return "\n".join(raw.decode(encoding_of(raw), "replace").splitlines())
 
 
 def read_json(path: Path, limit: int = MAX_BYTES) -> dict[str, Any]:

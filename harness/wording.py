@@ -4,13 +4,18 @@ from collections.abc import Iterable
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def rows(count: int) -> str:
+    return counted(count, "row")
 
 
 def guess(name: str, valid: Iterable[str]) -> str:
     from difflib import get_close_matches
 
-    return "".join(f"Did you mean {match!r}? " for match in get_close_matches(name, list(valid), n=1))
+    matches = get_close_matches(name, list(valid), n=1)
+    return f"Did you mean {matches[0]!r}? " if matches else ""
 
 
 def nearest(name: str, valid: Iterable[str]) -> str:

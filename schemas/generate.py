@@ -8,12 +8,12 @@ from pydantic import TypeAdapter
 
 from harness.results import Measurement
 from harness.stores.manifest import Manifest
-from harness.suite.model import Suite
+from harness.suite.model import with_added_keys
 
 
 def schemas() -> dict[str, str]:
     """Each file's text, by its name."""
-    suite = Suite.model_json_schema()
+    suite = with_added_keys().model_json_schema()
     # A suite that extends another may take its subject from that one.
     suite["anyOf"] = [{"required": suite.pop("required")}, {"required": ["extends"]}]
     made = {

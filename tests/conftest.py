@@ -13,8 +13,17 @@ def server_engine(request):
 
 
 @pytest.fixture
-def lab(pytestconfig, tmp_path, monkeypatch):
-    """Borrows the servers that the plugin runs for the scenarios."""
-    shared = pytestconfig.pluginmanager.get_plugin("upgrade-harness-suite").bench
-    with Lab(shared, tmp_path, monkeypatch) as made:
+def lab(pool, tmp_path):
+    with Lab(pool, tmp_path) as made:
         yield made
+
+
+@pytest.fixture(scope="session")
+def bundled_run(pytestconfig):
+    """The plugin's, which runs the scenarios."""
+    return pytestconfig.pluginmanager.get_plugin("upgrade-harness-suite").run
+
+
+@pytest.fixture(scope="session")
+def pool(bundled_run):
+    return bundled_run.pool

@@ -147,7 +147,7 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
-      - run: make nightly ARGS="tests/test_examples.py -k ${{ matrix.example }} --basetemp=$RUNNER_TEMP/tests"
+      - run: make nightly ARGS="tests/project/test_examples.py -k ${{ matrix.example }} --basetemp=$RUNNER_TEMP/tests"
       - if: always()
         uses: actions/upload-artifact@v6
         with:
@@ -163,7 +163,7 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
-      - run: make nightly ARGS=--ignore=tests/test_examples.py
+      - run: make nightly ARGS=--ignore=tests/project/test_examples.py
 
   benchmarks:
     runs-on: ubuntu-latest

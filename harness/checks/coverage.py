@@ -1,32 +1,25 @@
 """An upgrade of an empty table proves little, so say which changed tables held rows."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
-from harness.checks.codes import finding
-from harness.checks.comparison import Changes
-from harness.checks.intent import Intent
-from harness.results import Coverage, Finding
-from harness.schema.diff import Difference
+from harness.checks.evidence import Check, Evidence
+from harness.codes import Codes
+from harness.results import Finding
 
-
-def measure(compared: Iterable[Changes], differences: Iterable[Difference]) -> tuple[Coverage, list[Finding]]:
-    reshaped = {difference.table for difference in differences if difference.what != "not-compared"}
-    changed = [
-        changes
-        for changes in compared
-        if changes.old
-        and not changes.is_ledger
-        and (changes.any or changes.table in reshaped or changes.old.name != changes.table)
-    ]
-    found = [
-        finding("coverage.untested", c.table, "untested: it changed, and held no rows") for c in changed if not c.rows
-    ]
-    coverage = Coverage(len(changed), len(changed) - len(found))
-    if changed and not coverage.with_rows:
-        found.append(finding("coverage.none", None, "no changed table held a row, so this tests the schema alone"))
-    return coverage, found
+CODES = Codes("coverage", warnings=["none"], notes=["untested"])
 
 
-def only_stamped(touched: set[str], intent: Intent) -> Iterator[Finding]:
-    if touched and all(map(intent.is_ledger, touched)):
-        yield finding("coverage.none", None, "only the ledger changed: the store is current, or nothing ran")
+class CoverageCheck(Check):
+    name, codes, order = "coverage", CODES, 80
+
+    def run(self, evidence: Evidence, options: object) -> Iterator[Finding]:
+        for changes in evidence.changed_tables:
+            if not changes.rows:
+                yield CODES.finding("untested", changes.table, "untested: it changed, and held no rows")
+        if evidence.coverage.changed and not evidence.coverage.with_rows:
+            yield CODES.finding("none", None, "no changed table held a row, so this tests the schema alone")
+        # With a fresh install, drift says whether anything should have run.
+        if evidence.finished and evidence.fresh is None:
+            touched = evidence.reshaped | evidence.rewritten
+            if touched and all(map(evidence.intent.is_ledger, touched)):
+                yield CODES.finding("none", None, "only the ledger changed: the store is current, or nothing ran")

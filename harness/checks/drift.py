@@ -2,21 +2,49 @@
 
 from collections.abc import Iterator
 
-from harness.checks.codes import finding
-from harness.checks.intent import Intent
-from harness.results import Finding
+from harness.checks.evidence import Check, Evidence
+from harness.codes import Codes
+from harness.results import Finding, Severity
 from harness.schema import Catalog
-from harness.schema.diff import diff
+from harness.schema.diff import COSMETIC, Difference, diff
+from harness.suite.declarations import Intent
+
+_COLUMN_ASPECTS = ("type", "nullability", "default", "collation", "generated", "identity")
+_KINDS = (
+    *("table", "column", "index", "foreign-key", "check"),
+    *("view", "trigger", "routine", "enum", "sequence", "policy", "object"),
+)
+
+CODES = Codes(
+    "drift",
+    errors=[
+        *(f"{kind}-{change}" for kind in _KINDS for change in ("missing", "extra", "changed")),
+        *(f"column-{aspect}" for aspect in _COLUMN_ASPECTS),
+    ],
+    warnings=sorted(COSMETIC),
+)
 
 
-def check(
-    upgraded: Catalog,
-    fresh: Catalog,
-    intent: Intent,
-    sides: tuple[str, str] = ("the upgraded store", "a fresh install"),
-) -> Iterator[Finding]:
+class DriftCheck(Check):
+    name, codes, order = "drift", CODES, 70
+
+    def run(self, evidence: Evidence, options: object) -> Iterator[Finding]:
+        if evidence.fresh and evidence.finished:
+            sides = "the upgraded store", "a fresh install"
+            yield from drift(evidence.new.catalog, evidence.fresh.catalog, evidence.intent, sides)
+
+
+def drift(upgraded: Catalog, fresh: Catalog, intent: Intent, sides: tuple[str, str]) -> Iterator[Finding]:
     for difference in diff(upgraded, fresh):
         # An install made straight from the models has no ledger, and the application does not read one.
         is_ledger = difference.what in ("table-extra", "table-missing") and intent.is_ledger(difference.table or "")
-        message = difference.describe(*sides)
-        yield finding(f"drift.{difference.what}", difference.table, message, "warning" if is_ledger else None)
+        yield finding_of(difference, CODES, difference.what, sides, "warning" if is_ledger else None)
+
+
+def finding_of(
+    difference: Difference, codes: Codes, name: str, sides: tuple[str, str], severity: Severity | None = None
+) -> Finding:
+    """Another type or default is another finding, though it is of the same object."""
+    cause = repr((difference.name, difference.actual, difference.expected))
+    message = difference.describe(*sides)
+    return codes.finding(name, difference.table, message, object=difference.object, cause=cause, severity=severity)

@@ -4,50 +4,77 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from harness.checks.codes import finding, rows
-from harness.checks.intent import Intent
+from harness.checks.evidence import Check, Evidence
 from harness.checks.snapshot import Snapshot
+from harness.codes import Codes
 from harness.engines import DatabaseError
 from harness.results import Finding
 from harness.schema import ForeignKey, Table
+from harness.suite.declarations import Intent
+from harness.wording import rows
+
+CODES = Codes("integrity", errors=["foreign-key", "invalid-index", "null", "broken-view", "damaged"])
 
 
 class _Problem(NamedTuple):
-    code: str
+    name: str  # of its code
     table: str | None
     what: str
+    object: str | None = None
+
+
+class IntegrityCheck(Check):
+    name, codes, order = "integrity", CODES, 50
+
+    def run(self, evidence: Evidence, options: object) -> Iterator[Finding]:
+        return check(evidence.old, evidence.new, evidence.intent)
 
 
 def check(old: Snapshot, new: Snapshot, intent: Intent) -> Iterator[Finding]:
     found = _problems(new)
+    if not found:
+        return
     before: Counter[_Problem] = Counter()
-    for problem, count in _problems(old).items() if found else ():
-        before[problem._replace(table=problem.table and intent.new_table(problem.table))] += count
+    for problem, count in _problems(old).items():
+        before[problem._replace(table=problem.table and intent.new_table(problem.table), object=None)] += count
     for problem, count in found.items():
-        if count > before[problem]:
-            counted = f": {rows(count)}" if problem.code in ("foreign-key", "null") else ""
-            earlier = f" ({before[problem]:,} in the old store)" if before[problem] else ""
-            yield finding(f"integrity.{problem.code}", problem.table, problem.what + counted + earlier)
+        earlier = before[problem._replace(object=None)]
+        if count <= earlier:
+            continue
+        message, counts_rows = problem.what, problem.name in ("foreign-key", "null")
+        if counts_rows:
+            message += f": {rows(count)}"
+        if earlier:
+            message += f" ({earlier:,} in the old store)"
+        yield CODES.finding(
+            problem.name,
+            problem.table,
+            message,
+            object=problem.object,
+            rows=count if counts_rows else None,
+            cause=problem.what,
+        )
 
 
 def _problems(at: Snapshot) -> Counter[_Problem]:
     found: Counter[_Problem] = Counter()
     for table in at.catalog.tables.values():
         for index in table.indexes:
-            found[_Problem("invalid-index", table.name, f"index {index.name} is invalid")] += not index.valid
-    dangling = {
-        _Problem("foreign-key", table.name, f"{', '.join(key.columns)} points at no row of {key.target}"): clause
-        for table in filter(at.rows_in, at.catalog.base_tables)
-        for key in table.foreign_keys
-        if (clause := _from_dangling(at, table, key))
-    }
+            if not index.valid:
+                found[_Problem("invalid-index", table.name, f"index {index.name} is invalid", index.name)] = 1
+    dangling = {}
+    for table in filter(at.rows_in, at.catalog.base_tables):
+        for key in table.foreign_keys:
+            if clause := _from_dangling(at, table, key):
+                what = f"{', '.join(key.columns)} points at no row of {key.target}"
+                dangling[_Problem("foreign-key", table.name, what, key.name or None)] = clause
     found.update(at.session.count_each(dangling))
     for view in at.catalog.of_kind("view"):
         try:
             if "materialized" not in view.attributes:
                 at.session.rows(f"SELECT * FROM {view.source} WHERE 1 = 0")
         except DatabaseError:
-            found[_Problem("broken-view", view.name, f"view {view.name} cannot be read")] = 1
+            found[_Problem("broken-view", view.name, f"view {view.name} cannot be read", view.name)] = 1
     for owner, text in at.session.engine.damage(at.session):
         found[_Problem("null" if text.startswith("NULL value") else "damaged", owner, text)] += 1
     return +found

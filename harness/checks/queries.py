@@ -1,53 +1,81 @@
 """The suite's own SQL: moves, in which an old query must equal a new one, and assertions."""
 
+import logging
+import re
 from collections.abc import Generator, Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from itertools import chain, islice
 
-from harness.checks.codes import finding, rows
-from harness.checks.comparison import EXAMPLES, Tally
-from harness.checks.intent import Assertion, Intent, Move
-from harness.checks.pairing import Pile
+from harness.checks.comparison.pairing import RowSpool
+from harness.checks.comparison.tables import EXAMPLES, Tally
+from harness.checks.comparison.values import same
+from harness.checks.evidence import Check, Evidence
+from harness.checks.secrecy import names_a_secret, shown
 from harness.checks.snapshot import Snapshot
-from harness.checks.values import names_a_secret, same, shown
+from harness.codes import Codes
 from harness.engines import DatabaseError
 from harness.engines.matching import Sided, cancel
 from harness.engines.session import Row
 from harness.results import Finding
+from harness.suite.declarations import Assertion, Move
+from harness.wording import rows
+
+logger = logging.getLogger(__name__)
+
+CODES = Codes("rows", errors=["move-differs", "assertion-failed", "query-failed"])
 
 
-def check(
-    old: Snapshot, new: Snapshot, intent: Intent, hide_values: bool, *, finished: bool = True
-) -> Iterator[Finding]:
-    for declared in (*intent.move, *(intent.assertion if finished else ())):
-        try:
-            if isinstance(declared, Move):
-                yield from _move(
-                    declared, old, new, hide_values or names_a_secret(declared.old + declared.new), finished
-                )
-            else:
-                yield from _assertion(declared, new, hide_values or names_a_secret(declared.sql))
-        except DatabaseError as error:
-            yield finding("rows.query-failed", declared.table, f"{declared.name}: {error}")
+class QueriesCheck(Check):
+    name, codes, order = "queries", CODES, 20
+
+    def run(self, evidence: Evidence, options: object = None) -> Iterator[Finding]:
+        intent = evidence.intent
+        for declared in (*intent.move, *(intent.assertion if evidence.finished else ())):
+            try:
+                if isinstance(declared, Move):
+                    hide_values = evidence.hide_values or _reads_a_secret(f"{declared.old} {declared.new}", evidence)
+                    yield from _move(declared, evidence.old, evidence.new, hide_values, evidence.finished)
+                else:
+                    yield from _assertion(
+                        declared, evidence.new, evidence.hide_values or _reads_a_secret(declared.sql, evidence)
+                    )
+            except DatabaseError as error:
+                yield CODES.finding("query-failed", declared.table, f"{declared.name}: {error}", object=declared.name)
+
+
+def _reads_a_secret(sql: str, evidence: Evidence) -> bool:
+    """By name, or through a star."""
+    names = [sql]
+    if re.search(r"(?i)(select|distinct|,|\.)\s*\*|\btable\b", sql):
+        for table in (*evidence.old.catalog.tables.values(), *evidence.new.catalog.tables.values()):
+            if table.name.rpartition(".")[2].lower() in sql.lower():
+                names += [column.name for column in table.columns]
+    return any(map(names_a_secret, names))
 
 
 def _move(move: Move, old: Snapshot, new: Snapshot, hide_values: bool, finished: bool) -> Iterator[Finding]:
     def wherever_they_are() -> Generator[Row]:
         # An upgrade that refused may have moved some rows, all or none.
         for query in (move.new, move.old):
-            with suppress(DatabaseError):
+            try:
                 yield from new.session.stream(query)
+            except DatabaseError as error:
+                logger.debug("After a refusal, a query of the move %s fails: %s", move.name, error)
 
     missing, unexpected = Tally(), Tally()
     arrived = new.session.stream(move.new) if finished else wherever_they_are()
     with closing(old.session.stream(move.old)) as left, closing(arrived):
         for side, row in unpaired(cancel(left, arrived)):
             (missing if side == "old" else unexpected).add(str, "" if hide_values else _spell(row))
-    problems = [f"{rows(missing.count)} of the old query not in the new one{missing}"] if missing.count else []
+    problems, count = [], missing.count
+    if missing.count:
+        problems.append(f"{rows(missing.count)} of the old query not in the new one{missing}")
     if unexpected.count and finished:
         problems.append(f"{rows(unexpected.count)} of the new query not in the old one{unexpected}")
+        count += unexpected.count
     if problems:
-        yield finding("rows.move-differs", move.table, f"{move.name}: {'. '.join(problems)}")
+        message = f"{move.name}: {'. '.join(problems)}"
+        yield CODES.finding("move-differs", move.table, message, object=move.name, rows=count)
 
 
 def unpaired(sided: Iterator[Sided]) -> Iterator[Sided]:
@@ -63,8 +91,8 @@ def unpaired(sided: Iterator[Sided]) -> Iterator[Sided]:
                 raise DatabaseError("the two queries select different numbers of columns")
             yield side, row
 
-    with Pile(checked(), range(width)) as pile:
-        for old, new in pile.pairs():
+    with RowSpool(checked(), range(width)) as spool:
+        for old, new in spool.pairs():
             if old is None or new is None or not all(map(same, old, new)):
                 if old is not None:
                     yield "old", old
@@ -73,17 +101,14 @@ def unpaired(sided: Iterator[Sided]) -> Iterator[Sided]:
 
 
 def _assertion(assertion: Assertion, new: Snapshot, hide_values: bool) -> Iterator[Finding]:
-    expected = assertion.equals
-    wanted = [] if expected is None else expected if isinstance(expected, list) else [expected]
-    wanted = [tuple(row) if isinstance(row, list) else (row,) for row in wanted]
+    wanted = assertion.rows
     with closing(new.session.stream(assertion.sql)) as stream:
         found = list(islice(stream, len(wanted) + EXAMPLES))
     pairs = zip(wanted, found, strict=False)
     if len(found) != len(wanted) or not all(len(a) == len(b) and all(map(same, a, b)) for a, b in pairs):
         got = "other rows" if hide_values else _list(found)
-        yield finding(
-            "rows.assertion-failed", assertion.table, f"{assertion.name}: expected {_list(wanted)}, got {got}"
-        )
+        message = f"{assertion.name}: expected {_list(wanted)}, got {got}"
+        yield CODES.finding("assertion-failed", assertion.table, message, object=assertion.name)
 
 
 def _spell(row: Row) -> str:
@@ -91,4 +116,5 @@ def _spell(row: Row) -> str:
 
 
 def _list(found: list[Row]) -> str:
-    return "; ".join(map(_spell, found[:EXAMPLES])) + "; ..." * (len(found) > EXAMPLES) or "no rows"
+    listed = "; ".join(map(_spell, found[:EXAMPLES])) or "no rows"
+    return f"{listed}; ..." if len(found) > EXAMPLES else listed

@@ -3,51 +3,71 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from harness.checks.codes import finding, rows
-from harness.checks.comparison import Changes, Tally
+from harness.checks.comparison.tables import Changes, Tally
+from harness.checks.evidence import Check, Evidence
 from harness.checks.integrity import parents_of
-from harness.checks.intent import Intent, Tenant
 from harness.checks.queries import unpaired
+from harness.checks.secrecy import shown
 from harness.checks.snapshot import Snapshot
-from harness.checks.values import shown
+from harness.codes import Codes
 from harness.engines.matching import cancel
 from harness.engines.session import Row
 from harness.errors import InputError
-from harness.results import Finding
+from harness.results import Finding, TableCensus
 from harness.schema import ForeignKey, Table
-from harness.wording import guess
+from harness.suite.declarations import Tenant
+from harness.wording import guess, rows
+
+CODES = Codes("tenant", errors=["null-rows", "nullable", "blank-owner", "owner-changed", "parent-differs", "absent"])
 
 
-def check(
-    old: Snapshot, new: Snapshot, compared: list[Changes], intent: Intent, hide_values: bool, *, finished: bool = True
-) -> Iterator[Finding]:
-    tenant = intent.tenant
-    if tenant is None:
-        return
-    if finished and not new.census.tenant_columns:
-        yield finding("tenant.absent", None, f"no table has the tenant column {tenant.column}")
-    declared = _declared_parents(new, tenant, strict=finished)
-    blanks = _blanks(new, new.catalog.base_tables, tenant.column)
-    astray = _links_with_strays(new, declared, tenant.column)
-    for changes in compared:
-        table = changes.new
-        if table is None or not table.column(tenant.column):
-            continue
-        counted = new.census.by_table[table.name]
-        if finished and counted.null_rows:
-            yield finding("tenant.null-rows", table.name, f"{rows(counted.null_rows)} with a NULL {tenant.column}")
-        if finished and counted.tenant_column == "nullable":
-            yield finding("tenant.nullable", table.name, f"column {tenant.column} is nullable")
-        if counted.rows == 0:
-            continue
-        blank = blanks[table.name]
-        if blank and (more := blank - _blanks(old, filter(None, [changes.old]), tenant.column).total()) > 0:
-            yield finding("tenant.blank-owner", table.name, f"{rows(more)} got an empty or zero {tenant.column}")
-        for link in astray[table.name]:
-            strays = _new_strays(old, new, changes, link, tenant.column)
-            if strays.count:
-                message = f"{rows(strays.count)} with another owner than the {link.target} of {', '.join(link.columns)}"
-                yield finding("tenant.parent-differs", table.name, message + ("" if hide_values else str(strays)))
+class TenantCheck(Check):
+    name, codes, order = "tenant", CODES, 30
+
+    def run(self, evidence: Evidence, options: object) -> Iterator[Finding]:
+        tenant, new = evidence.intent.tenant, evidence.new
+        if tenant is None:
+            return
+        owner = tenant.column
+        if evidence.finished and not new.census.tenant_columns:
+            yield CODES.finding("absent", None, f"no table has the tenant column {owner}", object=owner)
+        declared = _declared_parents(new, tenant, strict=evidence.finished)
+        blanks = _blanks(new, new.catalog.base_tables, owner)
+        links = _links_with_strays(new, declared, owner)
+        for changes in evidence.changes:
+            if changes.new and changes.new.column(owner):
+                if evidence.finished:
+                    yield from _unowned(changes.table, new.census.by_table[changes.table], owner)
+                yield from _blanked(evidence.old, changes, blanks[changes.table], owner)
+                for link in links[changes.table]:
+                    yield from _astray(evidence, changes, link, owner)
+
+
+def _unowned(table: str, counted: TableCensus, owner: str) -> Iterator[Finding]:
+    if count := counted.null_rows:
+        yield CODES.finding("null-rows", table, f"{rows(count)} with a NULL {owner}", object=owner, rows=count)
+    if counted.tenant_column == "nullable":
+        yield CODES.finding("nullable", table, f"column {owner} is nullable", object=owner)
+
+
+def _blanked(old: Snapshot, changes: Changes, blank: int, owner: str) -> Iterator[Finding]:
+    if blank and changes.old:
+        blank -= _blanks(old, [changes.old], owner).total()
+    if blank > 0:
+        message = f"{rows(blank)} got an empty or zero {owner}"
+        yield CODES.finding("blank-owner", changes.table, message, object=owner, rows=blank)
+
+
+def _astray(evidence: Evidence, changes: Changes, link: ForeignKey, owner: str) -> Iterator[Finding]:
+    strays = _new_strays(evidence.old, evidence.new, changes, link, owner)
+    if strays.count:
+        columns = ", ".join(link.columns)
+        message = f"{rows(strays.count)} with another owner than the {link.target} of {columns}"
+        if not evidence.hide_values:
+            message += str(strays)
+        yield CODES.finding(
+            "parent-differs", changes.table, message, object=columns, rows=strays.count, cause=link.target
+        )
 
 
 def _declared_parents(new: Snapshot, tenant: Tenant, strict: bool) -> dict[str, list[ForeignKey]]:

@@ -2,8 +2,9 @@
 
 import click
 
+from harness.options import PROVIDERS
 from harness.report.text import printable, without_passwords
-from harness.servers.choice import PROVIDERS, Choice
+from harness.servers.options import ServerOptions
 
 
 @click.command()
@@ -19,8 +20,8 @@ def doctor(engines: tuple[str, ...], servers: str, versions: list[str]) -> int:
     from harness.errors import UnavailableError
     from harness.servers.diagnosis import diagnose
 
-    choice = Choice.parse(servers, versions)
-    found = {label: diagnose(label, choice) for label in engines or ENGINES}
+    options = ServerOptions.parse(servers, versions)
+    found = {label: diagnose(label, options) for label in engines or ENGINES}
     width = max(map(len, found))
     for label, diagnosis in found.items():
         lines = [f"{label:{width}}  {diagnosis.state:11}  {diagnosis.summary}"]

@@ -1,27 +1,37 @@
-"""Options that several commands share."""
+"""Make Click's options from the table of options."""
 
-from collections.abc import Callable
-from typing import TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from harness.servers.choice import PROVIDERS
+from harness.cli.screen import STDERR
+from harness.options import SERVER_OPTIONS, Option
 
-Command = TypeVar("Command", bound=Callable[..., object])
+if TYPE_CHECKING:
+    from harness.api import ServerPool
 
 
-def server_options(command: Command) -> Command:
-    options = (
-        click.option(
-            "--servers",
-            type=click.Choice(PROVIDERS),
-            default="auto",
-            envvar="HARNESS_SERVERS",
-            help="Where servers come from. By default, the first that serves.",
-        ),
-        click.option("--server-version", "versions", metavar="ENGINE=V", multiple=True, help="Such as postgres=16."),
-        click.option("--superuser", is_flag=True, help="Restore and upgrade with full rights on the server."),
+def as_click(option: Option) -> click.Option:
+    names = [f"--{option.flag}", option.keyword]
+    if option.metavar is None:
+        return click.Option(names, is_flag=True, help=option.help)
+    return click.Option(
+        names,
+        type=option.type,
+        metavar=option.metavar,
+        multiple=option.repeats,
+        envvar=option.variable,
+        help=option.help,
     )
-    for option in reversed(options):
-        command = option(command)
+
+
+def server_options(command: click.Command) -> click.Command:
+    command.params += map(as_click, SERVER_OPTIONS)
     return command
+
+
+def pool_of(options: dict[str, Any]) -> "ServerPool":
+    """Takes the servers' own options out of a command's. An install shows its progress."""
+    from harness.api import ServerPool
+
+    return ServerPool(options.pop("servers"), options.pop("server_versions"), progress=STDERR)

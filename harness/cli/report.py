@@ -20,17 +20,10 @@ def report(runs: tuple[Path, ...], baseline: Path | None, out: Path | None, suff
 
     A RUN is a measurement.json or its folder. Default: reports/latest.
     """
-    from harness.report import files, saved
-    from harness.report.baseline import compare
-    from harness.report.merge import merge
+    from harness import api
+    from harness.report import files
 
-    measurement = merge([saved.read(run) for run in runs or [Path("reports/latest")]])
-    if baseline:
-        measurement = compare(measurement, merge([saved.read(baseline)]))
-    if brief:
-        measurement = saved.brief(measurement)
-    if out:
-        files.write(measurement, out)
+    measurement = api.report(*runs, baseline=baseline, brief=brief, out=out)
     if suffix:
         click.echo(files.render(measurement, suffix).encode(), nl=False)
     else:

@@ -12,20 +12,20 @@ import click
 if TYPE_CHECKING:
     from harness.results import Cell, CellResult, Measurement
 
-_STDOUT, _STDERR = 1, 2
+STDOUT, STDERR = 1, 2
 
 
 def with_progress(results: Iterable[CellResult], total: int) -> Iterator[CellResult]:
     from harness.report.layout import wrapped
     from harness.report.progress import is_terminal, with_bar
 
-    troubled, has_bar = 0, is_terminal(_STDERR)
+    troubled, has_bar = 0, is_terminal(STDERR)
 
     def remark() -> str:
         return f"{troubled} did not pass" if troubled else ""
 
     if has_bar:
-        results = with_bar(results, total, "cell", _STDERR, remark=remark)
+        results = with_bar(results, total, "cell", STDERR, remark=remark)
     for number, result in enumerate(results, 1):
         yield result
         troubled += result.verdict != "pass"
@@ -36,5 +36,5 @@ def with_progress(results: Iterable[CellResult], total: int) -> Iterator[CellRes
 def show(measurement: Measurement, folder: Path | None, command_for: Callable[[Cell], str] | None = None) -> None:
     from harness.report import progress, terminal
 
-    colour = progress.is_terminal(_STDOUT) and not os.environ.get("NO_COLOR")
+    colour = progress.is_terminal(STDOUT) and not os.environ.get("NO_COLOR")
     click.echo(terminal.render(measurement, command_for, folder, colour=colour))

@@ -41,7 +41,7 @@ def get_engine(label: str) -> Engine:
     if name not in ENGINES:
         raise unknown("engine", name, ENGINES)
     engine: Engine = import_module(f"harness.engines.{_MODULES[name]}").ENGINE
-    if at and not (engine.recipe and engine.recipe.takes_version(version)):
+    if at and not (engine.server_spec and engine.server_spec.takes_version(version)):
         raise InputError(f"{label!r} names no server version. Write postgres@16, mysql@8.0 or libsql-remote@v0.24.32.")
     return engine
 
@@ -67,6 +67,6 @@ def database_at(address: str) -> Database:
     if url.get_backend_name() not in engines:
         raise unknown("URL scheme", url.get_backend_name(), sorted(engines))
     engine = engines[url.get_backend_name()]
-    if engine.recipe is None:
+    if engine.server_spec is None:
         return Database(engine.name, url.database or "")
     return Database(engine.name, url.set(drivername=engine.driver or url.drivername))

@@ -26,11 +26,11 @@ if TYPE_CHECKING:
 
     from sqlalchemy import URL
 
-    from harness.engines.recipe import Recipe
+    from harness.engines.server_spec import ServerSpec
 
 
 @dataclass(frozen=True)
-class Counter:
+class IdCounter:
     """A source of ids: a sequence, or a table's own."""
 
     table: str
@@ -52,7 +52,7 @@ class Engine(ABC):
     dump_name: str  # in a store folder
     lexicon: Lexicon
     marks: Marks
-    recipe: Recipe | None = None  # None for an engine that needs no server
+    server_spec: ServerSpec | None = None  # None for an engine that needs no server
     default_port: int | None = None
     default_database = ""  # to connect to when a URL names only the server
     transactional_ddl = True
@@ -85,7 +85,7 @@ class Engine(ABC):
     def catalog(self, session: Session) -> Catalog: ...
 
     @abstractmethod
-    def counters(self, session: Session, catalog: Catalog) -> list[Counter]: ...
+    def counters(self, session: Session, catalog: Catalog) -> list[IdCounter]: ...
 
     @abstractmethod
     def stream(self, session: Session, sql: str) -> Iterator[Row]: ...
@@ -97,7 +97,7 @@ class Engine(ABC):
     @abstractmethod
     def host(self, run_id: str, folder: Path, admin: URL | None, password: str) -> Host: ...
 
-    def held(self, database: Database, programs: Programs) -> AbstractContextManager[Dumper]:
+    def open_dumper(self, database: Database, programs: Programs) -> AbstractContextManager[Dumper]:
         """The database in one snapshot, read-only, ready to be dumped."""
         raise InputError(
             f"{database.label} gives no snapshot to record. Export it as a dump or a file, and record that."

@@ -45,6 +45,7 @@ class Host(ABC):
 
     def __init__(self, run_id: str) -> None:
         self.run_id = run_id
+        self.listing: Path | None = None  # a file that gets the name of each new database, from any process
         self.is_ours = False  # the harness started its server, which serves nothing else
 
     @abstractmethod
@@ -99,7 +100,11 @@ class Host(ABC):
         yield Tapped(login)
 
     def new_name(self, keep: bool) -> str:
-        return f"harness_{self.run_id}_{secrets.token_hex(4)}{'_kept' if keep else ''}"
+        name = f"harness_{self.run_id}_{secrets.token_hex(4)}{'_kept' if keep else ''}"
+        if self.listing:
+            with self.listing.open("a") as file:
+                print(name, file=file)
+        return name
 
 
 class ServerHost(Host):

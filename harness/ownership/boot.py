@@ -5,7 +5,7 @@ from dataclasses import replace
 from harness.engines import DatabaseError
 from harness.ownership import marker
 from harness.ownership.deployment import Deployment
-from harness.ownership.differ import Differ, Drift
+from harness.ownership.differ import Differ, RegistryDrift
 from harness.ownership.indexes import described
 from harness.ownership.registry import IndexSpec, TableSpec
 from harness.ownership.terms import CEREMONY_COMMAND, TENANT, RefusalError
@@ -71,7 +71,7 @@ def _add_tables_and_columns(deployment: Deployment) -> bool:
 def _sync_indexes(deployment: Deployment, development: bool) -> list[str]:
     """No boot applies a destructive change, and only a development boot replaces or widens anything."""
 
-    def is_due(change: Drift) -> bool:
+    def is_due(change: RegistryDrift) -> bool:
         return change.category == "safe" and (development or change.op == "create_index")
 
     changes = Differ(deployment).changes()

@@ -13,7 +13,7 @@ from harness.schema import Column, Table
 
 
 @dataclass(frozen=True)
-class Drift:
+class RegistryDrift:
     table: str
     op: str
     category: str
@@ -44,14 +44,14 @@ class Differ:
                 if absent := [column.name for column in spec.columns if not table.column(column.name)]:
                     yield {"table": table.name, "kind": "add_columns", "columns": absent}
 
-    def changes(self) -> list[Drift]:
-        found: list[Drift] = []
+    def changes(self) -> list[RegistryDrift]:
+        found: list[RegistryDrift] = []
         for table in self.deployment.catalog.base_tables:
             if spec := self.deployment.spec_of(table):
                 found += self.changes_of(table, spec)
         return found
 
-    def changes_of(self, table: Table, spec: TableSpec) -> Iterator[Drift]:
+    def changes_of(self, table: Table, spec: TableSpec) -> Iterator[RegistryDrift]:
         for column in table.columns:
             yield from self._column(table, spec, column)
         accounted = {index.name for index in spec.indexes}
@@ -74,11 +74,11 @@ class Differ:
                 found = described(table, physical)
                 if found and not found.where:
                     message = f"The index {physical.name} is not declared. Drop it with --allow-destructive."
-                    yield Drift(table.name, "drop_index", "destructive", physical.name, message)
+                    yield RegistryDrift(table.name, "drop_index", "destructive", physical.name, message)
 
-    def _column(self, table: Table, spec: TableSpec, column: Column) -> Iterator[Drift]:
-        def change(op: str, category: str, problem: str, *statements: str) -> Drift:
-            return Drift(
+    def _column(self, table: Table, spec: TableSpec, column: Column) -> Iterator[RegistryDrift]:
+        def change(op: str, category: str, problem: str, *statements: str) -> RegistryDrift:
+            return RegistryDrift(
                 table.name, op, category, column.name, f"{table.name}.{column.name} {problem}", False, statements
             )
 
@@ -101,16 +101,16 @@ class Differ:
                 widened = replace(declared, nullable=column.nullable)
                 yield change("widen_varchar", "safe", problem, *self.dialect.widen(spec, widened))
 
-    def _absent(self, table: Table, spec: TableSpec, index: IndexSpec) -> Drift:
+    def _absent(self, table: Table, spec: TableSpec, index: IndexSpec) -> RegistryDrift:
         if index.unique and (found := duplicates(self.deployment.session, table.name, index)):
             message = f"The unique {index.name} cannot be created: {found}. Resolve them; no row is removed for you."
-            return Drift(table.name, "create_index", "destructive", index.name, message, blocked=True)
+            return RegistryDrift(table.name, "create_index", "destructive", index.name, message, blocked=True)
         statements = tuple(self.dialect.create_index(spec, index, table))
-        return Drift(
+        return RegistryDrift(
             table.name, "create_index", "safe", index.name, f"The index {index.name} is missing.", False, statements
         )
 
-    def _legacy(self, table: Table, spec: TableSpec, index: IndexSpec) -> Drift | None:
+    def _legacy(self, table: Table, spec: TableSpec, index: IndexSpec) -> RegistryDrift | None:
         own = [column for column in index.columns if column != TENANT]
         declared = {each.name for each in spec.indexes}
         if not index.scoped or len(own) != 1:
@@ -127,10 +127,10 @@ class Differ:
                 creating = [] if table.index(index.name) else self.dialect.create_index(spec, index, table)
                 statements = (*creating, *self.dialect.drop_index(table, old))
                 message = f"The unique {name} spans all organizations. {index.name} replaces it."
-                return Drift(table.name, "replace_unique_index", "safe", name, message, False, statements)
+                return RegistryDrift(table.name, "replace_unique_index", "safe", name, message, False, statements)
         return None
 
-    def _redefined(self, table: Table, index: IndexSpec) -> Iterator[Drift]:
+    def _redefined(self, table: Table, index: IndexSpec) -> Iterator[RegistryDrift]:
         physical = table.index(index.name)
         found = physical and described(table, physical)
         if not found or found.where or index.where or _shape(found) == _shape(index):
@@ -148,7 +148,7 @@ class Differ:
                 "Do not use --allow-destructive for this: it would let those rows repeat."
             )
         category = "destructive" if index.unique else "needs_confirm"
-        yield Drift(table.name, "recreate_index", category, index.name, f"{problem} {advice}")
+        yield RegistryDrift(table.name, "recreate_index", category, index.name, f"{problem} {advice}")
 
 
 def _shape(index: IndexSpec) -> tuple[bool, list[tuple[str, bool]]]:

@@ -9,7 +9,7 @@ from harness.ownership.registry import load_registry
 from harness.schema import Expression
 from harness.schema.meaning import parse
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 for module in ("harness.ownership.cli", "harness.ownership.commands"):
     import_module(module)
@@ -21,4 +21,4 @@ for engine in map(get_engine, (*DEFAULT_ENGINES, "libsql")):
         import_module(engine.module)
         import_module(f"sqlalchemy.dialects.{engine.schemes[0]}")
     except ImportError as error:
-        log.debug("The driver of %s is not preloaded: %s", engine.name, error)
+        logger.debug("The driver of %s is not preloaded: %s", engine.name, error)

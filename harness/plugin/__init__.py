@@ -1,29 +1,31 @@
-"""The pytest plugin. pytest loads it in every project, so until it finds a suite it imports nothing of ours."""
+"""The pytest plugin. pytest loads it in every project, so until it finds a suite it imports next to nothing."""
 
-from pathlib import Path
+from collections.abc import Iterable
 
 import pytest
 
+from harness.options import RUN_OPTIONS, Option
+
+PREFIX = "--harness-"
+
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    add = parser.getgroup("upgrade-harness").addoption
-    add("--harness-config", type=Path, metavar="FILE", help="the suite file (default: upgrade-harness.toml)")
-    add("--harness-suite", metavar="NAME", help="an installed suite, such as ownership")
-    add("--harness-engine", action="append", metavar="E", help="an engine that must run; repeatable")
-    add("--harness-servers", metavar="PROVIDER", help="auto, url, container, local or conda")
-    add("--harness-server-version", action="append", default=[], metavar="ENGINE=V", help="such as postgres=16")
-    add("--harness-crash", action="store_true", help="kill each upgrade at its commits, and run it again")
-    add("--harness-race", action="store_true", help="run two upgraders at once")
-    add("--harness-kill-at", action="append", type=int, default=[], metavar="N", help="kill at this point alone")
-    add("--harness-budget", type=int, metavar="N", help="kill points a cell, or 0 for all (default: 50)")
-    add("--harness-seed", type=int, metavar="N", help="picks the sample of kill points")
-    add("--harness-shard", metavar="I/N", help="run one of N shares of the cells")
-    add("--harness-subject-version", metavar="TEXT", help="what the reports call the release under test")
-    add("--harness-keep", action="store_true", help="leave the upgraded databases, and say how to open them")
-    add("--harness-hide-values", action="store_true", help="leave row values out of findings")
-    add("--harness-out", type=Path, metavar="DIR", help="where reports go (default: reports/latest)")
+    _add(parser, [*RUN_OPTIONS, Option("verbose", "verbose", "Log what the harness does.")])
     parser.addini("harness_suite", "an installed suite to run when no option names one")
     parser.addini("harness_engines", "the engines that must run", type="args")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(parser: pytest.Parser, args: list[str]) -> None:
+    """Checks and trials are slow to import, so their options exist only when they may be wanted."""
+    if any(word.startswith(PREFIX) or word in ("-h", "--help") for word in args):
+        from harness.errors import HarnessError
+        from harness.extensions import added_options
+
+        try:
+            _add(parser, added_options())
+        except HarnessError as error:
+            raise pytest.UsageError(str(error)) from None
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -33,17 +35,35 @@ def pytest_configure(config: pytest.Config) -> None:
         config.pluginmanager.register(SuitePlugin(config), "upgrade-harness-suite")
 
 
+def destination(option: Option) -> str:
+    """Its attribute on `config.option`."""
+    return f"harness_{option.flag.replace('-', '_')}"
+
+
+def _add(parser: pytest.Parser, options: Iterable[Option]) -> None:
+    group = parser.getgroup("upgrade-harness")
+    for option in options:
+        flag, text = PREFIX + option.flag, option.help.replace("%", "%%")
+        if option.metavar is None:
+            group.addoption(flag, action="store_true", help=text)
+        else:
+            action = "append" if option.repeats else "store"
+            group.addoption(flag, action=action, type=option.type, metavar=option.metavar, help=text)
+
+
 def _has_suite(config: pytest.Config) -> bool:
-    if config.getoption("harness_config") or config.getoption("harness_suite") or config.getini("harness_suite"):
+    if any(config.getoption(f"harness_{flag}") for flag in ("config", "suite", "upgrade")):
         return True
-    if (config.rootpath / "upgrade-harness.toml").is_file():
+    if config.getini("harness_suite") or (config.rootpath / "upgrade-harness.toml").is_file():
         return True
     project = config.rootpath / "pyproject.toml"
-    if not project.is_file() or b"upgrade-harness" not in (text := project.read_bytes()):
+    if not project.is_file() or b"upgrade-harness" not in project.read_bytes():
         return False
+    import json
     import tomllib
 
+    raw = project.read_bytes()
     try:
-        return "upgrade-harness" in tomllib.loads(text.decode("utf-8-sig")).get("tool", {})
+        return "upgrade-harness" in tomllib.loads(raw.decode(json.detect_encoding(raw))).get("tool", {})
     except ValueError:  # loading the suite will say what is wrong
-        return b"[tool.upgrade-harness" in text
+        return b"[tool.upgrade-harness" in raw

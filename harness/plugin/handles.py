@@ -4,24 +4,28 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from harness.api import Databases
 from harness.checks.snapshot import snapshot
-from harness.engines import Database, Session
-from harness.engines.settings import Settings
-from harness.results import Cell, Census
+from harness.engines import Session
+from harness.results import Census
+from harness.run import copies
 from harness.run.attempt import Attempt
-from harness.run.bench import Bench
+from harness.run.cell import CellRun
 from harness.schema import Index, Table
 from harness.schema.keys import shadow_of
 
 
-class Store:
+class StoreHandle:
     """A private clone. A statement that the engine refuses raises `harness.engines.DatabaseError`."""
 
-    def __init__(self, bench: Bench, cell: Cell, database: Database) -> None:
-        self._bench, self._database = bench, database
-        self._rights = Settings(superuser=bench.suite.superuser)
-        self._host = bench.host(cell.engine, self._rights, bench.needs(cell))
-        self.name, self.posture, self.engine = cell.store, cell.posture, cell.engine_name
+    def __init__(self, run: CellRun, source: Databases) -> None:
+        self.name, self.posture, self.engine = run.cell.store, run.cell.posture, run.cell.engine_name
+        self._host, self._rights, self._tenant_column = run.steps.host, run.login(), run.intent.tenant_column
+        self.databases = copies.clone(self._host, source)
+        self._database = self.databases.main
+
+    def close(self) -> None:
+        copies.drop(self._host, self.databases)
 
     def __repr__(self) -> str:
         return f"<{self.name} on {self.engine}>"
@@ -32,7 +36,7 @@ class Store:
         return self._host.login(self._database, self._rights).placeholders()["url"]
 
     def census(self) -> Census:
-        with snapshot(self._database, self._bench.suite.tenant_column) as taken:
+        with snapshot(self._database, self._tenant_column) as taken:
             return taken.census
 
     def indexes(self) -> dict[str, str]:
@@ -65,20 +69,23 @@ class Store:
             yield session
 
 
-class Subject:
+class SubjectHandle:
     """Each method runs the suite's steps of that name on a store. `env` adds environment variables."""
 
-    def __init__(self, bench: Bench, cell: Cell) -> None:
-        self._bench, self._cell = bench, cell
+    def __init__(self, run: CellRun) -> None:
+        self._run = run
 
-    def upgrade(self, store: Store, env: dict[str, str] | None = None) -> Attempt:
-        return self._bench.attempt("upgrade", self._cell, store._database, env)
+    def upgrade(self, store: StoreHandle, env: dict[str, str] | None = None) -> Attempt:
+        return self._attempt("upgrade", store, env)
 
-    def boot(self, store: Store, env: dict[str, str] | None = None) -> Attempt:
-        return self._bench.attempt("boot", self._cell, store._database, env)
+    def boot(self, store: StoreHandle, env: dict[str, str] | None = None) -> Attempt:
+        return self._attempt("boot", store, env)
 
-    def plan(self, store: Store, env: dict[str, str] | None = None) -> Attempt:
-        return self._bench.attempt("plan", self._cell, store._database, env)
+    def plan(self, store: StoreHandle, env: dict[str, str] | None = None) -> Attempt:
+        return self._attempt("plan", store, env)
+
+    def _attempt(self, phase: str, store: StoreHandle, env: dict[str, str] | None) -> Attempt:
+        return self._run.steps.run(phase, store.databases, env=env).redacted()
 
 
 def _spelling(table: Table, index: Index) -> str:

@@ -13,13 +13,12 @@ from typing import Any
 import pytest
 from pydantic import TypeAdapter
 
+from harness.api import Run
 from harness.errors import HarnessError
-from harness.plugin.cells import Cells, CellTest
+from harness.plugin import PREFIX
+from harness.plugin.cells import CellRuns, CellTest
 from harness.report import terminal
 from harness.results import Cell, CellResult, Measurement
-from harness.run.config import Matrix
-from harness.run.journal import Journal
-from harness.run.version import subject_version
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ class _News:
 
 
 class Sender:
-    def __init__(self, cells: Cells) -> None:
+    def __init__(self, cells: CellRuns) -> None:
         self._cells = cells
         self._selected: list[Cell] = []
 
@@ -45,18 +44,14 @@ class Sender:
         selected, self._selected = self._selected, []
         skipped = [item.cell] if isinstance(item, CellTest) and report.skipped else []
         if (results := self._cells.unreported()) or selected or skipped:
-            news = _News(subject_version(self._cells.bench), selected, skipped, results)
+            news = _News(self._cells.run.subject_version(), selected, skipped, results)
             report.harness_news = json.dumps(news, default=vars)  # as ASCII: xdist cannot send every string
         return report
 
 
 class Reporter:
-    def __init__(self, config: pytest.Config, matrix: Matrix) -> None:
-        out = config.option.harness_out
-        self._config = config
-        self._journal = Journal(
-            matrix, config.invocation_params.dir / out if out else config.rootpath / "reports/latest"
-        )
+    def __init__(self, run: Run) -> None:
+        self._run, self._journal = run, run.journal
         self._has_started = False
         self._measurement: Measurement | None = None
 
@@ -100,16 +95,5 @@ class Reporter:
         return result
 
     def _command_for(self, cell: Cell) -> str:
-        option, trials = self._config.option, self._journal.matrix.trials
-        values = {
-            "config": [option.harness_config],
-            "suite": [option.harness_suite],
-            "engine": [option.harness_engine and cell.engine],
-            "server-version": option.harness_server_version,
-            "kill-at": trials.kill_at,
-            "budget": [option.harness_budget],
-            "seed": [trials.seed if trials.crash else None],
-        }
-        words = [f"--harness-{flag}" for flag in ("crash", "race") if getattr(trials, flag)]
-        words += [f"--harness-{flag}={value}" for flag, given in values.items() for value in given if value is not None]
-        return shlex.join(["pytest", *words, "-k", f"[{cell.id}]"])
+        flags = self._run.flags_for(cell, PREFIX, narrowed=False)
+        return " ".join(filter(None, ["pytest", flags, "-k", shlex.quote(f"[{cell.id}]")]))

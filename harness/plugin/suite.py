@@ -11,18 +11,18 @@ from typing import Any
 
 import pytest
 
-from harness.checks.intent import matches, selects
+from harness import logs
+from harness.api import Run
 from harness.engines import ENGINES
 from harness.errors import HarnessError, unknown
-from harness.plugin import handles
-from harness.plugin.cells import Cells, CellTest, SuiteFile
+from harness.extensions import all_options
+from harness.plugin import destination, handles
+from harness.plugin.cells import CellRuns, CellTest, SuiteFile
 from harness.plugin.reporting import Reporter, Sender
 from harness.results import AXES, Cell, CellResult
-from harness.run.bench import Bench
-from harness.run.config import Request, load
-from harness.run.trials import DEFAULT_BUDGET, Trials, new_seed
-from harness.servers.choice import Choice
 from harness.servers.folder import RunFolder
+from harness.suite.declarations import matches, selects
+from harness.suite.loading import SUITE_FILE
 
 _PARAMETER = "harness_cell"
 
@@ -32,35 +32,26 @@ class SuitePlugin:
         self.config = config
         option, worker = config.option, getattr(config, "workerinput", {})
         self.is_worker = bool(worker)
-        request = Request(
-            config=option.harness_config and config.invocation_params.dir / option.harness_config,
-            suite=option.harness_suite or (None if option.harness_config else config.getini("harness_suite") or None),
-            engines=option.harness_engine or config.getini("harness_engines"),
-            subject={"version": option.harness_subject_version} if option.harness_subject_version else {},
-            hide_values=option.harness_hide_values,
-            shard=option.harness_shard,
-            trials=Trials(
-                option.harness_crash,
-                option.harness_race,
-                tuple(option.harness_kill_at),
-                DEFAULT_BUDGET if option.harness_budget is None else option.harness_budget,
-                worker.get("harness_seed", new_seed() if option.harness_seed is None else option.harness_seed),
-            ),
-        )
-        provider = option.harness_servers or os.environ.get("HARNESS_SERVERS") or "auto"
-        try:
-            self.matrix = load(request, config.rootpath)
-            choice = Choice.parse(provider, option.harness_server_version, option.harness_keep)
-        except HarnessError as error:
-            raise pytest.UsageError(str(error)) from None
         run_id = worker.get("harness_run", "")
         self.is_elsewhere = bool(run_id) and not RunFolder(run_id).path.exists()
-        # Output is not captured yet, so this stays the terminal for an install's progress.
-        self.bench = Bench(self.matrix, choice, _local(run_id) if self.is_elsewhere else run_id or None, os.dup(2))
-        self.cells = Cells(self.bench)
+        # Output is not captured yet, so this stays the terminal, for an install's progress and for the log.
+        terminal = os.dup(2)
+        if option.harness_verbose:
+            logs.show(verbose=True, stream=os.fdopen(terminal, "w", closefd=False))
+        try:
+            self.run = Run(
+                _options(config) | worker.get("harness_settled", {}),
+                folder=config.rootpath,
+                progress=terminal,
+                run_id=_local(run_id) if self.is_elsewhere else run_id or None,
+                default_out=Path("reports/latest"),
+            )
+        except HarnessError as error:
+            raise pytest.UsageError(str(error)) from None
+        self.matrix, self.cells = self.run.matrix, CellRuns(self.run)
         config.pluginmanager.register(Sender(self.cells))
         if not self.is_worker:
-            config.pluginmanager.register(Reporter(config, self.matrix))
+            config.pluginmanager.register(Reporter(self.run))
         self.tests_left: Counter[Cell] = Counter()
         for axis in AXES:
             config.addinivalue_line("markers", f"{axis}(*names): run this scenario only on the cells of these")
@@ -72,24 +63,24 @@ class SuitePlugin:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
-        self.bench.__enter__()
+        self.run.__enter__()
         if self.is_elsewhere:
-            self.bench.folder.sweep()
+            self.run.pool.folder.sweep()
 
     def pytest_sessionfinish(self) -> None:
         if self.is_worker:
-            self.bench.__exit__()
+            self.run.__exit__()
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
-        node.workerinput["harness_run"] = self.bench.folder.run_id
-        node.workerinput["harness_seed"] = self.matrix.trials.seed
+        node.workerinput["harness_run"] = self.run.pool.folder.run_id
+        node.workerinput["harness_settled"] = self.run.settled
         node.workerinput["harness_groups"] = self.config.option.dist == "loadgroup"
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-        return (
-            self._suite_file(parent) if file_path == self.matrix.file and parent.session.isinitpath(file_path) else None
-        )
+        if file_path == self.matrix.file and parent.session.isinitpath(file_path):
+            return self._suite_file(parent)
+        return None
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
@@ -104,8 +95,7 @@ class SuitePlugin:
         return report
 
     def _suite_file(self, parent: pytest.Collector) -> SuiteFile:
-        path = self.matrix.file
-        assert path
+        path = self.matrix.file or self.config.rootpath / SUITE_FILE
         is_ours = path.is_relative_to(self.config.rootpath)
         nodeid = path.relative_to(self.config.rootpath).as_posix() if is_ours else path.name
         return SuiteFile.from_parent(parent, path=path, nodeid=nodeid, cells=self.cells)
@@ -147,7 +137,7 @@ class SuitePlugin:
 
     @pytest.hookimpl(trylast=True)
     def pytest_unconfigure(self) -> None:
-        self.bench.__exit__()
+        self.run.__exit__()
 
     @pytest.fixture(name=_PARAMETER)
     def _cell_parameter(self, request: pytest.FixtureRequest) -> Cell:
@@ -160,19 +150,31 @@ class SuitePlugin:
         return self.cells.result(harness_cell)
 
     @pytest.fixture
-    def store(self, harness_cell: Cell) -> Iterator[handles.Store]:
+    def store(self, harness_cell: Cell) -> Iterator[handles.StoreHandle]:
         """A private clone of the cell's store, as it was before the upgrade."""
         yield from self.cells.clone(harness_cell, upgraded=False)
 
     @pytest.fixture
-    def upgraded(self, harness_cell: Cell) -> Iterator[handles.Store]:
+    def upgraded(self, harness_cell: Cell) -> Iterator[handles.StoreHandle]:
         """A private clone of the store as the cell's upgrade left it."""
         yield from self.cells.clone(harness_cell, upgraded=True)
 
     @pytest.fixture
-    def subject(self, harness_cell: Cell) -> handles.Subject:
+    def subject(self, harness_cell: Cell) -> handles.SubjectHandle:
         """The suite's subject, under the cell's posture."""
-        return handles.Subject(self.bench, harness_cell)
+        return self.cells.subject(harness_cell)
+
+
+def _options(config: pytest.Config) -> dict[str, Any]:
+    """The keywords of the run. Paths start from where pytest was called, not from its root folder."""
+    options: dict[str, Any] = {each.keyword: getattr(config.option, destination(each), None) for each in all_options()}
+    for keyword in ("config", "out"):
+        if options[keyword]:
+            options[keyword] = config.invocation_params.dir / options[keyword]
+    if not (options["suite"] or options["config"] or options["upgrade"]):
+        options["suite"] = config.getini("harness_suite") or None
+    options["engines"] = options["engines"] or config.getini("harness_engines")
+    return options
 
 
 def _local(run_id: str) -> str:

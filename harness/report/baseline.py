@@ -1,39 +1,39 @@
 """Compare a run with an earlier one, cell by cell."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from harness.errors import InputError
+from harness.report import first_release
 from harness.results import CellResult, Change, Comparison, Finding, Measurement, status_of
 
-_NUMBER = re.compile(r"\b\d+(?:,\d{3})*\b")
-_ROWS = re.compile(r"\b(\d{1,18}(?:,\d{3}){0,6}) rows?\b")
-_PLURAL = re.compile(r"# (\w+?)s\b")
 _VERDICTS = ("pass", "fail", "unavailable", "error")  # from the best: a cell that was not judged shows least
 _OUTCOMES = ("upgraded", "refused", "failed", "not-run")
 
-_Step = tuple[bool, str]  # whether it is for the worse, and what changed
+
+class _Shift(NamedTuple):
+    is_worse: bool
+    what: str
 
 
 def compare(run: Measurement, baseline: Measurement) -> Measurement:
     """The run with its comparison. Its status no longer counts the failures that the baseline had too."""
-    now, then = ({cell.id: cell for cell in each.cells} for each in (run, baseline))
+    now = {cell.id: cell for cell in run.cells}
+    then = {cell.id: cell for cell in baseline.cells}
     if now and not now.keys() & then.keys():
         raise InputError("The run and the baseline have no cell in common. Give a baseline of the same suite.")
-    steps = [("", step) for step in _findings(run.findings, baseline.findings)]
+    comparer = _Comparer(_identity, lambda found: found.rows or 0)
+    if not (run.codes and baseline.codes):
+        comparer = _Comparer(first_release.identity, first_release.rows_in)
+    shifts = {"": list(comparer.findings(run.findings, baseline.findings))}
     for name, cell in now.items():
-        # With nothing to go by, all that is wrong with a cell is new.
-        earlier = then[name] if name in then and then[name].is_judged else None
-        if earlier:  # a fault is not gone because this run did not look for it
-            steps += [(name, step) for step in _changes(cell, earlier) if step[0] or _tried_as_much(cell, earlier)]
-        else:
-            steps += [(name, step) for step in _unprecedented(cell)]
+        shifts[name] = list(comparer.cell(cell, then.get(name)))
     comparison = Comparison(
         cells=len(now.keys() & then.keys()),
-        worse=tuple(Change(name, what) for name, (is_worse, what) in steps if is_worse),
-        better=tuple(Change(name, what) for name, (is_worse, what) in steps if not is_worse),
+        worse=tuple(Change(name, shift.what) for name in shifts for shift in shifts[name] if shift.is_worse),
+        better=tuple(Change(name, shift.what) for name in shifts for shift in shifts[name] if not shift.is_worse),
         added=tuple(name for name in now if name not in then),
         gone=tuple(name for name in then if name not in now),
     )
@@ -41,37 +41,71 @@ def compare(run: Measurement, baseline: Measurement) -> Measurement:
     return replace(run, comparison=comparison, exit_status=1 if comparison.worse and status != 2 else status)
 
 
-def _unprecedented(cell: CellResult) -> Iterator[_Step]:
-    return _findings(cell.findings if cell.is_judged else (), ())
+def _identity(found: Finding) -> Hashable:
+    return found.severity, found.code, found.table, found.object, found.fingerprint
+
+
+@dataclass(frozen=True)
+class _Comparer:
+    identity: Callable[[Finding], Hashable]
+    rows_in: Callable[[Finding], int]
+
+    def cell(self, now: CellResult, then: CellResult | None) -> Iterator[_Shift]:
+        if then is None or not then.is_judged:  # with nothing to go by, all that is wrong with the cell is new
+            if now.is_judged:
+                yield from self.findings(now.findings, ())
+            return
+        for shift in self._changes(now, then):
+            if shift.is_worse or _tried_as_much(now, then):  # a fault is not gone because nobody looked for it
+                yield shift
+
+    def findings(self, now: Iterable[Finding], then: Iterable[Finding]) -> Iterator[_Shift]:
+        new, old = self._grouped(now), self._grouped(then)
+        for identity in {**new, **old}:
+            present, past = new.get(identity, []), old.get(identity, [])
+            rows, before = sum(map(self.rows_in, present)), sum(map(self.rows_in, past))
+            if len(present) > len(past):
+                yield _Shift(True, f"new: {_told(present[-1])}")
+            elif len(present) < len(past):
+                yield _Shift(False, f"gone: {_told(past[-1])}")
+            elif rows != before:
+                yield _Shift(rows > before, f"rows were {before:,}, are {rows:,}: {_told(present[0])}")
+
+    def _changes(self, now: CellResult, then: CellResult) -> Iterator[_Shift]:
+        for name, order in {"verdict": _VERDICTS, "outcome": _OUTCOMES}.items():
+            new, old = getattr(now, name), getattr(then, name)
+            if new != old:
+                yield _Shift(order.index(new) > order.index(old), f"{name} was {old}, is {new}")
+        if not now.is_judged:
+            return
+        yield from self.findings(now.findings, then.findings)
+        earlier = _counts(then)
+        for name, count in _counts(now).items():
+            before = earlier.get(name)
+            if count is not None and before is not None and count != before:
+                yield _Shift(count > before, f"{name} was {before}, is {count}")
+
+    def _grouped(self, findings: Iterable[Finding]) -> dict[Hashable, list[Finding]]:
+        grouped = defaultdict(list)
+        for found in findings:
+            if found.needs_attention:
+                grouped[self.identity(found)].append(found)
+        return grouped
 
 
 def _tried_as_much(now: CellResult, then: CellResult) -> bool:
-    if (then.race and not now.race) or (then.crash and not now.crash):
-        return False
-    if not (now.crash and then.crash) or len(now.crash.tried) == now.crash.points:
-        return True
-    return {point.number for point in now.crash.tried} >= {point.number for point in then.crash.tried}
-
-
-def _changes(now: CellResult, then: CellResult) -> Iterator[_Step]:
-    for name, order in {"verdict": _VERDICTS, "outcome": _OUTCOMES}.items():
-        new, old = getattr(now, name), getattr(then, name)
-        if new != old:
-            yield order.index(new) > order.index(old), f"{name} was {old}, is {new}"
-    if not now.is_judged:
-        return
-    yield from _findings(now.findings, then.findings)
-    earlier = _counts(then)
-    for name, count in _counts(now).items():
-        if count is not None and (before := earlier[name]) is not None and count != before:
-            yield count > before, f"{name} was {before}, is {count}"
+    for name, earlier in then.trials.items():
+        section = now.trials.get(name)
+        if section is None:
+            return False
+        if section.is_sample and not {row.name for row in section.rows} >= {row.name for row in earlier.rows}:
+            return False
+    return True
 
 
 def _counts(cell: CellResult) -> dict[str, int | None]:
     """Those of which fewer is better."""
-    is_swept = cell.crash and cell.crash.method != "timed" and len(cell.crash.tried) == cell.crash.points
-    failing = sum(p.outcome in ("retry-failed", "ended-elsewhere") for p in cell.crash.tried) if cell.crash else 0
-    return {
+    counts = {
         "nullable columns": getattr(cell.after, "nullable_tenant_columns", None),
         "NULL rows": getattr(cell.after, "null_rows", None),
         "COALESCE uniques": getattr(cell.after, "coalesce_uniques", None),
@@ -79,41 +113,12 @@ def _counts(cell: CellResult) -> dict[str, int | None]:
         "safe drift": getattr(cell.drift, "safe", None),
         "drift that needs confirming": getattr(cell.drift, "needs_confirm", None),
         "destructive drift": getattr(cell.drift, "destructive", None),
-        "failing kill points": failing if is_swept else None,
     }
-
-
-def _findings(now: Iterable[Finding], then: Iterable[Finding]) -> Iterator[_Step]:
-    new, old = _by_cause(now), _by_cause(then)
-    for cause in {**new, **old}:
-        present, past = new.get(cause, []), old.get(cause, [])
-        if len(present) != len(past):
-            is_worse = len(present) > len(past)
-            yield is_worse, f"new: {_told(present[-1])}" if is_worse else f"gone: {_told(past[-1])}"
-        elif (rows := _rows(present)) != (before := _rows(past)):
-            yield rows > before, f"rows were {before:,}, are {rows:,}: {_told(present[0])}"
-
-
-def _by_cause(findings: Iterable[Finding]) -> dict[tuple[object, ...], list[Finding]]:
-    """A message's start names the column or index. Its numbers, and the values that follow, vary between runs."""
-    grouped: dict[tuple[object, ...], list[Finding]] = defaultdict(list)
-    for found in findings:
-        if found.needs_attention:
-            start = _PLURAL.sub(r"# \1", _NUMBER.sub("#", _start(found)))
-            # A schema's difference quotes no row, and another type or default is another finding.
-            about = found.message if found.code.startswith(("drift.", "schema.")) else start
-            grouped[found.severity, found.code, found.table, about].append(found)
-    return grouped
-
-
-def _start(found: Finding) -> str:
-    return found.message.partition("\n")[0].partition(": ")[0]
-
-
-def _rows(findings: Iterable[Finding]) -> int:
-    return sum(int(count.replace(",", "")) for found in findings for count in _ROWS.findall(_start(found)))
+    for section in cell.trials.values():
+        counts.update(section.counts)
+    return counts
 
 
 def _told(found: Finding) -> str:
-    first_line = found.message.partition("\n")[0]
-    return f"{found.severity} {found.code}{f' {found.table}' if found.table else ''}: {first_line}"
+    place = f"{found.code} {found.table}" if found.table else found.code
+    return f"{found.severity} {place}: {found.message.splitlines()[0] if found.message else ''}"

@@ -31,7 +31,7 @@ def render(measurement: Measurement) -> str:
         _text(" ".join(legend(measurement))),
         not_run and f"## What did not run\n\n{not_run}",
         _section("Stores", stores, ["store", "source", "how it was made"]),
-        *_trials(cells),
+        *_trials(measurement),
         _section("Warnings", _open(measurement, "warning"), ["cells", "code", "table", "message"]),
         *_excused(cells),
     ]
@@ -52,9 +52,11 @@ def _open(measurement: Measurement, severity: str) -> list[list[str]]:
     ]
 
 
-def _trials(cells: Sequence[CellResult]) -> Iterator[str]:
+def _trials(measurement: Measurement) -> Iterator[str]:
+    cells = measurement.cells
+    title = " and ".join(measurement.optional_trials.get(name, name) for name in summary.trial_names(measurement))
     tried = [[cell.id, name, text] for cell in cells for name, text in summary.trials(cell).items()]
-    yield _section("Crashes and races", tried, ["cell", "trial", "result"])
+    yield _section(title.capitalize(), tried, ["cell", "trial", "result"])
     counted = [[c.id, f"{c.statements.count:,}", "\n".join(summary.slowest_of(c))] for c in cells if c.statements]
     yield _section("Statements", counted, ["cell", "statements", "slowest"])
 

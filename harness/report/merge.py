@@ -20,7 +20,7 @@ def merge(parts: Sequence[Measurement]) -> Measurement:
     left_out = (cell for part in parts for cell in part.left_out if cell.id not in worst and cell.id not in missing)
     times = Counter(cell.id for cell in results)
     doubled = [*(cell for part in parts for cell in part.doubled), *(_bare(c) for c in results if times[c.id] > 1)]
-    order = _Order([*(cell for part in parts if part.shard for cell in part.shard.plan), *results, *owed])
+    order = _CellOrder([*(cell for part in parts if part.shard for cell in part.shard.plan), *results, *owed])
     merged = Measurement(
         format=1,
         cells=tuple(sorted(worst.values(), key=order.place)),
@@ -35,11 +35,14 @@ def merge(parts: Sequence[Measurement]) -> Measurement:
         missing=tuple(sorted(missing.values(), key=order.place)),
         left_out=_distinct(left_out),
         doubled=_distinct(doubled),
+        withheld=_distinct(name for part in parts for name in part.withheld),
+        optional_trials={name: covers for part in parts for name, covers in part.optional_trials.items()},
+        codes=tuple(code for code in parts[0].codes if all(code in part.codes for part in parts)),
     )
     return replace(merged, exit_status=status_of(merged))
 
 
-class _Order:
+class _CellOrder:
     """By store, posture and engine, each in the order in which its names first come."""
 
     def __init__(self, cells: Sequence[Cell]) -> None:

@@ -27,11 +27,13 @@ def with_bar(
 ) -> Iterator[Item]:
     from tqdm import tqdm
 
-    tqdm.monitor_interval = 0  # no thread of its own: the workers are forked
+    class Bar(tqdm):  # type: ignore[type-arg]
+        monitor_interval = 0  # no thread of its own: the workers are forked
+
     columns = min(os.get_terminal_size(descriptor).columns or WIDTH, WIDTH) - 1
     with (
         open(descriptor, "w", closefd=False) as screen,
-        tqdm(None, title, total, False, screen, columns, mininterval=0, unit=unit, position=line, nrows=20) as bar,
+        Bar(None, title, total, False, screen, columns, mininterval=0, unit=unit, position=line, nrows=20) as bar,
     ):
         for item in finished:
             yield item

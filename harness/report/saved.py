@@ -28,11 +28,8 @@ def read(path: Path) -> Measurement:
     except ValidationError as error:
         raise InputError(f"{file} is damaged: {explain(error.errors()[0])} {advice}") from None
     for cell in measurement.cells:
-        if cell.verdict == "pass" != verdict_of(cell.findings):
+        if cell.verdict == "pass" and verdict_of(cell.findings) == "fail":
             raise InputError(f"{file} is damaged: {cell.id} passes with an error that nothing accepts. {advice}")
-    if "named_engines" not in data and measurement.exit_status == 3:
-        # Such a report does not say which engines had to run, and its status allows that all did.
-        return replace(measurement, named_engines=tuple(dict.fromkeys(cell.engine for cell in measurement.cells)))
     return measurement
 
 

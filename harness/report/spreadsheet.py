@@ -10,12 +10,14 @@ from harness.results import AXES, Cell, CellResult, Census, Drift, Measurement
 
 _COUNTS = [field.name for field in fields(Census) if field.name != "by_table"]
 _CATEGORIES = [field.name for field in fields(Drift)]
-_COLUMNS = [
+_FIRST_COLUMNS = [
     *(*AXES, "source", "outcome", "verdict"),
     *(f"{count}_{when}" for count in (*_COUNTS, "differences") for when in ("before", "after")),
     *(f"drift_{category}" for category in _CATEGORIES),
     *("changed_tables", "tested_tables", "errors", "warnings", "accepted", "findings", "worse"),
-    *("crash", "race", "statements", "slowest_statements", "seconds_subject", "seconds_harness"),
+]
+_LAST_COLUMNS = [
+    *("statements", "slowest_statements", "seconds_subject", "seconds_harness"),
     *("engine_version", "subject_version", "harness_version", "store_made", "run", "not_run"),
 ]
 _LONGEST = 32_000  # a spreadsheet's cell holds no more
@@ -31,7 +33,9 @@ def render(measurement: Measurement) -> str:
     rows = [_names(cell) | _results(cell, measurement) for cell in measurement.cells]
     rows += [_names(cell) | {"outcome": "not-run", "verdict": "missing"} for cell in measurement.missing]
     text = io.StringIO()
-    writer = csv.DictWriter(text, _COLUMNS, lineterminator="\n")
+    writer = csv.DictWriter(
+        text, [*_FIRST_COLUMNS, *summary.trial_names(measurement), *_LAST_COLUMNS], lineterminator="\n"
+    )
     writer.writeheader()
     writer.writerows({column: _inert(value) for column, value in (row | shared).items()} for row in rows)
     return text.getvalue()

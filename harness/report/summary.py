@@ -3,25 +3,24 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from harness.results import AXES, Cell, CellResult, Comparison, Crash, Finding, Measurement, Race, TimedStatement
+from harness.results import AXES, Cell, CellResult, Comparison, Finding, Measurement, TimedStatement
 from harness.wording import counted
-
-POINT_OUTCOMES = {
-    "recovered": "recovered",
-    "retry-failed": "failed in the retry",
-    "ended-elsewhere": "ended elsewhere",
-    "not-reached": "not reached",
-}
 
 
 def totals(measurement: Measurement) -> str:
     verdicts = Counter(cell.verdict for cell in measurement.cells)
-    text = counted(len(measurement.cells), "cell") + ": " * bool(verdicts)
-    text += ", ".join(f"{count} {verdict}" for verdict, count in verdicts.items())
-    text += f"; {len(measurement.missing)} missing" if measurement.missing else ""
-    text += f"; {len(measurement.doubled)} doubled" if measurement.doubled else ""
-    text += f"; {counted(len(measurement.findings), 'error')} in the suite" if measurement.findings else ""
-    return text + "; the run is incomplete" * measurement.incomplete
+    parts = [counted(len(measurement.cells), "cell")]
+    if verdicts:
+        parts[0] += ": " + ", ".join(f"{count} {verdict}" for verdict, count in verdicts.items())
+    if measurement.missing:
+        parts.append(f"{len(measurement.missing)} missing")
+    if measurement.doubled:
+        parts.append(f"{len(measurement.doubled)} doubled")
+    if measurement.findings:
+        parts.append(f"{counted(len(measurement.findings), 'error')} in the suite")
+    if measurement.incomplete:
+        parts.append("the run is incomplete")
+    return "; ".join(parts)
 
 
 def versions(measurement: Measurement) -> dict[str, str]:
@@ -68,6 +67,12 @@ def not_run(measurement: Measurement) -> Iterator[str]:
     if errors := [cell for cell in cells if cell.verdict == "error"]:
         yield f"Could not be judged: {_ids(errors)}."
     yield from (f"{line}." for line in measurement.no_dump)
+    yield from dict.fromkeys(notice for cell in cells for notice in cell.notices)
+    if measurement.withheld:
+        yield (
+            f"Withheld from the subject, as they could lead to a real database: {', '.join(measurement.withheld)}. "
+            'Give one a value in the subject\'s `env`, such as "{dsn}", or let it through with `inherit`.'
+        )
     if measurement.left_out:
         yield f"Not selected: {counted(len(measurement.left_out), 'cell')} of the suite{_absent_axes(measurement)}."
     if checks := _checks_not_run(measurement):
@@ -90,7 +95,8 @@ def _absent_axes(measurement: Measurement) -> str:
     for axis in AXES:
         present = {getattr(cell, axis) for cell in asked}
         if names := [n for n in dict.fromkeys(getattr(c, axis) for c in measurement.left_out) if n not in present]:
-            parts.append(f"{axis}{'s' * (len(names) > 1)} {', '.join(names)}")
+            noun = f"{axis}s" if len(names) > 1 else axis
+            parts.append(f"{noun} {', '.join(names)}")
     return f" ({'; '.join(parts)})" if parts else ""
 
 
@@ -99,38 +105,22 @@ def _checks_not_run(measurement: Measurement) -> list[str]:
     lacking = {
         "drift from a fresh install": [cell for cell in judged if not cell.compared_with_fresh],
         "tenant owners": [] if measurement.tenant_column else judged,
-        "crashes": [cell for cell in judged if cell.crash is None],
-        "races": [cell for cell in judged if cell.race is None],
     }
+    for name, covers in measurement.optional_trials.items():
+        lacking[covers] = [cell for cell in judged if name not in cell.trials]
 
     def where(cells: Sequence[CellResult]) -> str:
-        why = " that refused or failed" * all(cell.outcome != "upgraded" for cell in cells)
-        return "" if len(cells) == len(judged) else f" in {counted(len(cells), 'cell')}{why}"
+        if len(cells) == len(judged):
+            return ""
+        if any(cell.outcome == "upgraded" for cell in cells):
+            return f" in {counted(len(cells), 'cell')}"
+        return f" in {counted(len(cells), 'cell')} that refused or failed"
 
     return [check + where(cells) for check, cells in lacking.items() if cells]
 
 
-def crash(trial: Crash) -> str:
-    outcomes: Counter[str] = Counter(point.outcome for point in trial.tried)
-    text = f"{len(trial.tried)} of {trial.points} points tried"
-    text += f" (seed {trial.seed})" if trial.seed is not None else ""
-    text += ": " * bool(outcomes) + ", ".join(
-        f"{outcomes[o]} {says}" for o, says in POINT_OUTCOMES.items() if outcomes[o]
-    )
-    return text + "; kills were only timed" * (trial.method == "timed")
-
-
-def race(trial: Race) -> str:
-    if trial.method == "timed":  # nothing showed who read or wrote when
-        order = "started together, and only timed: it is not known that both looked before either wrote"
-    else:
-        order = "both looked before either wrote" if trial.both_looked else "one wrote before the other had looked"
-    return f"{order}; exit statuses {' and '.join('none' if s is None else str(s) for s in trial.statuses)}"
-
-
 def trials(cell: CellResult) -> dict[str, str]:
-    said = {"crash": cell.crash and crash(cell.crash), "race": cell.race and race(cell.race)}
-    return {name: text for name, text in said.items() if text}
+    return {name: section.summary for name, section in cell.trials.items()}
 
 
 def slowest(cells: Iterable[CellResult], most: int) -> list[tuple[TimedStatement, CellResult]]:
@@ -157,5 +147,13 @@ def open_findings(cells: Sequence[CellResult], severity: str) -> dict[Finding, l
 def against_baseline(comparison: Comparison) -> list[str]:
     worse = f"{len(comparison.worse)} worse" if comparison.worse else "nothing worse"
     lines = [f"Against the baseline, in {counted(comparison.cells, 'cell')}: {worse}, {len(comparison.better)} better."]
-    lines += [f"Not in the baseline: {', '.join(comparison.added)}."] if comparison.added else []
-    return lines + ([f"Only in the baseline: {', '.join(comparison.gone)}."] if comparison.gone else [])
+    if comparison.added:
+        lines.append(f"Not in the baseline: {', '.join(comparison.added)}.")
+    if comparison.gone:
+        lines.append(f"Only in the baseline: {', '.join(comparison.gone)}.")
+    return lines
+
+
+def trial_names(measurement: Measurement) -> list[str]:
+    """Of those that may have a part in the reports."""
+    return list(dict.fromkeys([*measurement.optional_trials, *(name for c in measurement.cells for name in c.trials)]))

@@ -25,9 +25,8 @@ def render(
     """`command_for` gives the command that runs just one cell. A command stays on one line, to be copied."""
 
     def paint(verdict: str) -> str:
-        return (
-            f"\x1b[{_COLOURS[verdict.lower()]}m{verdict}\x1b[0m" if colour and verdict.lower() in _COLOURS else verdict
-        )
+        code = _COLOURS.get(verdict.lower())
+        return f"\x1b[{code}m{verdict}\x1b[0m" if colour and code else verdict
 
     cells = tuple(sorted(measurement.cells, key=lambda cell: GRAVEST_FIRST.index(cell.verdict)))
     headings, rows = table(replace(measurement, cells=cells))
@@ -98,7 +97,10 @@ def _stories(
         title = wrapped(f"{verdict.upper()} {alike[0].id}{others}")[len(verdict) :]
         lines = [paint(verdict.upper()) + title, story]
         if command_for and verdict in ("fail", "error"):
-            lines.append(printable(f"  Run just this cell: {command_for(alike[0])}"))
+            command = command_for(alike[0])
+            lines.append(printable(f"  Run just this cell: {command}"))
+            if "***" in command:
+                lines.append("  Put the password in place of ***.")
         yield "\n".join(lines)
 
 
@@ -120,9 +122,11 @@ def _statements(cells: Sequence[CellResult]) -> Iterator[str]:
     if counts := [cell.statements.count for cell in cells if cell.statements]:
         span = " to ".join(f"{count:,}" for count in sorted({min(counts), max(counts)}))
         slowest = summary.slowest(cells, 3)
-        span += " a cell" * (len(counts) > 1)
-        span += f", counted in {len(counts)} of {len(cells)} cells" * (len(counts) < len(cells))
-        yield f"Statements: {span}." + " The slowest:" * bool(slowest)
+        if len(counts) > 1:
+            span += " a cell"
+        if len(counts) < len(cells):
+            span += f", counted in {len(counts)} of {len(cells)} cells"
+        yield f"Statements: {span}. The slowest:" if slowest else f"Statements: {span}."
         for statement, cell in slowest:
             where = f" in {cell.id}" if len(cells) > 1 else ""
             yield wrapped(f"{statement.seconds:.3f} s{where}: {' '.join(statement.text.split())[:300]}", "  ")

@@ -38,8 +38,39 @@ def main() -> None:
     gc.freeze()  # or a step's first collection would copy every page that it shares with us
     while line := requests.readline():
         if line.strip():
-            with suppress(BrokenPipeError):
+            with suppress(BrokenPipeError):  # the harness has gone, and our input is at its end too
                 print(json.dumps(_run(json.loads(line), requests, answers.fileno())), file=answers, flush=True)
+
+
+class _Step:
+    """A step's process, which leads its own group."""
+
+    def __init__(self, pid: int) -> None:
+        self._pid = pid
+        self._status: int | None = None
+
+    def has_exited(self) -> bool:
+        """Its group is killed at once, before its id can pass to another process."""
+        if self._status is None:
+            reaped, status = os.waitpid(self._pid, os.WNOHANG)
+            if reaped:
+                self._status = status
+                self._kill_group()
+        return self._status is not None
+
+    def end(self) -> int:
+        if self._status is None:
+            self._kill_group()
+            self._status = os.waitpid(self._pid, 0)[1]
+        while orphans := _children():
+            for orphan in orphans:
+                os.kill(orphan, signal.SIGKILL)
+                os.waitpid(orphan, 0)
+        return os.waitstatus_to_exitcode(self._status)
+
+    def _kill_group(self) -> None:
+        with suppress(ProcessLookupError, PermissionError):  # it has no live member
+            os.killpg(self._pid, signal.SIGKILL)
 
 
 def _run(request: dict[str, Any], requests: BinaryIO, answers: int) -> dict[str, Any]:
@@ -51,18 +82,19 @@ def _run(request: dict[str, Any], requests: BinaryIO, answers: int) -> dict[str,
         _become(request, child_out, child_err, child_why)
     for descriptor in (child_out, child_err, child_why):
         os.close(descriptor)
+    step = _Step(pid)
     try:
         with os.fdopen(why) as reason:
             unstarted = reason.read()
-        ended = "unstarted" if unstarted else _follow(pid, request, out, err, requests)
+        ended = "unstarted" if unstarted else _follow(step, request, out, err, requests)
     finally:
-        status = _end(pid)
+        status = step.end()
         os.close(out)
         os.close(err)
     return {"status": None if ended else status, "ended": ended, "detail": unstarted}
 
 
-def _follow(pid: int, request: dict[str, Any], out: int, err: int, requests: BinaryIO) -> str | None:
+def _follow(step: _Step, request: dict[str, Any], out: int, err: int, requests: BinaryIO) -> str | None:
     """Copy the step's output until it exits. Returns why we must end it, if we must."""
     deadline, written = time.monotonic() + request["timeout"], 0
     with (
@@ -74,9 +106,10 @@ def _follow(pid: int, request: dict[str, Any], out: int, err: int, requests: Bin
             selector.register(source, selectors.EVENT_READ)
         while True:
             # A child of the step may hold the pipes open, so their end is no sign of the step's.
-            exited = _has_exited(pid)
-            pause = 0 if exited else 0.05 if len(selector.get_map()) > 1 else 0.002
-            ready = selector.select(pause)
+            exited = step.has_exited()
+            has_pipes = len(selector.get_map()) > 1
+            pause = 0.05 if has_pipes else 0.002
+            ready = selector.select(0 if exited else pause)
             for key, _ in ready:
                 if key.fd not in (out, err):
                     return "killed"
@@ -85,44 +118,22 @@ def _follow(pid: int, request: dict[str, Any], out: int, err: int, requests: Bin
                 written += output.write(chunk)
                 if key.fd == out:
                     stdout.write(chunk)
-            if exited:
-                _kill_group(pid)
-                if not ready:
-                    return None
+            if exited and not ready:
+                return None
             if written > MAX_OUTPUT:
                 return "flood"
             if time.monotonic() > deadline:
                 return "timeout"
 
 
-def _has_exited(pid: int) -> bool:
-    # It stays a zombie, so that its id cannot pass to another process before we kill its group.
-    return os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is not None
-
-
-def _kill_group(pid: int) -> None:
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(pid, signal.SIGKILL)
-
-
-def _end(pid: int) -> int:
-    _kill_group(pid)
-    status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-    while orphans := _children():
-        for orphan in orphans:
-            os.kill(orphan, signal.SIGKILL)
-            os.waitpid(orphan, 0)
-    return status
-
-
 def _children() -> list[int]:
     try:
-        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
-    except ChildProcessError:
+        os.waitpid(-1, os.WNOHANG)
+    except ChildProcessError:  # there are none, as nearly always
         return []
     found = []
     for stat in Path("/proc").glob("[0-9]*/stat"):
-        with suppress(OSError):
+        with suppress(OSError):  # that process has ended
             if int(stat.read_bytes().rpartition(b")")[2].split()[1]) == os.getpid():
                 found.append(int(stat.parent.name))
     return found
@@ -185,11 +196,14 @@ def _call(target: str, arguments: list[str], environment: dict[str, str]) -> int
             result = import_module("asyncio").run(result)
         if isinstance(result, dict):
             print(json.dumps(result, default=str))
-        return int(result is False) if isinstance(result, bool) or not isinstance(result, int) else _status(result)
+        if isinstance(result, int) and not isinstance(result, bool):
+            return _status(result)
+        return 1 if result is False else 0
     except SystemExit as stop:
-        if not isinstance(stop.code, int | None):
-            print(stop.code, file=sys.stderr)
-        return _status(stop.code) if isinstance(stop.code, int) else int(stop.code is not None)
+        if isinstance(stop.code, int | None):
+            return _status(stop.code or 0)
+        print(stop.code, file=sys.stderr)
+        return 1
     except BaseException:
         traceback.print_exc()
         return 1

@@ -1,27 +1,13 @@
-"""Run the cells, and sum them up."""
+"""Sum up the results of a run's cells."""
 
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from harness import __version__
+from harness import __version__, extensions
 from harness.report.text import without_passwords
 from harness.results import Cell, CellResult, Finding, Measurement, Unmatched, status_of
-from harness.run.bench import Bench
-from harness.run.cell import CellRun
-from harness.run.config import Matrix
-from harness.run.pool import in_parallel
-
-
-def run_cells(bench: Bench, jobs: int) -> Generator[CellResult, None, None]:
-    """Results come as their cells finish."""
-
-    def run_and_discard(cell: Cell) -> CellResult:
-        run = CellRun(bench, cell)
-        result = run.run()
-        run.discard()
-        return result
-
-    yield from in_parallel(run_and_discard, bench.matrix.cells, jobs)
+from harness.suite.declarations import Acceptance
+from harness.suite.loading import Matrix
 
 
 def conclude(matrix: Matrix, results: Iterable[CellResult], asked: Iterable[Cell] = ()) -> Measurement:
@@ -45,6 +31,8 @@ def conclude(matrix: Matrix, results: Iterable[CellResult], asked: Iterable[Cell
         incomplete=bool(unfinished),
         missing=tuple(cell for cell in matrix.cells if cell.id in unfinished),
         left_out=tuple(cell for cell in whole if cell.id not in chosen),
+        optional_trials={each.name: each.covers for each in extensions.installed(extensions.TRIALS) if each.covers},
+        codes=tuple(extensions.known_codes()),
         shard=shard and replace(shard, unmatched=tuple(unmatched)),
     )
     return replace(measurement, exit_status=status_of(measurement))
@@ -64,7 +52,12 @@ def _unmatched_acceptances(matrix: Matrix, results: Sequence[CellResult]) -> Ite
         stale = tuple(
             Finding("suite.stale-acceptance", "error", pattern, message)
             for pattern in acceptance.patterns
-            if not any(acceptance.accepts(found, pattern) for found in seen)
+            if not any(acceptance.accepts(found, pattern) or _was_hidden(found, acceptance) for found in seen)
         )
         if stale:
             yield Unmatched(stale, awaits)
+
+
+def _was_hidden(found: Finding, acceptance: Acceptance) -> bool:
+    """Its `says` matched words that were then redacted."""
+    return found.accepted == acceptance.reason and "***" in found.message

@@ -12,12 +12,12 @@ from harness.suite.model import Suite
 
 def needs_of(suite: Suite, stores: Iterable[Store], cell: Cell) -> Needs:
     """`stores` are all those of the run, which share their servers and fresh installs."""
-    recipe = get_engine(cell.engine).recipe
-    if recipe is None:
+    spec = get_engine(cell.engine).server_spec
+    if spec is None:
         return USUAL
     return Needs(
         settings=suite.settings(cell.posture, cell.engine).others,
-        extensions=recipe.extensions_called(suite.extensions),
+        extensions=spec.extensions_called(suite.extensions),
         likely_extensions=extensions_of(stores, cell.engine),
         image=suite.images.get(cell.engine) or suite.images.get(cell.engine_name),
     )

@@ -10,15 +10,14 @@ from pathlib import Path
 
 from harness.engines import Database, database_at, get_engine
 from harness.errors import InputError
-from harness.run.scratch import Scratch
-from harness.servers.choice import Choice
+from harness.run.server_pool import ServerPool
 from harness.stores.store import Store, load_store
 
-_log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 @contextmanager
-def opened(sources: Sequence[str], engine: str | None, choice: Choice, superuser: bool) -> Iterator[list[Database]]:
+def opened(sources: Sequence[str], engine: str | None, pool: ServerPool, superuser: bool) -> Iterator[list[Database]]:
     """All on one engine. Files are restored into scratch databases, so nothing of the user's is written."""
     given = [get_engine(engine).name] if engine else []
     found = [_find(source, given) for source in sources]
@@ -30,8 +29,8 @@ def opened(sources: Sequence[str], engine: str | None, choice: Choice, superuser
     if not common:
         problem = f"That is not for {engine}." if given else "These are not on one engine."
         raise InputError(" ".join([problem, *map(describe, found)]))
-    with Scratch(choice) as scratch:
-        yield [s if isinstance(s, Database) else scratch.restore(s, common[0], superuser) for s in found]
+    with pool:
+        yield [s if isinstance(s, Database) else pool.restore(s, common[0], superuser) for s in found]
 
 
 def find(source: str, engines: Sequence[str]) -> Database | Store:
@@ -54,14 +53,14 @@ def _following(source: Database | Store, leader: Database | Store) -> Database |
 
 def _warn_of_guess(source: Database | Store) -> None:
     if isinstance(source, Store) and source.hint:
-        _log.warning("%s", source.hint)
+        logger.warning("%s", source.hint)
 
 
 def _find(source: str, engines: Sequence[str]) -> Database | Store:
     path = Path(source)
     if re.match(r"[\w+]+://|file:", source):
         database = database_at(source)
-        if database.engine.recipe:
+        if database.engine.server_spec:
             if not database.name and database.engine.has_sessions:
                 raise InputError(f"The URL {database.label} names no database. Add /NAME to it.")
             return database

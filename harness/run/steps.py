@@ -1,176 +1,202 @@
-"""The one way to launch a subject's steps. Each is handed the database's address, and no other's."""
+"""The one way to run a subject's steps. Each is handed the scratch databases' addresses, and no others."""
 
-import json
+import logging
 import os
-import signal
-import subprocess
-import sys
+import re
 import tempfile
-import threading
 import time
-from collections.abc import Mapping
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from harness.engines import Database
+from harness.checks.secrecy import names_a_secret
+from harness.engines import DatabaseError
+from harness.engines.databases import Databases
 from harness.engines.host import Host
+from harness.engines.tap.observer import Observer
+from harness.engines.tap.statements import shape
 from harness.engines.tap.watcher import Tapped, Watcher
-from harness.errors import InputError
+from harness.errors import HarnessError, InputError
 from harness.results import StepResult
+from harness.run import copies, output
+from harness.run.activity import IdleClock
 from harness.run.attempt import Attempt
-from harness.run.environment import environment_for, filled, inherited
-from harness.run.launcher import MAX_OUTPUT
-from harness.run.output import masked, shortened
-from harness.suite.model import Step, Suite
+from harness.run.clock import Clock
+from harness.run.environment import filled, with_hook
+from harness.run.launchers import Launch, Launcher
+from harness.run.observers import ServerError, ServerErrors, Statistics
+from harness.run.redaction import Secrets
+from harness.run.subject import SubjectRunner
+
+logger = logging.getLogger(__name__)
+
+_QUOTED_VALUE = re.compile(r"""(?<=entry )'.*'(?= for)|(?<=value: )'.*'|(?<=: )".*"$""", re.S)
 
 
-class Launcher:
-    def __init__(self, suite: Suite, folder: Path, scratch: Path) -> None:
-        self.suite, self.folder, self.scratch = suite, folder, scratch
-        self._process: subprocess.Popen[str] | None = None
-        self._is_killed = False
-        self._speaking = threading.Lock()
-
-    @property
-    def pid(self) -> int | None:
-        """Of the process from which every step descends."""
-        return self._process.pid if self._process else None
-
-    def warm(self) -> subprocess.Popen[str]:
-        """Start it, so that it can preload while we do other things."""
-        self._process = self._process or self._start()
-        return self._process
-
-    def close(self) -> None:
-        if self._process:
-            process, self._process = self._process, None
-            process.communicate()
+@dataclass(frozen=True)
+class RunningAttempt:
+    attempt: Future[Attempt]
+    _launcher: Launcher
 
     def kill(self) -> None:
-        """From another thread: end the running attempt with SIGKILL."""
-        with self._speaking, suppress(BrokenPipeError):
-            self._is_killed = True
-            if self._process and self._process.stdin:
-                print(file=self._process.stdin, flush=True)
+        self._launcher.kill()
 
-    def attempt(
-        self,
-        phase: str,
-        database: Database,
-        host: Host,
-        posture: str,
-        extra: Mapping[str, str] | None = None,
-        watcher: Watcher | None = None,
-    ) -> Attempt:
-        if not self.suite.subject.steps(phase):
-            raise InputError(f"The suite's subject has no `{phase}`.")
-        with host.lent(database) as lent:
-            return self.attempt_at(phase, lent, host, posture, extra, watcher)
+    def idle_clock(self) -> IdleClock:
+        return IdleClock(self._launcher)
 
-    def attempt_at(
-        self,
-        phase: str,
-        lent: Database,
-        host: Host,
-        posture: str,
-        extra: Mapping[str, str] | None = None,
-        watcher: Watcher | None = None,
+
+class Steps:
+    """Those of one subject, under one posture, on one host."""
+
+    def __init__(self, subject: SubjectRunner, host: Host, posture: str, engine: str) -> None:
+        self.host, self.clock = host, Clock()
+        self.secrets = Secrets()  # all that the steps were given
+        self.routines: Collection[str] = ()  # the databases' own, which may write when a SELECT names them
+        self.can_be_tapped = os.environ.get("HARNESS_TAP") != "off"
+        self._subject, self._posture = subject, posture
+        self._settings = subject.suite.settings(posture, engine)
+        self._lent: dict[str, Databases] = {}
+
+    def run(
+        self, phase: str, on: Databases, observers: Sequence[Observer] = (), env: Mapping[str, str] | None = None
     ) -> Attempt:
-        subject, started = self.suite.subject, time.monotonic()
-        settings = self.suite.settings(posture, lent.engine_name)
-        login, self._is_killed = host.login(lent, settings), False
+        """If the tap keeps the subject out, it runs again without the tap, unless an upgrade had already begun."""
+        statistics = Statistics()
+        with self._lend(on) as lent, self._subject.launchers.borrow() as launcher:
+            attempt = self._attempt(phase, lent, launcher, [statistics, *observers], env or {})
+            can_repeat = phase in ("boot", "plan") or not statistics.count
+            if attempt.turned_away and attempt.status is not None and not attempt.succeeded and can_repeat:
+                logger.info("The subject did not log in through the tap, so `%s` runs again without it.", phase)
+                attempt = self._attempt(phase, lent, launcher, None, env or {})
+        return attempt
+
+    def run_on_new(
+        self, phase: str, create: Callable[[], Databases], observers: Sequence[Observer] = ()
+    ) -> tuple[Databases, Attempt]:
+        """If the tap keeps the subject out at any step, all starts again without the tap, on new databases."""
+        databases = create()
+        with self._lend(databases) as lent, self._subject.launchers.borrow() as launcher:
+            tapped = self._attempt(phase, lent, launcher, observers, {})
+        if tapped.succeeded or not tapped.turned_away:
+            return databases, tapped
+        logger.info("The subject did not log in through the tap, so `%s` starts again without it.", phase)
+        copies.drop(self.host, databases)
+        databases = create()
+        with self._lend(databases) as lent, self._subject.launchers.borrow() as launcher:
+            attempt = self._attempt(phase, lent, launcher, None, {})
+        if phase == "upgrade" and attempt.problem != tapped.problem:
+            self.can_be_tapped = False
+        return databases, attempt
+
+    @contextmanager
+    def start(self, phase: str, on: Databases, observers: Sequence[Observer] = ()) -> Iterator[RunningAttempt]:
+        """In a thread, and tapped only for `observers`. What still runs at the end of the block is killed."""
+        with self._lend(on) as lent, self._subject.launchers.borrow() as launcher, ThreadPoolExecutor(1) as thread:
+            try:
+                attempt = thread.submit(self._attempt, phase, lent, launcher, observers or None, {})
+                yield RunningAttempt(attempt, launcher)
+            finally:
+                launcher.kill()
+
+    @contextmanager
+    def _lend(self, databases: Databases) -> Iterator[Databases]:
+        """Once, for all the attempts that run on them together."""
+        name = databases.main.name
+        if name in self._lent:
+            yield self._lent[name]
+            return
         with ExitStack() as stack:
-            files = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=self.scratch, ignore_cleanup_errors=True)))
-            (files / "work").mkdir()
-            is_tapped = watcher and os.environ.get("HARNESS_TAP") != "off"
-            tapped = stack.enter_context(host.tapped(login, watcher, files)) if watcher and is_tapped else Tapped(login)
-            values = tapped.database.placeholders() | {"posture": posture, "work": str(files / "work")}
-            hook = host.environment(settings, files / "witness")
-            environment = environment_for(self.suite, posture, values, hook | tapped.environment, extra or {})
-            environment = host.client_defaults() | environment
-            results, problem = [], None
-            for step_name, step in subject.steps(phase).items():
-                if watcher:
-                    watcher.begin_step(step_name)
-                answer = self._launch(step, values, environment, files, tapped.filter)
-                output, stdout = (masked(files / part, values, environment) for part in ("output", "stdout"))
-                results.append(StepResult(step_name, answer["status"], shortened(output)))
-                if problem := _problem(step, answer, step.timeout or subject.timeout):
-                    problem = f"the step {step_name} {problem}"
+            self._lent[name] = databases.map(lambda database: stack.enter_context(self.host.lent(database)))
+            stack.callback(self._lent.pop, name)
+            yield self._lent[name]
+
+    def _attempt(
+        self,
+        phase: str,
+        lent: Databases,
+        launcher: Launcher,
+        observers: Sequence[Observer] | None,
+        env: Mapping[str, str],
+    ) -> Attempt:
+        """With no list of `observers`, there is no tap."""
+        subject = self._subject.suite.subject
+        if not subject.steps(phase):
+            raise InputError(f"The suite's subject has no `{phase}`.")
+        errors, results, seconds = ServerErrors(), [], 0.0
+        watcher = Watcher([errors, *(observers or ())], self.routines, launcher.kill)
+        with ExitStack() as stack:
+            files = stack.enter_context(self._private_folder())
+            tapped = Tapped(self.host.login(lent.main, self._settings))
+            if observers is not None and self.can_be_tapped:
+                tapped = stack.enter_context(self.host.tapped(tapped.database, watcher, files))
+            values = tapped.database.placeholders() | {"posture": self._posture, "work": str(files / "work")}
+            hook = self.host.environment(self._settings, files / "witness")
+            environment = with_hook(self._environment(values, env), hook | tapped.environment)
+            secrets = Secrets.of(values["password"], environment)
+            self.secrets |= secrets
+            for name, step in subject.steps(phase).items():
+                watcher.step_began(name)
+                words = [filled(word, values) for word in step.words]
+                launch = Launch(words, environment, step.timeout or subject.timeout, files, step.call, tapped.filter)
+                logger.info("Running the step %s: %s", name, secrets.hide(" ".join([step.call or "", *words]).strip()))
+                started = time.monotonic()
+                with self.clock.subject_running():
+                    ending = launcher.run(launch)
+                seconds += time.monotonic() - started
+                results.append(StepResult(name, ending.status, output.read(files / "output", values)))
+                if problem := ending.problem(launch, step.exits):
+                    logger.info("The step %s %s.", name, problem)
                     break
-            ignored = bool(hook) and not (files / "witness").exists()
-        timed_out = answer["ended"] == "timeout"
-        return Attempt(tuple(results), problem, timed_out, time.monotonic() - started, ignored, output, stdout)
+            stdout = output.read(files / "stdout", values)
+            posture_ignored = bool(hook) and not (files / "witness").exists()
+        if watcher.failure:
+            raise watcher.failure
+        if problem and not watcher.is_stopped:
+            self._check_server()
+        return Attempt(
+            tuple(results),
+            problem and f"the step {name} {problem}",
+            seconds,
+            stdout,
+            timed_out=ending.ended == "timeout",
+            posture_ignored=posture_ignored,
+            watched_by=watcher.method,
+            turned_away=watcher.turned_away,
+            server_error=self._fit_to_show(errors.behind(results[-1].output), lent) if problem else None,
+            secrets=secrets,
+        )
 
-    def _launch(
-        self, step: Step, values: dict[str, str], environment: dict[str, str], files: Path, filter: object
-    ) -> dict[str, Any]:
-        request = {
-            "call": step.call,
-            "words": [filled(word, values) for word in step.words],
-            "environment": environment,
-            "filter": filter,
-            "timeout": step.timeout or self.suite.subject.timeout,
-            "output": str(files / "output"),
-            "stdout": str(files / "stdout"),
-        }
-        for part in ("output", "stdout"):
-            (files / part).write_bytes(b"")
-        process = self.warm()
-        assert process.stdin
-        assert process.stdout
+    @contextmanager
+    def _private_folder(self) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory(dir=self._subject.scratch, ignore_cleanup_errors=True) as name:
+            Path(name, "work").mkdir()
+            yield Path(name)
+
+    def _environment(self, values: Mapping[str, str], env: Mapping[str, str]) -> dict[str, str]:
+        suite = self._subject.suite
+        posture = suite.postures[self._posture]
+        environment = self.host.client_defaults()
+        environment |= self._subject.inheritance.variables(values[form] for form in ("dsn", "url", "uri"))
+        environment["DATABASE_URL"] = values["dsn"]
+        if posture.time_zone:
+            environment["TZ"] = posture.time_zone
+        for name, value in {**suite.subject.env, **posture.env, **env}.items():
+            environment[name] = filled(value, values)
+        return environment
+
+    def _check_server(self) -> None:
+        """A step that fails because the server has gone is no fault of the subject's."""
         try:
-            with self._speaking:
-                if self._is_killed:
-                    return {"status": None, "ended": "killed"}
-                print(json.dumps(request), file=process.stdin, flush=True)
-            answer: dict[str, Any] = json.loads(process.stdout.readline())
-        except (BrokenPipeError, ValueError):
-            self.close()
-            log = self._log.read_text(errors="replace").strip().splitlines()
-            return {"status": None, "ended": "unstarted", "detail": log[-1] if log else "its launcher was killed"}
-        except BaseException:
-            self.close()
-            raise
-        return answer
+            self.host.version()
+        except DatabaseError as error:
+            raise HarnessError(f"The server stopped answering while the subject ran. {error}") from None
 
-    @property
-    def _log(self) -> Path:
-        return self.scratch / f"launcher-{os.getpid()}-{id(self)}.log"
-
-    def _start(self) -> subprocess.Popen[str]:
-        with self._log.open("w") as log:
-            return subprocess.Popen(
-                [
-                    sys.executable,
-                    "-P",
-                    "-u",
-                    "-Xutf8",
-                    str(Path(__file__).with_name("launcher.py")),
-                    *self.suite.subject.preload,
-                ],
-                cwd=self.folder,
-                env=inherited(self.suite),
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=log,
-                text=True,
-                start_new_session=True,
-            )
-
-
-def _problem(step: Step, answer: dict[str, Any], timeout: float) -> str | None:
-    status = answer["status"]
-    match answer["ended"]:
-        case "unstarted":
-            return f"could not start {step.call or step.words[0]}: {answer['detail']}"
-        case "timeout":
-            return f"was ended after its limit of {timeout:g} s (`timeout` raises it)"
-        case "killed":
-            return "was killed by the harness"
-        case "flood":
-            return f"was ended after printing over {MAX_OUTPUT // 2**20} MB"
-    if status < 0:
-        return f"was killed by signal {-status} ({signal.strsignal(-status)})"
-    return None if status in step.exits else f"exited with status {status}"
+    def _fit_to_show(self, error: ServerError | None, databases: Databases) -> ServerError | None:
+        if error is None:
+            return None
+        statement, message = shape(error.statement, databases.main.engine.dialect), error.message
+        if self._subject.suite.hide_values or names_a_secret(f"{statement} {message}"):
+            message = _QUOTED_VALUE.sub("?", message)
+        return ServerError(statement, message)

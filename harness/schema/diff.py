@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from harness.schema.expressions import Expression
-from harness.schema.model import Attributes, Catalog, Check, Column, Definition, ForeignKey, Index, Table
+from harness.schema.model import Attributes, Catalog, CheckConstraint, Column, Definition, ForeignKey, Index, Table
 
-Member = TypeVar("Member", Index, ForeignKey, Check)
+Member = TypeVar("Member", Index, ForeignKey, CheckConstraint)
 
 # These leave the database's behaviour as it is.
 COSMETIC = frozenset({"name", "column-order", "type-name", "not-compared"})
@@ -22,7 +22,8 @@ class Difference:
     name: str
     actual: str | None
     expected: str | None
-    things: tuple[object, object] = field(default=(None, None), compare=False, repr=False)  # actual, expected
+    things: tuple[Any, Any] = field(default=(None, None), compare=False, repr=False)  # actual, expected
+    object: str | None = field(default=None, compare=False)  # its bare name, unless it is a whole table
 
     @property
     def cosmetic(self) -> bool:
@@ -56,7 +57,7 @@ def _definitions(actual: Catalog, expected: Catalog) -> Iterator[Difference]:
         return {(d.kind, catalog.fold(d.table or ""), catalog.fold(d.name)): d for d in catalog.definitions}
 
     def difference(what: str, of: Definition, left: str | None, right: str | None) -> Difference:
-        return Difference(what, of.table or of.name, f"{of.kind} {of.name}", left, right)
+        return Difference(what, of.table or of.name, f"{of.kind} {of.name}", left, right, object=of.name)
 
     have, want = keyed(actual), keyed(expected)
     extra = [definition for key, definition in have.items() if key not in want]
@@ -130,15 +131,17 @@ class _TableDiff:
         name: str,
         actual: str | None,
         expected: str | None,
-        things: tuple[object, object] = (None, None),
+        things: tuple[Any, Any] = (None, None),
     ) -> Difference:
-        return Difference(what, self.expected.name, name, actual, expected, things)
+        thing = things[1] or things[0]
+        bare = thing.name if isinstance(thing, Column) else thing and _name(thing)
+        return Difference(what, self.expected.name, name, actual, expected, things, bare or None)
 
     def _columns(self) -> Iterator[Difference]:
         left, right = [], []  # the names that both have
         for column in self.expected.columns:
             if (twin := self.actual.column(column.name)) is None:
-                yield self._found("column-missing", f"column {column.name}", None, column.declared_type)
+                yield self._found("column-missing", f"column {column.name}", None, column.declared_type, (None, column))
                 continue
             right.append(column.name)
             if twin is not column and twin != column:
@@ -147,7 +150,7 @@ class _TableDiff:
             if self.expected.column(column.name):
                 left.append(column.name)
             else:
-                yield self._found("column-extra", f"column {column.name}", column.declared_type, None)
+                yield self._found("column-extra", f"column {column.name}", column.declared_type, None, (column, None))
         for position, (here, there) in enumerate(zip(left, right, strict=True), 1):
             if here != there and self.actual.fold(here) != self.actual.fold(there):
                 yield self._found("column-order", f"column number {position}", here, there)
@@ -156,11 +159,11 @@ class _TableDiff:
     def _column(self, left: Column, right: Column) -> Iterator[Difference]:
         name = f"column {right.name}"
         if left.name != right.name:
-            yield self._found("name", name, left.name, right.name)
+            yield self._found("name", name, left.name, right.name, (left, right))
         if left.type != right.type:
-            yield self._found("column-type", name, left.declared_type, right.declared_type)
+            yield self._found("column-type", name, left.declared_type, right.declared_type, (left, right))
         elif left.declared_type != right.declared_type:
-            yield self._found("type-name", name, left.declared_type, right.declared_type)
+            yield self._found("type-name", name, left.declared_type, right.declared_type, (left, right))
         if left.nullable != right.nullable:
             spelt = ["nullable" if column.nullable else "NOT NULL" for column in (left, right)]
             yield self._found("column-nullability", name, spelt[0], spelt[1], (left, right))
@@ -171,7 +174,7 @@ class _TableDiff:
                 spelt = [f"{aspect} {value}" if value else f"no {aspect}" for value in (here, there)]
                 yield self._found(f"column-{aspect}", name, spelt[0], spelt[1], (left, right))
         if changed := _changed(left.options, right.options):
-            yield self._found("column-changed", name, *changed)
+            yield self._found("column-changed", name, *changed, (left, right))
 
     def _members(
         self, kind: str, have: Sequence[Member], want: Sequence[Member], same: Callable[[Member, Member], bool]
@@ -196,7 +199,7 @@ class _TableDiff:
 
         pairs(lambda left, right: _name(left) == _name(right) and (left == right or same(left, right)))
         for left, right in pairs(same):
-            yield self._found("name", label(right), _name(left) or "unnamed", _name(right) or "unnamed")
+            yield self._found("name", label(right), _name(left) or "unnamed", _name(right) or "unnamed", (left, right))
         for left, right in pairs(_same_role):
             yield self._found(f"{kind}-changed", label(right), _describe(left), _describe(right), (left, right))
         for member in missing:
@@ -228,7 +231,7 @@ class _TableDiff:
 
         return shape(left) == shape(right)
 
-    def _same_check(self, left: Check, right: Check) -> bool:
+    def _same_check(self, left: CheckConstraint, right: CheckConstraint) -> bool:
         return left.expression.means(right.expression, self.not_null) and left.options == right.options
 
 

@@ -25,7 +25,7 @@ _SYNONYMS = {"!=": "<>", "==": "="}
 _MOST_NESTED_TYPES = 8
 _LONGEST_FORM = 500  # characters; a longer form is replaced by its digest, so that a long chain stays quick
 
-_log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 @lru_cache(maxsize=8192)
@@ -41,7 +41,7 @@ def parse(expression: Expression) -> exp.Expr | None:
                 return None
             tree = sqlglot.parse_one(expression.text, read=expression.dialect)
         except (sqlglot.errors.SqlglotError, RecursionError) as error:
-            _log.debug("An expression is compared by its tokens, for it cannot be parsed: %s", type(error).__name__)
+            logger.debug("An expression is compared by its tokens, for it cannot be parsed: %s", type(error).__name__)
             return None
     # An alias at the top is a word that the parser did not understand.
     if isinstance(tree, exp.Alias) or tree.find(exp.Command):
@@ -172,7 +172,7 @@ def _words(expression: Expression) -> list[tuple[str, str]]:
     try:
         tokens = tokenize(expression.text, expression.dialect)
     except UnreadableError:
-        _log.debug("An expression is compared as text, for it cannot be split into tokens.")
+        logger.debug("An expression is compared as text, for it cannot be split into tokens.")
         return [("text", expression.text)]
     words = []
     for token in tokens:

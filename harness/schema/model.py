@@ -62,7 +62,7 @@ class ForeignKey:
 
 
 @dataclass(frozen=True)
-class Check:
+class CheckConstraint:
     name: str
     expression: Expression
     options: Attributes = field(default_factory=dict)
@@ -75,7 +75,7 @@ class Table:
     columns: tuple[Column, ...]
     indexes: tuple[Index, ...] = ()
     foreign_keys: tuple[ForeignKey, ...] = ()
-    checks: tuple[Check, ...] = ()
+    checks: tuple[CheckConstraint, ...] = ()
     options: Attributes = field(default_factory=dict)
     partition_of: str | None = None
     case_blind: bool = False  # column names

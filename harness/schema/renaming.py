@@ -11,7 +11,7 @@ from harness.schema.tokens import UnreadableError, tokenize
 NewTable = Callable[[str], str]
 NewColumn = Callable[[str, str], str]
 
-_log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 def renamed(catalog: Catalog, new_table: NewTable, new_column: NewColumn) -> Catalog:
@@ -30,7 +30,7 @@ def _table(table: Table, new_table: NewTable, new_column: NewColumn) -> Table:
         try:
             tokens = tokenize(text, expression.dialect) if names else []
         except UnreadableError:
-            _log.debug("An expression of %s cannot be read, so its columns keep their names.", table.name)
+            logger.debug("An expression of %s cannot be read, so its columns keep their names.", table.name)
             return expression
         for token in reversed(tokens):
             if token.kind != "literal" and (new := names.get(table.fold(token.text))):

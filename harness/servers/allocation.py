@@ -24,8 +24,8 @@ def server_with(needs: Needs, start: Callable[[Needs], Server]) -> Server:
         _check_named(admin, differing, missing_extensions(admin, needs.extensions))
         return usual
 
-    assert admin.engine.recipe
-    installable = admin.engine.recipe.extension_packages
+    assert admin.engine.server_spec
+    installable = admin.engine.server_spec.extension_packages
     wanted = {*needs.extensions, *needs.likely_extensions}
     required = {name for name in wanted if name in needs.extensions or name in installable}
     missing = set(missing_extensions(admin, wanted))
@@ -51,9 +51,9 @@ def server_with(needs: Needs, start: Callable[[Needs], Server]) -> Server:
 
 def _way_to_get(engine: Engine, extensions: Sequence[str], is_named: bool) -> str:
     """What to do about extensions that a server lacks."""
-    assert engine.recipe
+    assert engine.server_spec
     variable = engine.url_variable
-    is_installable = all(name in engine.recipe.extension_packages for name in extensions)
+    is_installable = all(name in engine.server_spec.extension_packages for name in extensions)
     if is_named and is_installable:
         return f"Install it on the server in {variable}, or unset that variable, so that the harness installs it."
     if is_named:
@@ -68,7 +68,7 @@ def _way_to_get(engine: Engine, extensions: Sequence[str], is_named: bool) -> st
 
 
 def _server_wide(admin: Database, settings: SettingPairs) -> SettingPairs:
-    rules = admin.engine.recipe and admin.engine.recipe.setting_rules
+    rules = admin.engine.server_spec and admin.engine.server_spec.setting_rules
     if not (rules and settings):
         return ()
     names = rules.server_wide(admin, dict(settings))

@@ -8,7 +8,7 @@ import zlib
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
-from harness.engines.recipe import LocalRecipe
+from harness.engines.server_spec import LocalServerSpec
 from harness.servers.account import hand_over
 from harness.servers.conda import cache_folder
 from harness.servers.folder import locked
@@ -19,10 +19,10 @@ logger = logging.getLogger(__name__)
 class BlankData:
     """A cache that is damaged, or cannot be written, costs only time."""
 
-    def __init__(self, recipe: LocalRecipe, programs: Path, banner: str) -> None:
+    def __init__(self, spec: LocalServerSpec, programs: Path, banner: str) -> None:
         """It is known by all that makes it: the server's build, as its `banner` names it, and the command."""
-        digest = hashlib.sha256(repr((banner, recipe.initialise(programs, Path()), os.getuid())).encode())
-        self.archive = cache_folder() / "data" / f"{recipe.program}-{digest.hexdigest()[:16]}.zip"
+        digest = hashlib.sha256(repr((banner, spec.initialise(programs, Path()), os.getuid())).encode())
+        self.archive = cache_folder() / "data" / f"{spec.program}-{digest.hexdigest()[:16]}.zip"
 
     def unpack(self, data: Path) -> bool:
         try:

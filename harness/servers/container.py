@@ -12,7 +12,7 @@ from typing import Any
 
 from harness.engines import Engine, database_at
 from harness.errors import UnavailableError, missing_extra
-from harness.servers.running import Running, StoppedError, wait_for
+from harness.servers.running import Running, ServerStoppedError, wait_for
 
 logger = logging.getLogger(__name__)
 
@@ -29,9 +29,9 @@ _SIGNS_OF_DOCKER = (
 
 @contextmanager
 def started(engine: Engine, image: str, password: str, keep: bool, flags: Sequence[str] = ()) -> Iterator[Running]:
-    recipe = engine.recipe
-    assert recipe
-    environment, arguments = recipe.container(password)
+    spec = engine.server_spec
+    assert spec
+    environment, arguments = spec.container(password)
     inner_port = f"{engine.default_port}/tcp"
     with ExitStack() as stack:
         with _explaining(password):
@@ -51,12 +51,12 @@ def started(engine: Engine, image: str, password: str, keep: bool, flags: Sequen
             )
             stack.callback(_remove, container, password)
             container.start()
-            if words := _last_words(container):
-                raise StoppedError(words)
+            if words := _end_of_log(container):
+                raise ServerStoppedError(words)
             port = int(container.ports[inner_port][0]["HostPort"])
-        admin = database_at(recipe.admin_url(_LOOPBACK, port, password))
-        wait_for(admin, partial(_last_words, container))
-        yield Running(admin, disposable=True, last_words=partial(_last_words, container))
+        admin = database_at(spec.admin_url(_LOOPBACK, port, password))
+        wait_for(admin, partial(_end_of_log, container))
+        yield Running(admin, disposable=True, end_of_log=partial(_end_of_log, container))
 
 
 def has_image(image: str, keep: bool) -> bool:
@@ -117,7 +117,7 @@ def _remove(container: Any, password: str) -> None:
         print(f"Could not remove the container {name}. Run docker rm --force {name}. {error}", file=sys.stderr)
 
 
-def _last_words(container: Any) -> str | None:
+def _end_of_log(container: Any) -> str | None:
     try:
         container.reload()
         if container.status not in ("exited", "dead"):

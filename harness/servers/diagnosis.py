@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Literal
 
 from harness.engines import Engine, get_engine
-from harness.engines.recipe import LocalRecipe
+from harness.engines.server_spec import LocalServerSpec
 from harness.errors import HarnessError
-from harness.servers.choice import Choice
 from harness.servers.folder import new_run_id
+from harness.servers.options import ServerOptions
 from harness.servers.providers import sources
 
 State = Literal["ready", "download", "unavailable"]
@@ -23,12 +23,12 @@ class Diagnosis:
     others: tuple[str, ...] = ()  # what each of the other sources says, and the chosen one's cautions
 
 
-def diagnose(label: str, choice: Choice) -> Diagnosis:
+def diagnose(label: str, options: ServerOptions) -> Diagnosis:
     engine = get_engine(label)
     try:
         engine.dbapi  # noqa: B018  without its driver, no source is of use
-        if engine.recipe:
-            return _of_server(engine, choice.of(label))
+        if engine.server_spec:
+            return _of_server(engine, options.of(label))
         return _of_library(engine)
     except HarnessError as error:
         return Diagnosis("unavailable", str(error))
@@ -40,11 +40,11 @@ def _of_library(engine: Engine) -> Diagnosis:
     return Diagnosis("ready", f"version {version}, embedded")
 
 
-def _of_server(engine: Engine, choice: Choice) -> Diagnosis:
+def _of_server(engine: Engine, options: ServerOptions) -> Diagnosis:
     """A download may fail, so the sources after one are looked at too."""
     chosen: tuple[State, str] | None = None
     others = []
-    for name, source in sources(engine, choice).items():
+    for name, source in sources(engine, options).items():
         try:
             offer = source.look()
         except (HarnessError, OSError) as error:
@@ -58,16 +58,16 @@ def _of_server(engine: Engine, choice: Choice) -> Diagnosis:
         if not offer.downloads:
             break
     if chosen is None:
-        return Diagnosis("unavailable", _way_out(engine, choice), tuple(others))
+        return Diagnosis("unavailable", _way_out(engine, options), tuple(others))
     return Diagnosis(*chosen, tuple(others))
 
 
-def _way_out(engine: Engine, choice: Choice) -> str:
+def _way_out(engine: Engine, options: ServerOptions) -> str:
     variable = engine.url_variable
-    if choice.provider != "auto":
-        return f"Only the provider {choice.provider} was tried. Without --servers and HARNESS_SERVERS, all are."
+    if options.provider != "auto":
+        return f"Only the provider {options.provider} was tried. Without --servers and HARNESS_SERVERS, all are."
     if os.environ.get(variable):
         return f"Mend {variable}, or unset it. While it is set, no other server is tried."
-    recipe = engine.recipe
-    install = f", put {recipe.program} on PATH" if isinstance(recipe, LocalRecipe) else ""
+    spec = engine.server_spec
+    install = f", put {spec.program} on PATH" if isinstance(spec, LocalServerSpec) else ""
     return f"Set {variable} to a server's URL{install}, or run Docker with the 'containers' extra installed."

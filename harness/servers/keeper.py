@@ -19,9 +19,9 @@ from pathlib import Path
 from harness.engines import Database, get_engine
 from harness.engines.host import Host
 from harness.errors import HarnessError, UnavailableError
-from harness.servers.choice import Choice
 from harness.servers.folder import RunFolder, locked
 from harness.servers.needs import USUAL, Needs
+from harness.servers.options import ServerOptions
 from harness.servers.providers import provide
 from harness.servers.running import Running
 
@@ -45,7 +45,7 @@ class _Order:
 
     label: str
     run_id: str
-    choice: Choice
+    options: ServerOptions
     needs: Needs
     log_level: int
 
@@ -57,25 +57,27 @@ class _Order:
         return f"{self.label}-{hashlib.sha256(repr(self.needs).encode()).hexdigest()[:8]}"
 
 
-def server_for(label: str, folder: RunFolder, choice: Choice, progress: int, needs: Needs = USUAL) -> Server:
+def server_for(
+    label: str, folder: RunFolder, options: ServerOptions, progress: int | None, needs: Needs = USUAL
+) -> Server:
     """The run's one server for that engine, version and needs. Its keeper writes to the descriptor `progress`."""
     engine = get_engine(label)
     engine.dbapi  # noqa: B018  a missing driver is reported before any server starts
-    if engine.recipe is None:
+    if engine.server_spec is None:
         return Server(engine.host(folder.run_id, folder.path, None, ""))
     # The keeper cannot log to our handlers, so it prints only if the harness's own logger was asked to speak.
-    order = _Order(label, folder.run_id, choice.of(label), needs, logging.getLogger("harness").level)
+    order = _Order(label, folder.run_id, options.of(label), needs, logging.getLogger("harness").level)
     return folder.once(("server", order.name), lambda: _spawn(order, folder, progress))
 
 
-def _spawn(order: _Order, folder: RunFolder, progress: int) -> Server:
+def _spawn(order: _Order, folder: RunFolder, progress: int | None) -> Server:
     # The keeper inherits this lock and holds it for life; whoever leaves last waits for it.
     with locked(folder.path / f"{order.name}.keeper") as alive:
         keeper = subprocess.Popen(
             [sys.executable, "-P", "-c", f"from {__name__} import main; main()"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=progress,
+            stderr=subprocess.DEVNULL if progress is None else progress,
             pass_fds=[alive.fileno()],
             start_new_session=True,
         )
@@ -102,11 +104,13 @@ def main() -> None:
     signal.signal(signal.SIGTERM, _unwind)
     threading.Thread(target=_watch, args=[folder], daemon=True).start()
     try:
-        with provide(get_engine(order.label), order.choice, f"{folder.path.name}-{order.name}", order.needs) as running:
+        with provide(
+            get_engine(order.label), order.options, f"{folder.path.name}-{order.name}", order.needs
+        ) as running:
             try:
                 _serve(running, folder)
             finally:
-                if (words := running.last_words()) is not None:
+                if (words := running.end_of_log()) is not None:
                     print(f"The {order.label} server died during the run. Its log ended with: {words}", file=sys.stderr)
     except Exception as error:  # whatever it is, nobody above us could report it
         logger.debug("The keeper of %s failed", order.label, exc_info=not isinstance(error, HarnessError))
@@ -125,7 +129,7 @@ def _serve(running: Running, folder: RunFolder) -> None:
     host.is_ours = running.is_ours
     with host.claimed(disposable=running.disposable):
         _answer(Server(host, running.folder, admin))
-        while running.last_words() is None:
+        while running.end_of_log() is None:
             time.sleep(1)
 
 

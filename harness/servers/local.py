@@ -18,12 +18,12 @@ from typing import Any
 
 from harness.engines import Database, DatabaseError, Engine, database_at, get_engine
 from harness.engines.host import ServerHost, is_scratch_name
-from harness.engines.recipe import Command, LocalRecipe
+from harness.engines.server_spec import Command, LocalServerSpec
 from harness.errors import InputError, UnavailableError
 from harness.servers.account import can_reach, hand_over, unprivileged
 from harness.servers.blank import BlankData
 from harness.servers.folder import SHARED_TEMP
-from harness.servers.running import Running, StoppedError, wait_for
+from harness.servers.running import Running, ServerStoppedError, wait_for
 
 logger = logging.getLogger(__name__)
 
@@ -31,30 +31,30 @@ _PR_SET_PDEATHSIG = 1
 _LAST_LINES = 6
 
 
-def recipe_of(engine: Engine) -> LocalRecipe:
-    if not isinstance(engine.recipe, LocalRecipe):
+def local_spec_of(engine: Engine) -> LocalServerSpec:
+    if not isinstance(engine.server_spec, LocalServerSpec):
         raise UnavailableError(f"a {engine.name} server does not run from local binaries.")
-    return engine.recipe
+    return engine.server_spec
 
 
 def is_version(found: str, wanted: str) -> bool:
     return not wanted or f"{found}.".startswith(f"{wanted}.")
 
 
-def find(recipe: LocalRecipe, version: str, cached: Path | None) -> Path:
+def find(spec: LocalServerSpec, version: str, cached: Path | None) -> Path:
     """The folder of the first binaries of that version: on PATH, where packages put them, or in the cache."""
-    folders = sorted(recipe.packaged_folders(), reverse=True)
-    if on_path := shutil.which(recipe.program):
+    folders = sorted(spec.packaged_folders(), reverse=True)
+    if on_path := shutil.which(spec.program):
         folders.insert(0, Path(on_path).resolve().parent)
     if cached:
         folders.append(cached)
     others = []
     for folder in dict.fromkeys(folders):
-        if found := recipe.version_in(banner_of(folder / recipe.program, **unprivileged())):
-            if is_version(found, version) and int(found.partition(".")[0]) >= recipe.oldest_major:
+        if found := spec.version_in(banner_of(folder / spec.program, **unprivileged())):
+            if is_version(found, version) and int(found.partition(".")[0]) >= spec.oldest_major:
                 return folder
             others.append(found)
-    wanted = f"{recipe.program} {version}".strip()
+    wanted = f"{spec.program} {version}".strip()
     seen = f" (found {', '.join(others)})" if others else ""
     raise UnavailableError(f"no {wanted} on PATH or in the cache{seen}.")
 
@@ -75,20 +75,20 @@ def started(
     engine: Engine, programs: Path, password: str, name: str, keep: bool, settings: Mapping[str, str] | None = None
 ) -> Iterator[Running]:
     """`settings` are server-wide ones."""
-    recipe, settings = recipe_of(engine), settings or {}
-    flags = recipe.flags(settings)
+    spec, settings = local_spec_of(engine), settings or {}
+    flags = spec.flags(settings)
     temp = Path(tempfile.gettempdir())
     if not can_reach(temp):
         temp = SHARED_TEMP
     folder = temp / (f"{name}-kept" if keep else name)
     folder.mkdir(mode=0o700)
-    logger.debug("Starting %s in %s", programs / recipe.program, folder)
+    logger.debug("Starting %s in %s", programs / spec.program, folder)
     with ExitStack() as removal:
         removal.callback(shutil.rmtree, folder, ignore_errors=True)
-        (folder / "secret").write_text(recipe.secret(password))
+        (folder / "secret").write_text(spec.secret(password))
         hand_over(folder / "secret")
         hand_over(folder)
-        _initialise(recipe, programs, folder, settings)
+        _initialise(spec, programs, folder, settings)
         if keep:
             kept = {"format": 1, "engine": engine.name, "programs": str(programs), "password": password, "flags": flags}
             (folder / "kept.json").write_text(json.dumps(kept))
@@ -111,16 +111,16 @@ def _may_hold_kept_databases(admin: Database, folder: Path) -> bool:
         return True
 
 
-def _initialise(recipe: LocalRecipe, programs: Path, folder: Path, settings: Mapping[str, str]) -> None:
-    flags = recipe.setting_rules.data_flags(settings) if recipe.setting_rules else []
+def _initialise(spec: LocalServerSpec, programs: Path, folder: Path, settings: Mapping[str, str]) -> None:
+    flags = spec.setting_rules.data_flags(settings) if spec.setting_rules else []
     blank = None
-    if recipe.is_blank_until_served and not flags:
-        blank = BlankData(recipe, programs, banner_of(programs / recipe.program, **unprivileged()))
+    if spec.is_blank_until_served and not flags:
+        blank = BlankData(spec, programs, banner_of(programs / spec.program, **unprivileged()))
         if blank.unpack(folder / "data"):
             return
-    with _process([*recipe.initialise(programs, folder), *flags], folder, signal.SIGKILL) as initialiser:
+    with _process([*spec.initialise(programs, folder), *flags], folder, signal.SIGKILL) as initialiser:
         if initialiser.wait():
-            raise StoppedError(f"it could not create a data directory: {_last_words(initialiser, folder)}")
+            raise ServerStoppedError(f"it could not create a data directory: {_end_of_log(initialiser, folder)}")
     if blank:
         blank.keep(folder / "data")
 
@@ -141,23 +141,23 @@ def reopened(folder: Path) -> Iterator[tuple[Database, Path]]:
 def _serving(
     engine: Engine, programs: Path, folder: Path, password: str, keep: bool, flags: Sequence[str]
 ) -> Iterator[Running]:
-    recipe = recipe_of(engine)
-    stop = recipe.stop_cleanly if keep else recipe.stop_at_once
+    spec = local_spec_of(engine)
+    stop = spec.stop_cleanly if keep else spec.stop_at_once
     # Another program can take the port between our choice and the server's bind.
     for tries_left in (2, 1, 0):
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
-        admin = database_at(recipe.admin_url("127.0.0.1", port, password))
-        with _process([*recipe.serve(programs, folder, port), *flags], folder, stop) as server:
-            last_words = partial(_last_words, server, folder)
+        admin = database_at(spec.admin_url("127.0.0.1", port, password))
+        with _process([*spec.serve(programs, folder, port), *flags], folder, stop) as server:
+            end_of_log = partial(_end_of_log, server, folder)
             try:
-                wait_for(admin, last_words)
+                wait_for(admin, end_of_log)
             except UnavailableError as error:
                 if tries_left and "already in use" in str(error):
                     logger.debug("The port %s was taken, so another is tried", port)
                     continue
                 raise
-            yield Running(admin, disposable=not keep, folder=folder, last_words=last_words)
+            yield Running(admin, disposable=not keep, folder=folder, end_of_log=end_of_log)
             return
 
 
@@ -189,7 +189,7 @@ def _process(command: Command, folder: Path, stop: signal.Signals) -> Iterator[s
         process.wait()
 
 
-def _last_words(process: subprocess.Popen[bytes], folder: Path) -> str | None:
+def _end_of_log(process: subprocess.Popen[bytes], folder: Path) -> str | None:
     """The end of its log, once it has stopped."""
     if process.poll() is None:
         return None

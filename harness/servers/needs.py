@@ -22,16 +22,16 @@ USUAL = Needs()
 
 
 def missing_extensions(admin: Database, names: Collection[str]) -> list[str]:
-    recipe = admin.engine.recipe
-    if not (recipe and names):
+    spec = admin.engine.server_spec
+    if not (spec and names):
         return []
     with admin.connect() as session:
-        return sorted(set(names) - recipe.available_extensions(session))
+        return sorted(set(names) - spec.available_extensions(session))
 
 
 def differing_settings(admin: Database, settings: SettingPairs) -> list[str]:
     """A phrase for each server-wide setting in which the server differs."""
-    rules, wanted = admin.engine.recipe and admin.engine.recipe.setting_rules, dict(settings)
+    rules, wanted = admin.engine.server_spec and admin.engine.server_spec.setting_rules, dict(settings)
     if not (rules and settings):
         return []
     return [f"{name} = {value}, not {wanted[name]}" for name, value in rules.differing(admin, wanted).items()]

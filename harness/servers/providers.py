@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.engines import Database, Engine, database_at
-from harness.engines.recipe import LocalRecipe
+from harness.engines.server_spec import LocalServerSpec
 from harness.errors import HarnessError, InputError, UnavailableError
 from harness.servers import conda, container, local
-from harness.servers.choice import Choice
 from harness.servers.needs import USUAL, Needs, differing_settings, missing_extensions
-from harness.servers.running import Running, StoppedError
+from harness.servers.options import ServerOptions
+from harness.servers.running import Running, ServerStoppedError
 
 logger = logging.getLogger(__name__)
 
@@ -40,19 +40,19 @@ class Source:
 
 
 @contextmanager
-def provide(engine: Engine, choice: Choice, folder_name: str, needs: Needs = USUAL) -> Iterator[Running]:
+def provide(engine: Engine, options: ServerOptions, folder_name: str, needs: Needs = USUAL) -> Iterator[Running]:
     """The settings in `needs` are server-wide ones."""
     tried: dict[str, Exception] = {}
-    for name, source in sources(engine, choice, folder_name, needs).items():
+    for name, source in sources(engine, options, folder_name, needs).items():
         logger.debug("Trying the provider %s for %s", name, engine.name)
         with ExitStack() as stack:
             try:
                 running = stack.enter_context(source.start())
-                _check(running, needs, choice.versions.get(engine.name))
+                _check(running, needs, options.versions.get(engine.name))
             except (InputError, ServerFaultError):
                 raise
             except (HarnessError, OSError) as error:
-                if needs.settings and isinstance(error, StoppedError):
+                if needs.settings and isinstance(error, ServerStoppedError):
                     listed = ", ".join(f"{setting} = {value}" for setting, value in needs.settings)
                     raise InputError(f"A posture sets {listed}. Correct that, for with it {error}") from None
                 logger.info("The provider %s does not serve %s: %s", name, engine.name, error)
@@ -68,30 +68,30 @@ def provide(engine: Engine, choice: Choice, folder_name: str, needs: Needs = USU
     raise UnavailableError("\n".join([f"No {engine.name} server{wanted} could be had. Tried:", *reasons]))
 
 
-def sources(engine: Engine, choice: Choice, folder_name: str = "", needs: Needs = USUAL) -> dict[str, Source]:
+def sources(engine: Engine, options: ServerOptions, folder_name: str = "", needs: Needs = USUAL) -> dict[str, Source]:
     """By name, in the order in which they are tried."""
-    recipe, asked = engine.recipe, choice.versions.get(engine.name)
-    assert recipe
-    version, password = asked or recipe.default_version, secrets.token_hex(16)
-    image = needs.image or f"{recipe.image}:{version}"
+    spec, asked = engine.server_spec, options.versions.get(engine.name)
+    assert spec
+    version, password = asked or spec.default_version, secrets.token_hex(16)
+    image = needs.image or f"{spec.image}:{version}"
     settings = dict(needs.settings)
-    additions = recipe.packages_for(needs.extensions)
+    additions = spec.packages_for(needs.extensions)
 
     def start(programs: Path) -> AbstractContextManager[Running]:
-        return local.started(engine, programs, password, folder_name, choice.keep, settings)
+        return local.started(engine, programs, password, folder_name, options.keep, settings)
 
-    def binaries(find: Callable[[LocalRecipe], Path]) -> Source:
+    def binaries(find: Callable[[LocalServerSpec], Path]) -> Source:
         def look() -> Offer:
-            recipe = local.recipe_of(engine)
-            return Offer(str(find(recipe) / recipe.program))
+            spec = local.local_spec_of(engine)
+            return Offer(str(find(spec) / spec.program))
 
-        return Source(look, lambda: start(find(local.recipe_of(engine))))
+        return Source(look, lambda: start(find(local.local_spec_of(engine))))
 
-    def of_the_version(recipe: LocalRecipe) -> Path:
-        cached = conda.installed(recipe.packages, version, additions)
+    def of_the_version(spec: LocalServerSpec) -> Path:
+        cached = conda.installed(spec.packages, version, additions)
         if additions and cached:  # other binaries may lack the extensions
             return cached
-        return local.find(recipe, version, cached)
+        return local.find(spec, version, cached)
 
     found = {
         "url": Source(
@@ -99,28 +99,28 @@ def sources(engine: Engine, choice: Choice, folder_name: str = "", needs: Needs 
             lambda: nullcontext(Running(_named(engine, asked)[0], disposable=False, is_ours=False)),
         ),
         "container": Source(
-            lambda: _container_offer(image, choice.keep),
-            lambda: container.started(engine, image, password, choice.keep, recipe.flags(settings)),
+            lambda: _container_offer(image, options.keep),
+            lambda: container.started(engine, image, password, options.keep, spec.flags(settings)),
         ),
         "local": binaries(of_the_version),
         "conda": Source(
-            lambda: _conda_offer(local.recipe_of(engine), version),
-            lambda: start(conda.install(local.recipe_of(engine).packages, version, additions)),
+            lambda: _conda_offer(local.local_spec_of(engine), version),
+            lambda: start(conda.install(local.local_spec_of(engine).packages, version, additions)),
         ),
     }
-    if choice.provider != "auto":
-        found = {choice.provider: found[choice.provider]}
+    if options.provider != "auto":
+        found = {options.provider: found[options.provider]}
     elif os.environ.get(engine.url_variable):
         found = {"url": found["url"]}  # a server that the user named is the one to test on
-    if "local" in found and isinstance(recipe, LocalRecipe) and not asked:
-        found["local, any version"] = binaries(lambda recipe: local.find(recipe, "", None))
+    if "local" in found and isinstance(spec, LocalServerSpec) and not asked:
+        found["local, any version"] = binaries(lambda spec: local.find(spec, "", None))
     return found
 
 
 def _check(running: Running, needs: Needs, version: str | None) -> None:
     """Raise unless a server that has just started is what was asked for."""
     admin = running.admin
-    if needs.image and version and isinstance(admin.engine.recipe, LocalRecipe):
+    if needs.image and version and isinstance(admin.engine.server_spec, LocalServerSpec):
         with admin.connect() as session:
             found = admin.engine.version(session)
         if not local.is_version(found, version):
@@ -172,12 +172,12 @@ def _container_offer(image: str, keep: bool) -> Offer:
     return Offer(f"Docker will pull the image {image}", downloads=True)
 
 
-def _conda_offer(recipe: LocalRecipe, version: str) -> Offer:
-    if programs := conda.installed(recipe.packages, version):
-        return Offer(str(programs / recipe.program))
+def _conda_offer(spec: LocalServerSpec, version: str) -> Offer:
+    if programs := conda.installed(spec.packages, version):
+        return Offer(str(programs / spec.program))
     conda.check_installer()
     cache = conda.cache_folder()
     nearest = next(folder for folder in (cache / "servers", cache, *cache.parents) if os.access(folder, os.F_OK))
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         raise UnavailableError(f"{cache} cannot be written. Set HARNESS_CACHE_DIR to a folder that can.")
-    return Offer(f"{recipe.packages[0]} {version} will be installed from conda-forge into {cache}", downloads=True)
+    return Offer(f"{spec.packages[0]} {version} will be installed from conda-forge into {cache}", downloads=True)

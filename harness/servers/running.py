@@ -13,7 +13,7 @@ START_SECONDS = 180
 _SILENT_SECONDS = 30
 
 
-class StoppedError(UnavailableError):
+class ServerStoppedError(UnavailableError):
     """A server stopped before it answered."""
 
     def __str__(self) -> str:
@@ -26,17 +26,17 @@ class Running:
     disposable: bool  # it goes with the run, and all its databases with it
     folder: Path | None = None  # where its files stay under --keep
     is_ours: bool = True  # False for one that the user named
-    last_words: Callable[[], str | None] = lambda: None  # the end of its log, once it has stopped
+    end_of_log: Callable[[], str | None] = lambda: None  # the end of its log, once it has stopped
 
 
-def wait_for(admin: Database, last_words: Callable[[], str | None]) -> None:
+def wait_for(admin: Database, end_of_log: Callable[[], str | None]) -> None:
     started, has_spoken = time.monotonic(), False
     while True:
         try:
             admin.connect().close()
         except DatabaseError as error:
-            if (words := last_words()) is not None:
-                raise StoppedError(words) from None
+            if (words := end_of_log()) is not None:
+                raise ServerStoppedError(words) from None
             waited = time.monotonic() - started
             if waited > START_SECONDS:
                 raise UnavailableError(f"the server did not answer in {START_SECONDS} s. {error}") from None

@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from harness.engines import get_engine
-from harness.engines.recipe import Recipe
+from harness.engines.server_spec import ServerSpec
 from harness.errors import HarnessError
 from harness.stores import dumps
 from harness.stores.store import Store
@@ -17,14 +17,14 @@ SEARCHED = 2**24  # characters at the start of a dump. Dump tools write extensio
 
 
 def extensions_of(stores: Iterable[Store], engine: str) -> tuple[str, ...]:
-    recipe = get_engine(engine).recipe
-    if not (recipe and recipe.extension_packages):
+    spec = get_engine(engine).server_spec
+    if not (spec and spec.extension_packages):
         return ()
     found: set[str] = set()
     for store in stores:
         for path in _files(store, engine):
             try:
-                found |= _search(path, recipe)
+                found |= _search(path, spec)
             except HarnessError as error:  # its restore reports that, in its own cells only
                 logger.debug("Cannot search %s for extensions: %s", path, error)
     return tuple(sorted(found))
@@ -43,12 +43,12 @@ def _files(store: Store, engine: str) -> list[Path]:
     return files
 
 
-def _search(path: Path, recipe: Recipe) -> set[str]:
+def _search(path: Path, spec: ServerSpec) -> set[str]:
     found: set[str] = set()
     searched = 0
     with closing(dumps.text_of(path)) as text:
         for piece in text:
-            found |= recipe.extensions_in(piece)
+            found |= spec.extensions_in(piece)
             searched += len(piece)
             if searched >= SEARCHED:
                 break

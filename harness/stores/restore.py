@@ -18,6 +18,8 @@ from harness.wording import counted
 
 logger = logging.getLogger(__name__)
 
+_LARGE_OBJECTS = "pg_largeobject"
+
 
 def restore(
     store: Store,
@@ -45,7 +47,10 @@ def restore(
     def run(path: Path, is_hashed: bool) -> None:
         name = f"{path}, as SQL from pg_restore" if dumps.is_archive(path) else str(path)
         with closing(dumps.text_of(path)) as text:
-            host.restore(database, Script(name, hashed(text) if is_hashed else text, notify=notify), settings)
+            try:
+                host.restore(database, Script(name, hashed(text) if is_hashed else text, notify=notify), settings)
+            except InputError as error:
+                raise InputError(f"{error}\n{store.hint}".strip()) from None
 
     run(dump.path, bool(dump.entry.sha256))
     if store.base and (own := dump.path.with_name(f"overlay.{engine.dialect}.sql")).exists():
@@ -99,6 +104,8 @@ def _check(database: Database, dump: Dump) -> None:
     if not tables:
         raise InputError(f"{dump.path} creates no table. Give a dump of the schema and the rows.")
     expected = dump.entry.tables or {}
+    if _LARGE_OBJECTS not in expected:  # they are compared as a table, which a manifest need not list
+        counts.pop(_LARGE_OBJECTS, None)
     wrong = [
         f"the table {name} {_held(counts.get(name))}, and the manifest says it {_held(expected.get(name))}"
         for name in sorted(counts.keys() | expected.keys())

@@ -1,15 +1,19 @@
 """The suite file: a subject with its stores, postures and expectations."""
 
+import os
 import re
 import shlex
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PositiveFloat, model_validator
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, create_model, model_validator
 
-from harness.checks.intent import Intent, Names, Text
+from harness import extensions
 from harness.engines import DEFAULT_ENGINES
 from harness.engines.settings import Settings
+from harness.errors import HarnessError
+from harness.suite.declarations import Intent, Names, Text
 from harness.suite.fields import TEXT_SCHEMA, EngineLabel, Environment
 from harness.suite.postures import Posture
 from harness.suite.servers import ServerKeys
@@ -119,6 +123,8 @@ class Suite(Intent, ServerKeys):
     default_engines: Annotated[list[EngineLabel], Field(min_length=1)] = list(DEFAULT_ENGINES)
     extends: Text | None = None
     superuser: bool = False
+    hide_values: bool = False
+    jobs: PositiveInt = Field(default_factory=lambda: min(os.cpu_count() or 1, 4))
     subject: Subject
     postures: Annotated[dict[Text, Posture], Field(min_length=1)] = Field(
         default_factory=lambda: {"default": Posture()}
@@ -129,8 +135,9 @@ class Suite(Intent, ServerKeys):
 
     @model_validator(mode="after")
     def _holds_together(self) -> Self:
-        for problem in (*self._step_problems(), *self._refusal_problems()):
-            raise ValueError(problem)
+        problems = [*self._step_problems(), *self._refusal_problems()]
+        if problems:
+            raise ValueError(problems[0])
         return self
 
     def _step_problems(self) -> Iterator[str]:
@@ -160,6 +167,19 @@ class Suite(Intent, ServerKeys):
                 yield f"refusal[{number}].exit is {refusal.exit}, which is a success for the step {name!r}"
             if refusal.boots is not None and not self.subject.boot:
                 yield f"refusal[{number}].boots needs subject.boot"
+
+
+@cache
+def with_added_keys() -> type[Suite]:
+    """The model of a suite file: `Suite`, and the options of every installed check and trial."""
+    added = dict.fromkeys(each.Options for each in extensions.all_installed() if each.Options.model_fields)
+    ours = {field.alias or name for name, field in Suite.model_fields.items()}
+    for options in added:
+        if taken := ours & options.model_fields.keys():
+            raise HarnessError(f"{options.__module__} adds the key {min(taken)}, which a suite already has.")
+    bases: Any = (Suite, *added)
+    model: type[Suite] = create_model("Suite", __base__=bases)
+    return model
 
 
 def _names_the_database(words: Iterable[Any]) -> bool:

@@ -6,9 +6,9 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
-from harness.checks.intent import Text
 from harness.engines import ENGINES, get_engine
 from harness.engines.settings import Settings
+from harness.suite.declarations import Text
 from harness.suite.fields import SCALARS_SCHEMA, TEXT_SCHEMA, EngineName, Environment
 from harness.validation import AlsoWritten, Model
 
@@ -45,11 +45,11 @@ def _as_text(settings: object) -> dict[str, str]:
 
 def _allowed(by_engine: dict[str, dict[str, str]]) -> dict[str, dict[str, str]]:
     for engine, settings in by_engine.items():
-        recipe = get_engine(engine).recipe
-        if not (recipe and recipe.setting_rules):
+        spec = get_engine(engine).server_spec
+        if not (spec and spec.setting_rules):
             raise ValueError(f"{engine} takes no settings. Use the key foreign_keys, or let the subject run its PRAGMA")
         for name, value in settings.items():
-            recipe.setting_rules.check(name, value)
+            spec.setting_rules.check(name, value)
     return by_engine
 
 

@@ -18,7 +18,7 @@ def _extension(name: str) -> str:
 
 def _images(images: dict[str, str]) -> dict[str, str]:
     for label, image in images.items():
-        if get_engine(label).recipe is None:
+        if get_engine(label).server_spec is None:
             raise ValueError(f"{label} needs no server, so it takes no image")
         if not re.fullmatch(r"\w[\w./:@-]*", image, re.ASCII):
             raise ValueError(f"{image!r} is no image's name. Write one such as 'postgis/postgis:17-3.5'")

@@ -225,7 +225,7 @@ def test_an_extension_that_is_not_known_needs_the_flag_on_a_named_server(lab):
 
 
 def test_a_missing_extension_is_the_servers_fault(lab):
-    with pytest.raises(HarnessError, match=r"lacks the extension absent.*`extensions`.*HARNESS_POSTGRES_URL") as error:
+    with pytest.raises(HarnessError, match=r"lacks the extension absent.*HARNESS_POSTGRES_URL.*`images`") as error:
         restored(lab, "postgres", "CREATE EXTENSION IF NOT EXISTS absent;")
     assert error.value.exit_status == 3
 
@@ -321,7 +321,7 @@ def test_a_new_mysql_user_logs_in_without_tls_or_the_servers_key(lab):
     with host.admin.connect() as session:
         host.create_role(session, host.role(settings), settings)
     login = host.login(lab.database("mysql"), settings)
-    environment, (_, *where) = login.engine.recipe.client(login.url)
+    environment, (_, *where) = login.engine.server_spec.client(login.url)
     command = [client_program("mysql", "mysql"), "--no-defaults", "--ssl-mode=DISABLED", "-Ne", "SELECT 7", *where]
     assert subprocess.check_output(command, env=environment) == b"7\n"
 

@@ -2,9 +2,9 @@
 
 import pytest
 
+from harness import api
 from harness.engines import get_engine
-from harness.run.scratch import Scratch
-from harness.servers.choice import Choice
+from harness.run.server_pool import ServerPool
 from harness.servers.needs import Needs
 
 pytestmark = pytest.mark.nightly
@@ -24,7 +24,7 @@ OLD = """
 
 @pytest.fixture(scope="module")
 def stock():
-    with Scratch(Choice()) as scratch:
+    with ServerPool() as scratch:
         admin = scratch.server("mysql", Needs(settings=SETTINGS)).admin
         with admin.connect() as session:
             session.execute("SET GLOBAL sql_require_primary_key = ON, GLOBAL init_connect = ''")
@@ -75,3 +75,11 @@ def test_a_read_only_server_is_a_fault(stock):
         (fault,) = get_engine("mysql").faults(session)
         session.execute("SET GLOBAL read_only = OFF")
     assert "Set read_only = OFF" in fault
+
+
+@pytest.mark.parametrize("change", ["PARTITION BY HASH (id) PARTITIONS 2", "ROW_FORMAT = COMPRESSED"])
+def test_what_needs_a_file_for_each_table_gets_a_server_that_has_that(lab, change):
+    old, altered = "CREATE TABLE t (id int PRIMARY KEY);\nINSERT INTO t VALUES (1);\n", f"ALTER TABLE t {change};"
+    lab.suite("mysql", old, altered)
+    assert [run.result.outcome for run in lab.cells()] == ["upgraded"]
+    assert api.measure(lab.write("dump.sql", old + altered), engine="mysql", pool=lab.shared).rows == 1

@@ -11,12 +11,12 @@ from support.lab import ROOT
 from support.ownership import small_store
 
 from harness.checks import rows
-from harness.checks.comparison import compare
-from harness.checks.intent import Intent
+from harness.checks.evidence import Evidence
 from harness.checks.snapshot import snapshot
 from harness.engines import database_at
 from harness.ownership import marker
 from harness.schema.diff import diff
+from harness.suite.declarations import Intent
 
 STEPS = [
     "attribution",
@@ -227,7 +227,7 @@ def test_the_printed_sql_does_what_apply_does(ownership, ceremony, clone_of, lab
 
     with snapshot(by_hand, None) as left, snapshot(by_apply, None) as right:
         assert diff(left.catalog, right.catalog) == []
-        found = rows.check(compare(left, right, Intent(), hide_values=False), Intent())
+        found = rows.RowsCheck().run(Evidence(left, right, None, Intent()), None)
         assert [(each.code, each.table) for each in found] == [("rows.added", "sys_migration")]
 
 

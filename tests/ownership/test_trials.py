@@ -2,15 +2,13 @@
 
 from support.lab import codes
 
-from harness.run.trials import Trials, race
+from harness.trials import race
 
 
 def test_the_ceremony_survives_some_kills_and_a_race(lab, engine, monkeypatch):
     monkeypatch.setattr(race, "ROUNDS_A_STEP", 1)
-    trials = Trials(crash=True, race=True, budget=2, seed=1, jobs=1)
-    (run,) = lab.cells(
-        suite="ownership", stores=["fixture-17.4.0"], postures=["single"], engines=[engine], trials=trials
-    )
+    trials = {"crash": True, "race": True, "budget": 2, "seed": 1, "jobs": 1}
+    (run,) = lab.cells(suite="ownership", stores=["fixture-17.4.0"], postures=["single"], engines=[engine], **trials)
     assert run.result.verdict == "pass"
     assert [point.outcome for point in run.result.crash.tried] == ["recovered"] * 2
     assert run.result.race.method != "timed"

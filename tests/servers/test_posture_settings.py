@@ -8,10 +8,9 @@ from support.lab import codes
 from harness.engines.host import Charset
 from harness.engines.settings import Settings
 from harness.errors import HarnessError, InputError
-from harness.run.config import Request, load
-from harness.run.scratch import Scratch
-from harness.servers.choice import Choice
+from harness.run.server_pool import ServerPool
 from harness.servers.needs import Needs
+from harness.suite.loading import load
 
 OLD = "CREATE TABLE note (id integer, body text);\nINSERT INTO note VALUES (1, 'a'), (2, 'b'), (3, 'c');"
 ADD = "CREATE TABLE extra (id integer PRIMARY KEY);"
@@ -38,7 +37,7 @@ def name_server(lab, monkeypatch):
     def name_server(admin, **parts):
         url = admin.url.set(**parts).render_as_string(hide_password=False)
         monkeypatch.setenv(admin.engine.url_variable, url)
-        return Scratch(Choice())
+        return ServerPool()
 
     return name_server
 
@@ -105,7 +104,7 @@ def test_the_harness_reads_as_ever_under_them(lab, engine, settings):
 
 
 def test_a_server_wide_setting_gets_a_server_of_its_own():
-    with Scratch(Choice("conda")) as scratch:
+    with ServerPool("conda") as scratch:
         needs = Needs((("shared_buffers", "20480kB"), ("wal_level", "logical")))
         with scratch.server("postgres", needs).admin.connect() as session:
             assert (session.value("SHOW wal_level"), session.value("SHOW shared_buffers")) == ("logical", "20MB")
@@ -129,7 +128,7 @@ def test_a_trigger_fails_under_the_binary_log_unless_its_creators_are_trusted(la
 
 @pytest.mark.nightly
 def test_a_value_that_mysql_quietly_changes_is_refused():
-    with Scratch(Choice("conda")) as scratch, pytest.raises(InputError, match="back_log = 65535, not 99999"):
+    with ServerPool("conda") as scratch, pytest.raises(InputError, match="back_log = 65535, not 99999"):
         scratch.server("mysql", Needs((("back_log", "99999"),)))
 
 
@@ -151,7 +150,7 @@ def test_a_named_server_is_checked_and_not_changed(lab, name_server, engine, sam
 
 @pytest.mark.nightly
 def test_a_named_mysql_server_must_have_a_session_setting_itself(lab, name_server):
-    own = lab.enter_context(Scratch(Choice("conda")))
+    own = lab.enter_context(ServerPool("conda"))
     admin = own.server("mysql").admin
     with admin.connect() as session:
         session.execute("SET GLOBAL init_connect = '', GLOBAL lock_wait_timeout = 9")
@@ -215,4 +214,4 @@ def test_a_server_says_what_is_wrong_with_a_setting(lab, engine, settings, says)
 def test_the_suite_is_refused_for_a_setting_that_no_server_may_have(lab, settings, says):
     lab.suite("sqlite", OLD, ADD, more=f"[postures.tuned]\nsettings.{settings}")
     with pytest.raises(InputError, match=says):
-        load(Request(), lab.folder)
+        load({}, lab.folder)

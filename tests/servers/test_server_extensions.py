@@ -5,12 +5,11 @@ import gzip
 import pytest
 
 from harness.errors import HarnessError, InputError
-from harness.run.config import Request, load
-from harness.run.scratch import Scratch
-from harness.servers.choice import Choice
+from harness.run.server_pool import ServerPool
 from harness.servers.needs import Needs
 from harness.stores import extensions
 from harness.stores.store import load_store
+from harness.suite.loading import load
 
 TABLE = "CREATE TABLE place (id integer PRIMARY KEY);\n"
 
@@ -43,7 +42,7 @@ def test_an_extension_that_comes_with_the_server_needs_no_other(lab):
 def test_a_named_server_that_lacks_an_extension_gets_the_way_out(lab, monkeypatch):
     url = lab.shared.server("postgres").admin.url
     monkeypatch.setenv("HARNESS_POSTGRES_URL", url.render_as_string(hide_password=False))
-    with Scratch(Choice()) as scratch:
+    with ServerPool() as scratch:
         with pytest.raises(HarnessError, match=r"extension unheard_of, which the server lacks\. Install it on the"):
             scratch.server("postgres", Needs(extensions=("unheard_of",)))
         with pytest.raises(HarnessError, match=r"lacks the extension unheard_of.*HARNESS_POSTGRES_URL") as raised:
@@ -65,7 +64,7 @@ def test_a_bad_name_is_refused(lab, keys, says):
     suite = lab.suite("sqlite", TABLE, "")
     suite.write_text(f"{keys}\n{suite.read_text()}")
     with pytest.raises(InputError, match=says):
-        load(Request(), lab.folder)
+        load({}, lab.folder)
 
 
 @pytest.mark.nightly
@@ -85,7 +84,7 @@ def test_what_a_store_and_a_suite_name_is_installed(lab):
 def test_binaries_that_lack_an_extension_are_passed_over_and_the_error_names_the_way_out(lab, monkeypatch):
     monkeypatch.delenv("HARNESS_POSTGRES_URL", raising=False)
     monkeypatch.setenv("DOCKER_HOST", f"unix://{lab.folder}/no-daemon")
-    scratch = lab.enter_context(Scratch(Choice()))
+    scratch = lab.enter_context(ServerPool())
     store = store_of(lab, "CREATE EXTENSION vector;\nCREATE TABLE place (looks vector(3));\n")
     assert list(lab.catalog(scratch.restore(store, "postgres", superuser=False)).tables) == ["place"]
     with pytest.raises(HarnessError, match=r"(?s)local: its server lacks the extension unheard_of.*images = "):
@@ -95,7 +94,7 @@ def test_binaries_that_lack_an_extension_are_passed_over_and_the_error_names_the
 @pytest.mark.nightly
 def test_a_live_database_with_postgis_is_recorded_and_checked_on_a_server_that_has_it(lab, monkeypatch):
     monkeypatch.delenv("HARNESS_POSTGRES_URL", raising=False)
-    scratch = lab.enter_context(Scratch(Choice("conda")))
+    scratch = lab.enter_context(ServerPool("conda"))
     text = "CREATE EXTENSION postgis;\nCREATE TABLE place (spot geometry);\nINSERT INTO place VALUES ('POINT(1 2)');\n"
     live = scratch.restore(store_of(lab, text), "postgres", superuser=False)
     result = lab.cli("record", live.placeholders()["url"], "--out", "store", HARNESS_SERVERS="conda")

@@ -122,12 +122,12 @@ AWKWARD = {"sqlite": SQLITE, "postgres": POSTGRES, "mysql": MYSQL}
 
 
 def client_program(engine, name, version=None):
-    recipe = get_engine(engine).recipe
-    return conda.install(recipe.packages, version or recipe.default_version) / name
+    spec = get_engine(engine).server_spec
+    return conda.install(spec.packages, version or spec.default_version) / name
 
 
 def native_dump(database, *flags):
-    environment, (_, *where) = database.engine.recipe.client(database.url)
+    environment, (_, *where) = database.engine.server_spec.client(database.url)
     name = {"postgres": "pg_dump", "mysql": "mysqldump"}[database.engine_name]
     return subprocess.check_output([client_program(database.engine_name, name), *flags, *where], env=environment)
 

@@ -40,5 +40,16 @@ def judge(lab, case, engine):
     assert "hunter2" not in story
     if case.proof:
         query, rows = case.proof
-        assert lab.run(runs[-1].database, in_dialect(query, engine)) == rows
+        assert lab.run(runs[-1].upgraded.main, in_dialect(query, engine)) == rows
     return [run.result for run in runs]
+
+
+def judge_fault(lab, case, engine):
+    results = judge(lab, case, engine)
+    has_error = any(found.severity == "error" for result in results for found in result.findings)
+    assert ("fail" in {result.verdict for result in results}) == has_error
+
+
+def judge_correct(lab, case, engine):
+    """It gives no error, nor even a warning."""
+    assert {result.verdict for result in judge(lab, case, engine)} == {"pass"}

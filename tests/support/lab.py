@@ -8,13 +8,10 @@ import textwrap
 from contextlib import ExitStack, closing
 from pathlib import Path
 
+from harness import api
 from harness.engines import get_engine
-from harness.engines.host import Charset, Host
+from harness.engines.host import Charset
 from harness.engines.settings import Settings
-from harness.run.bench import Bench
-from harness.run.cell import CellRun
-from harness.run.config import Request, load
-from harness.servers.choice import Choice
 from support import migrate
 
 ENGINES = ("sqlite", "postgres", "mysql", "libsql")
@@ -38,18 +35,9 @@ def in_dialect(sql, engine):
 
 
 class Lab(ExitStack):
-    def __init__(self, shared, folder, monkeypatch):
+    def __init__(self, pool, folder):
         super().__init__()
-        self.shared, self.folder = shared, folder
-        new_name = Host.new_name
-
-        def recorded(host, keep):
-            name = new_name(host, keep)
-            if hasattr(host, "admin"):
-                self.callback(host.drop, host.admin.named(name))
-            return name
-
-        monkeypatch.setattr(Host, "new_name", recorded)
+        self.shared, self.folder = self.enter_context(pool.share()), folder
 
     def write(self, name, text):
         path = self.folder / name
@@ -92,14 +80,14 @@ class Lab(ExitStack):
         head = f'stores = "old.sql"\nengines = ["{engine}"]\n[subject]\npreload = {preload}\n'
         return self.write("upgrade-harness.toml", head + steps + in_dialect(more, "sqlite"))
 
-    def cells(self, **request):
-        """Run the suite in this process. Returns each cell's run, with its database."""
-        matrix = load(Request(**request), self.folder)
-        bench = self.enter_context(Bench(matrix, Choice()))
-        bench.server, bench.host = self.shared.server, self.shared.host
-        runs = [CellRun(bench, cell) for cell in matrix.cells]
-        for run in runs:
-            run.run()
+    def open_run(self, **options):
+        return self.enter_context(api.Run(options, folder=self.folder, pool=self.shared))
+
+    def cells(self, **options):
+        """Run the suite in this process. Returns each cell's run, with its `result` and its `upgraded` databases."""
+        whole = self.open_run(**options)
+        runs = [whole.cell(cell) for cell in whole.cells]
+        assert all(run.result for run in runs)
         return runs
 
     def environment(self, *engines, **more):
@@ -109,7 +97,7 @@ class Lab(ExitStack):
         urls = {
             f"HARNESS_{engine.upper()}_URL": self.shared.host(engine).admin.placeholders()["url"]
             for engine in engines
-            if get_engine(engine).recipe
+            if get_engine(engine).server_spec
         }
         inherited = {name: value for name, value in os.environ.items() if not name.startswith(("HARNESS_", "PYTEST_"))}
         return inherited | urls | {"TMPDIR": str(temp), "HARNESS_SERVERS": "url"} | more

@@ -1,16 +1,16 @@
 """Run `record` in this process, on the lab's servers."""
 
 import json
-from unittest.mock import patch
+from types import SimpleNamespace
 
 import pytest
-from click.testing import CliRunner
 
-from harness.cli import cli
+from harness import api
+from harness.cli.record import describe
+from harness.cli.record import record as command
 from harness.engines import Database
 from harness.engines.host import Charset
 from harness.engines.settings import Settings
-from harness.run.scratch import Scratch
 from harness.stores.store import load_store
 
 SERVERS_NIGHTLY = ["sqlite", *(pytest.param(engine, marks=pytest.mark.nightly) for engine in ("postgres", "mysql"))]
@@ -25,13 +25,12 @@ def built(lab, engine, sql):
 
 
 def record(lab, source, *flags, out="store"):
+    """Flags are read by the command, and the work is the library's. Gives what the command would print."""
     source = source.placeholders()["url"] if isinstance(source, Database) else source
-    server = Scratch.server
-    with patch.object(Scratch, "server", lambda _, *asked: server(lab.shared, *asked)):
-        words = ["record", source, *flags, "--out", lab.folder / out]
-        result = CliRunner().invoke(cli, list(map(str, words)), catch_exceptions=False)
-    assert result.exit_code == 0, result.output
-    return result
+    options = command.make_context("record", list(map(str, [source, *flags, "--out", lab.folder / out]))).params
+    recording = api.record(**options | {"servers": None}, pool=lab.shared)
+    warnings = "".join(f"Warning: {warning}\n" for warning in recording.warnings)
+    return SimpleNamespace(stdout=describe(recording), stderr=warnings, output=warnings + describe(recording))
 
 
 def restored(lab, engine, name="store"):

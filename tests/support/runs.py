@@ -19,6 +19,7 @@ from harness.results import (
     status_of,
     verdict_of,
 )
+from harness.trials.released import with_sections
 
 LOST = Finding("rows.lost", "error", "orders", "2 rows lost: id=7, id=9")
 TRIALS = {
@@ -58,7 +59,7 @@ def unavailable(store="v1", posture="single", engine="mysql"):
 
 def run(*cells, **changes):
     stores = {each.store: "Recorded from the release." for each in cells}
-    made = replace(Measurement(1, cells, "0.1.0", "org", stores, subject_version="shop 2.0"), **changes)
+    made = with_sections(replace(Measurement(1, cells, "0.1.0", "org", stores, subject_version="shop 2.0"), **changes))
     return replace(made, exit_status=status_of(made))
 
 

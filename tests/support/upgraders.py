@@ -5,7 +5,6 @@ import textwrap
 from pathlib import Path
 
 from harness.engines import get_engine
-from harness.run.trials import Trials
 from support import migrate
 from support.lab import in_dialect
 
@@ -56,7 +55,7 @@ def write_suite(lab, engine, old, body, more=""):
 
 def tried(lab, subject=None, **trials):
     """The one cell's result. Its points run one at a time unless `jobs` says otherwise."""
-    (run,) = lab.cells(subject=subject or {}, trials=Trials(**{"jobs": 1} | trials))
+    (run,) = lab.cells(**(subject or {}), **{"jobs": 1} | trials)
     return run.result
 
 

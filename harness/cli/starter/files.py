@@ -9,12 +9,12 @@ from pathlib import Path
 
 import jinja2
 
-from harness.cli.starter.projects import SCRIPT, Project, has_table
+from harness.cli.starter.projects import SCRIPT, Project
 from harness.errors import InputError
 from harness.report.files import write_whole
-from harness.run.config import SUITE_FILE
-from harness.suite.model import Suite
-from harness.validation import validate
+from harness.suite.loading import SUITE_FILE
+from harness.suite.model import with_added_keys
+from harness.validation import has_tool_table, validate
 
 _HERE = Path(__file__).parent
 _SAMPLE = "sample-store.sql"
@@ -73,13 +73,13 @@ class Starter:
         )
         if text != text.encode(errors="replace").decode():
             raise InputError("A suite file is UTF-8, and a path or a command for this one is not. Rename it.")
-        validate(Suite, tomllib.loads(text), "The command line")
+        validate(with_added_keys(), tomllib.loads(text), "The command line")
         return text
 
 
 def write(files: dict[str, str], root: Path, force: bool) -> None:
     """Nothing is written unless all may be."""
-    if not force and has_table(root / "pyproject.toml", "upgrade-harness"):
+    if not force and has_tool_table(root / "pyproject.toml", "upgrade-harness"):
         raise InputError(f"pyproject.toml has a suite, and {SUITE_FILE} would be read in its place. --force allows it.")
     for name, text in files.items():
         path = root / name

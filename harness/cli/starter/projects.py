@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.errors import InputError
-from harness.validation import MAX_BYTES, encoding_of, read_toml
+from harness.validation import has_tool_table, read_text
 
 SCRIPT = "on_database.py"
 
@@ -34,18 +33,8 @@ def find_projects(root: Path) -> list[Project]:
     return [project for project in noticed if project]
 
 
-def has_table(pyproject: Path, tool: str) -> bool:
-    try:
-        tools = read_toml(pyproject).get("tool") if tool in _text(pyproject) else None
-    except InputError:
-        if f"[tool.{tool}" in _text(pyproject):  # any other broken file is no business of ours
-            raise
-        return False
-    return isinstance(tools, dict) and tool in tools
-
-
 def _django(root: Path, folder: Path, run: str) -> Project | None:
-    if "django" not in _text(root / folder / "manage.py").lower():
+    if "django" not in read_text(root / folder / "manage.py").lower():
         return None
     manage = _word(folder / "manage.py")
     return Project(
@@ -59,16 +48,16 @@ def _django(root: Path, folder: Path, run: str) -> Project | None:
 
 def _alembic(root: Path, folder: Path, run: str) -> Project | None:
     ini, pyproject = folder / "alembic.ini", folder / "pyproject.toml"
-    sign = ini if _text(root / ini) else pyproject if has_table(root / pyproject, "alembic") else None
-    if sign is None:
+    sign = ini if read_text(root / ini) else pyproject
+    if sign == pyproject and not has_tool_table(root / pyproject, "alembic"):
         return None
     scripts = _script_location(root / ini)
-    if not scripts and "current_app" in _text(root / folder / "env.py"):
+    if not scripts and "current_app" in read_text(root / folder / "env.py"):
         above = "" if folder.parent == Path() else f" cd {_word(folder.parent)} then"
         upgrade = f"{run}{above} flask db upgrade --directory {_word(Path(folder.name))}"
         return Project("Flask-Migrate", ini, f"{upgrade} heads", f"{upgrade} REVISION then SEED.py")
     # Its paths start from the folder that alembic is run in, which is not always its own.
-    if folder != Path() and scripts and not _text(root / folder / scripts / "env.py") and "%" not in scripts:
+    if folder != Path() and scripts and not read_text(root / folder / scripts / "env.py") and "%" not in scripts:
         alembic, create_all = f"{run} alembic -c {_word(ini)}", f"{run} create-all {_word(ini)}"
     else:
         there = run if folder == Path() else f"{run} cd {_word(folder)} then"
@@ -79,7 +68,7 @@ def _alembic(root: Path, folder: Path, run: str) -> Project | None:
 def _script_location(ini: Path) -> str:
     parser = configparser.ConfigParser(interpolation=None, strict=False)
     try:
-        parser.read_string(_text(ini))
+        parser.read_string(read_text(ini))
     except configparser.Error:
         return ""  # Alembic will say what is wrong with it
     return parser.get("alembic", "script_location", fallback="")
@@ -104,14 +93,6 @@ def _source_folders(folder: Path) -> list[str]:
     _, names, files = next(os.walk(folder), ("", [], []))  # nothing, for one that cannot be read
     is_source = "pyvenv.cfg" not in files
     return sorted(name for name in names if is_source and not name.startswith(".") and name not in _NOT_SOURCE)
-
-
-def _text(path: Path) -> str:
-    try:
-        raw = path.read_bytes() if path.is_file() and path.stat().st_size <= MAX_BYTES else b""
-    except (OSError, ValueError):
-        return ""
-    return "\n".join(raw.decode(encoding_of(raw), "replace").splitlines())
 
 
 def _word(path: Path) -> str:

@@ -16,7 +16,7 @@ from harness.engines.database import Database
 from harness.engines.host import Host
 from harness.engines.libsql import Libsql
 from harness.engines.libsql.host import CLAIM, RemoteHost, is_claimed
-from harness.engines.recipe import Recipe
+from harness.engines.server_spec import ServerSpec
 from harness.engines.session import DatabaseError, Row, Session
 from harness.engines.sqlite.exact import each_column_as
 from harness.schema import Catalog
@@ -32,10 +32,10 @@ _NO_WEBSOCKET = (
     "Turso's cloud answers so, and is not supported."
 )
 
-_log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
-class SqldRecipe(Recipe):
+class SqldServerSpec(ServerSpec):
     default_version = "latest"
     image = "ghcr.io/tursodatabase/libsql-server"
 
@@ -92,7 +92,7 @@ class RemoteLibsql(Libsql):
     schemes = ("libsql", "http", "https", "ws", "wss")
     driver = ""
     url_variable = "HARNESS_LIBSQL_URL"
-    recipe = SqldRecipe()
+    server_spec = SqldServerSpec()
     default_port = 8080
     transactional_ddl = has_sessions = False
 
@@ -116,7 +116,7 @@ class RemoteLibsql(Libsql):
         for row in _in_pages(session, each_column_as(template, session, sql)):
             yield tuple(infinities.get(value, value) for value in row)
 
-    held = Engine.held  # type: ignore[assignment]
+    open_dumper = Engine.open_dumper  # type: ignore[assignment]
 
     def host(self, run_id: str, folder: Path, admin: URL | None, password: str) -> Host:
         assert admin is not None
@@ -156,7 +156,7 @@ def _in_pages(session: Session, query: str) -> Iterator[Row]:
                 raise DatabaseError(
                     f"One row is larger than {session.database.label} will send. Raise sqld's --max-response-size."
                 ) from None
-            _log.debug("A page of %d rows is too large for the server.", size)
+            logger.debug("A page of %d rows is too large for the server.", size)
             size //= 2
             continue
         yield from page

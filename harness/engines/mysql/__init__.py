@@ -8,7 +8,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from harness.engines.base import Counter, Engine
+from harness.engines.base import Engine, IdCounter
 from harness.engines.database import Database
 from harness.engines.dumping import Dumper, Programs
 from harness.engines.host import Host
@@ -17,7 +17,7 @@ from harness.engines.matching import Matcher
 from harness.engines.mysql import catalog, dump, faults, restore
 from harness.engines.mysql.host import MysqlHost
 from harness.engines.mysql.marks import MARKS
-from harness.engines.mysql.server import MysqlRecipe
+from harness.engines.mysql.server import MysqlServerSpec
 from harness.engines.script import Script
 from harness.engines.session import ConstraintError, DatabaseError, Json, Row, Session
 from harness.schema import Catalog, Column
@@ -43,7 +43,7 @@ class Mysql(Engine):
     dump_name = "mysql.sql"
     lexicon = restore.LEXICON
     marks = MARKS
-    recipe = MysqlRecipe()
+    server_spec = MysqlServerSpec()
     default_port = 3306
     transactional_ddl = False
 
@@ -68,13 +68,13 @@ class Mysql(Engine):
     def catalog(self, session: Session) -> Catalog:
         return catalog.read(session)
 
-    def counters(self, session: Session, catalog: Catalog) -> list[Counter]:
+    def counters(self, session: Session, catalog: Catalog) -> list[IdCounter]:
         columns = [(t, c) for t in catalog.tables.values() for c in t.columns if c.identity]
         following: dict[str, int] = dict(session.rows(_NEXT_IDS)) if columns else {}
         found = []
         for table, column in columns:
             furthest = session.value(f"SELECT max({self.quote(column.name)}) FROM {table.source}")
-            found.append(Counter(table.name, column.name, following.get(table.name) or 1, furthest))
+            found.append(IdCounter(table.name, column.name, following.get(table.name) or 1, furthest))
         return found
 
     def stream(self, session: Session, sql: str) -> Iterator[Row]:
@@ -88,8 +88,8 @@ class Mysql(Engine):
     def restore(self, database: Database, script: Script) -> None:
         restore.restore(database, database, script)
 
-    def held(self, database: Database, programs: Programs) -> AbstractContextManager[Dumper]:
-        return dump.held(database)
+    def open_dumper(self, database: Database, programs: Programs) -> AbstractContextManager[Dumper]:
+        return dump.open_dumper(database)
 
     def host(self, run_id: str, folder: Path, admin: URL | None, password: str) -> Host:
         assert admin is not None

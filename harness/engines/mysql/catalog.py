@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from harness.engines.bulk import by_first, group, present
 from harness.engines.session import Row, Session
-from harness.schema import Catalog, Check, Column, Definition, Expression, ForeignKey, Index, KeyPart, Table
+from harness.schema import Catalog, CheckConstraint, Column, Definition, Expression, ForeignKey, Index, KeyPart, Table
 
 logger = logging.getLogger(__name__)
 
@@ -82,7 +82,7 @@ def read(session: Session) -> Catalog:
             indexes=_without_leftovers(list(_indexes(indexes[name])), foreign_keys),
             foreign_keys=foreign_keys,
             checks=tuple(
-                Check(check, _expression(clauses[check]), present(not_enforced=enforced == "NO"))
+                CheckConstraint(check, _expression(clauses[check]), present(not_enforced=enforced == "NO"))
                 for check, enforced in checks[name]
             ),
             options=present(

@@ -31,7 +31,7 @@ _VIEW_USES = """
 
 
 @contextmanager
-def held(database: Database) -> Iterator[Dumper]:
+def open_dumper(database: Database) -> Iterator[Dumper]:
     with _connected(database) as session:
         session.execute(
             f"SET lock_wait_timeout = {LOCK_SECONDS}, wait_timeout = 86400, max_execution_time = 0,"

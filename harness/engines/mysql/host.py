@@ -20,7 +20,7 @@ from harness.engines.mysql.wire import MysqlConversation
 from harness.engines.script import Script
 from harness.engines.session import DatabaseError, Session
 from harness.engines.settings import Settings
-from harness.engines.tap.watcher import Point, Tapped, Watcher
+from harness.engines.tap.watcher import Tapped, Watcher
 from harness.errors import HarnessError
 
 logger = logging.getLogger(__name__)
@@ -88,7 +88,7 @@ class MysqlHost(ServerHost):
     def tapped(self, login: Database, watcher: Watcher, folder: Path) -> Iterator[Tapped]:
         with super().tapped(login, watcher, folder) as tapped:
             yield tapped
-        if isinstance(watcher.stop, Point):  # the server hangs up on a session before it frees its locks
+        if watcher.is_stopped:  # the server hangs up on a session before it frees its locks
             deadline = time.monotonic() + _SECONDS_TO_LET_GO
             with self.admin.connect() as session:
                 while _subjects_sessions(session, login) and time.monotonic() < deadline:

@@ -2,7 +2,7 @@
 
 import logging
 
-from harness.engines.mysql.qualifiers import Token, tokens_of
+from harness.engines.mysql.qualifiers import Lexeme, tokens_of
 from harness.engines.session import DatabaseError, Session
 
 logger = logging.getLogger(__name__)
@@ -38,7 +38,7 @@ def with_definer(text: str, definer: str, session: Session) -> str | None:
     return f"{head} {'/*!50003 ' if is_in_versioned_comment else ''}{text[rest[0].start :]}"
 
 
-def _own_name(tokens: list[Token], session: Session) -> tuple[str, list[Token]]:
+def _own_name(tokens: list[Lexeme], session: Session) -> tuple[str, list[Lexeme]]:
     """The name at the start, and the tokens after it. Nothing, if it is in another database."""
     if len(tokens) > 2 and tokens[1].word == ".":
         if tokens[0].name != session.database.name:

@@ -27,7 +27,7 @@ _BEFORE_ANOTHER_UPDATE = {"KEY", "ON", "FOR", "BEFORE", "AFTER"}
 
 
 @dataclass(frozen=True, slots=True)
-class Token:
+class Lexeme:
     word: str  # a bare word in upper case, or a sign; else empty
     name: str  # what it names, if it can be a name
     start: int
@@ -40,7 +40,7 @@ class _Parentheses:
     lists_tables: bool = False
 
 
-def tokens_of(text: str) -> list[Token]:
+def tokens_of(text: str) -> list[Lexeme]:
     tokens = []
     for found in _TOKEN.finditer(text):
         written, word, name = found[0], "", ""
@@ -52,7 +52,7 @@ def tokens_of(text: str) -> list[Token]:
             word, name = written.upper(), written
         elif found.lastgroup == "sign":
             word = written
-        tokens.append(Token(word, name, found.start(), found.end()))
+        tokens.append(Lexeme(word, name, found.start(), found.end()))
     return tokens
 
 
@@ -90,11 +90,11 @@ def requalified(text: str, database: str, replacement: str) -> str:
     return "".join(pieces) + text[end:]
 
 
-def _word_at(tokens: Sequence[Token], position: int) -> str:
+def _word_at(tokens: Sequence[Lexeme], position: int) -> str:
     return tokens[position].word if 0 <= position < len(tokens) else ""
 
 
-def _qualifies(tokens: Sequence[Token], position: int) -> bool:
+def _qualifies(tokens: Sequence[Lexeme], position: int) -> bool:
     """Whether the token is the first part of a dotted name."""
     if _word_at(tokens, position - 1) == "." or _word_at(tokens, position + 1) != "." or position + 2 >= len(tokens):
         return False
@@ -102,7 +102,7 @@ def _qualifies(tokens: Sequence[Token], position: int) -> bool:
     return bool(name and following.name) and not tokens[position].word.isdigit()
 
 
-def _object_positions(tokens: Sequence[Token]) -> Iterator[int]:
+def _object_positions(tokens: Sequence[Lexeme]) -> Iterator[int]:
     """Where the name of a table, view or routine starts, as opposed to a column's."""
     nesting, expects_object = [_Parentheses()], False
     creates_table = "TABLE" in (_word_at(tokens, 1), _word_at(tokens, 2))

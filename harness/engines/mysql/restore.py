@@ -68,10 +68,10 @@ LEXICON = Lexicon(
 def restore(login: Database, admin: Database, script: Script) -> None:
     """The dump's text runs as `login`. `admin` is the same database, for what we do on the dump's behalf."""
     with login.connect() as session:
-        _Restore(session, admin, script).run()
+        _MysqlRestore(session, admin, script).run()
 
 
-class _Restore:
+class _MysqlRestore:
     def __init__(self, session: Session, admin: Database, script: Script) -> None:
         self.session, self.admin, self.script = session, admin, script
         self.shown_database = ""  # the dump's own, where no USE gives it

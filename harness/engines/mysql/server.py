@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from harness.engines.mysql.settings import INIT_CONNECT, MysqlSettingRules
-from harness.engines.recipe import Command, LocalRecipe
+from harness.engines.server_spec import Command, LocalServerSpec
+from harness.engines.settings import SettingPairs
 
 if TYPE_CHECKING:
     from sqlalchemy import URL
@@ -40,9 +41,12 @@ _FLAGS = [
     "--max-connections=4000",
     f"--init-connect={INIT_CONNECT}",
 ]
+_NEEDS_ITS_OWN_FILE = re.compile(
+    r"shared tablespace|innodb_file_per_table|file.per.table|system tablespace|doesn't have this option", re.I
+)
 
 
-class MysqlRecipe(LocalRecipe):
+class MysqlServerSpec(LocalServerSpec):
     default_version = "8.4"
     oldest_major = 8
     program = "mysqld"
@@ -53,6 +57,10 @@ class MysqlRecipe(LocalRecipe):
     stop_at_once = signal.SIGKILL
     stop_cleanly = signal.SIGTERM
     is_blank_until_served = True
+
+    def settings_lacked(self, error: str) -> SettingPairs:
+        """With a file for each table, an upgrade takes nearly three times as long. Few need one."""
+        return (("innodb_file_per_table", "ON"),) if _NEEDS_ITS_OWN_FILE.search(error) else ()
 
     def version_in(self, banner: str) -> str | None:
         found = re.search(r"Ver ([\d.]+)", banner)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from harness.engines.mysql.qualifiers import Token, tokens_of
+from harness.engines.mysql.qualifiers import Lexeme, tokens_of
 
 
 def without_tablespaces(definition: str) -> str:
@@ -20,7 +20,7 @@ def without_tablespaces(definition: str) -> str:
     return definition
 
 
-def _options(tokens: Sequence[Token]) -> Iterator[Token]:
+def _options(tokens: Sequence[Lexeme]) -> Iterator[Lexeme]:
     """From the parenthesis that ends the columns, up to any query."""
     depth, has_started = 0, False
     for token in tokens:

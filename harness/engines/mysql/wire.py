@@ -37,7 +37,7 @@ class MysqlConversation(Conversation):
         self._command, self._request = 0, Request("", None)
         self._prepared: dict[bytes, str] = {}
         self._is_mid_request = True  # the client is logging in, or sending a file
-        self._held = b""
+        self._held = self._last_packet = b""
 
     def upstream(self) -> None:
         number, response = _read(self.client)
@@ -76,7 +76,12 @@ class MysqlConversation(Conversation):
                 continue
             in_transaction = False
             if self._command in (_QUERY, _EXECUTE):
-                in_transaction = self._ran(self._request, list(self._results(first)))
+                results = list(self._results(first))
+                in_transaction = self._ran(self._request, results)
+                if results[-1].status is None:
+                    self.refused(self._request, _error_in(self._last_packet), len(results) - 1)
+            elif self._command == _PREPARE and first[:1] == _ERROR:
+                self.refused(self._request, _error_in(first))
             elif self._command == _CHANGE_USER:
                 self._log_in(first)
             elif self._command == _PREPARE and first[:1] == _OK:
@@ -91,7 +96,7 @@ class MysqlConversation(Conversation):
         """The client gets each packet only when we ask for another, so the last of an answer can be kept back."""
         self._release()
         number, payload = _read(self.server)
-        self._held = _packets(number, payload)
+        self._held, self._last_packet = _packets(number, payload), payload
         return payload
 
     def _release(self) -> None:
@@ -101,7 +106,10 @@ class MysqlConversation(Conversation):
     def _log_in(self, answer: bytes) -> None:
         while answer[:1] not in (_OK, _ERROR):
             answer = self._next()
-        self.is_in |= answer[:1] == _OK
+        if answer[:1] == _OK:
+            self.is_in = True
+        else:
+            self.watcher.refused("", _error_in(answer))
         self._is_mid_request = False
 
     def _results(self, packet: bytes) -> Iterator[_Result]:
@@ -203,3 +211,8 @@ def _ok(packet: bytes) -> _Result:
     affected, end = _length(packet, 1)
     _, end = _length(packet, end)
     return _Result(int.from_bytes(packet[end : end + 2], "little"), affected)
+
+
+def _error_in(packet: bytes) -> str:
+    """Its message follows its number and, with a # before it, its SQL state."""
+    return packet[9 if packet[3:4] == b"#" else 3 :].decode(errors="replace")

@@ -8,7 +8,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from harness.engines.base import Counter, Engine
+from harness.engines.base import Engine, IdCounter
 from harness.engines.bulk import by_first
 from harness.engines.database import Database
 from harness.engines.dumping import Dumper, Programs
@@ -19,7 +19,7 @@ from harness.engines.postgres.copy import Copy
 from harness.engines.postgres.host import PostgresHost
 from harness.engines.postgres.marks import MARKS
 from harness.engines.postgres.matching import PostgresMatcher
-from harness.engines.postgres.server import PostgresRecipe
+from harness.engines.postgres.server import PostgresServerSpec
 from harness.engines.script import Script
 from harness.engines.session import DatabaseError, Row, Session
 from harness.schema import Catalog
@@ -39,7 +39,7 @@ class Postgres(Engine):
     dump_name = "postgres.sql"
     lexicon = restore.LEXICON
     marks = MARKS
-    recipe = PostgresRecipe()
+    server_spec = PostgresServerSpec()
     default_port = 5432
     default_database = "postgres"
     clones_while_open = False
@@ -67,7 +67,7 @@ class Postgres(Engine):
     def catalog(self, session: Session) -> Catalog:
         return catalog.read(session)
 
-    def counters(self, session: Session, catalog: Catalog) -> list[Counter]:
+    def counters(self, session: Session, catalog: Catalog) -> list[IdCounter]:
         sequences = catalog.of_kind("sequence")
         users = by_first(session.rows(queries.SEQUENCE_USERS)) if sequences else {}
         found = []
@@ -78,9 +78,11 @@ class Postgres(Engine):
             feeds = users.get(sequence.source, [])
             for table, source, column in feeds:
                 extreme = f"{'max' if step > 0 else 'min'}({self.quote(column)})"
-                found.append(Counter(table, column, following, session.value(f"SELECT {extreme} FROM {source}"), step))
+                found.append(
+                    IdCounter(table, column, following, session.value(f"SELECT {extreme} FROM {source}"), step)
+                )
             if not feeds:
-                found.append(Counter(sequence.table or sequence.name, sequence.name, following, None, step))
+                found.append(IdCounter(sequence.table or sequence.name, sequence.name, following, None, step))
         return found
 
     def stream(self, session: Session, sql: str) -> Iterator[Row]:
@@ -93,8 +95,8 @@ class Postgres(Engine):
     def restore(self, database: Database, script: Script) -> None:
         restore.restore(database, database, script)
 
-    def held(self, database: Database, programs: Programs) -> AbstractContextManager[Dumper]:
-        return dump.held(database, programs)
+    def open_dumper(self, database: Database, programs: Programs) -> AbstractContextManager[Dumper]:
+        return dump.open_dumper(database, programs)
 
     def host(self, run_id: str, folder: Path, admin: URL | None, password: str) -> Host:
         assert admin is not None

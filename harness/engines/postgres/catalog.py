@@ -9,7 +9,7 @@ from typing import Any
 from harness.engines.bulk import by_first, group, present
 from harness.engines.postgres import queries
 from harness.engines.session import Row, Session
-from harness.schema import Catalog, Check, Column, Definition, Expression, ForeignKey, Index, KeyPart, Table
+from harness.schema import Catalog, CheckConstraint, Column, Definition, Expression, ForeignKey, Index, KeyPart, Table
 
 _TYPE_MODIFIER = re.compile(r"\([\d,]+\)")
 _NUMBERS = ("smallint", "integer", "bigint", "numeric", "real", "double precision")
@@ -109,9 +109,9 @@ def _part(column: str | None, text: str, order: int, operators: str | None, coll
     return KeyPart(expression, tuple(filter(None, modifiers)))
 
 
-def _check(row: Row) -> Check:
+def _check(row: Row) -> CheckConstraint:
     name, validated, text, *_, local, _ = row
-    return Check(name, Expression(text, "postgres"), present(not_valid=not validated, no_inherit=local))
+    return CheckConstraint(name, Expression(text, "postgres"), present(not_valid=not validated, no_inherit=local))
 
 
 def _foreign_key(row: Row, names: dict[int, str]) -> ForeignKey:

@@ -16,7 +16,7 @@ from harness.engines.postgres.copy import Copy
 from harness.engines.postgres.dumped_grants import without_owner
 from harness.engines.postgres.queries import SEQUENCE_USERS
 from harness.engines.postgres.restore import HEADER, LEXICON
-from harness.engines.postgres.server import PostgresRecipe
+from harness.engines.postgres.server import PostgresServerSpec
 from harness.engines.session import DatabaseError, Row, Session
 from harness.errors import InputError
 from harness.schema import Definition, Table
@@ -35,11 +35,11 @@ _NO_TIME_LIMITS = """
 
 
 @contextmanager
-def held(database: Database, programs: Programs) -> Iterator[Dumper]:
+def open_dumper(database: Database, programs: Programs) -> Iterator[Dumper]:
     with database.connect(read_only=True) as session:
-        if (major := session.connection.info.server_version // 10000) < PostgresRecipe.oldest_major:
+        if (major := session.connection.info.server_version // 10000) < PostgresServerSpec.oldest_major:
             raise InputError(
-                f"{database.label} is PostgreSQL {major}, and the harness reads {PostgresRecipe.oldest_major} and "
+                f"{database.label} is PostgreSQL {major}, and the harness reads {PostgresServerSpec.oldest_major} and "
                 "later. Make a dump with pg_dump, and record that."
             )
         pg_dump = str(programs("pg_dump", major))

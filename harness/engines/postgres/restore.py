@@ -109,10 +109,10 @@ def restore(
 ) -> None:
     """The dump's text runs as `login`. `admin` is the same database, for what we do on the dump's behalf."""
     with login.connect() as session, admin.connect() as admin_session:
-        _Restore(session, admin_session, script, is_our_server, superuser).run()
+        _PostgresRestore(session, admin_session, script, is_our_server, superuser).run()
 
 
-class _Restore:
+class _PostgresRestore:
     def __init__(self, session: Session, admin: Session, script: Script, is_our_server: bool, superuser: bool) -> None:
         self.session, self.admin, self.script, self.superuser = session, admin, script, superuser
         self.privileged = Privileged(admin, session, script, is_trusted=is_our_server or superuser)
@@ -248,9 +248,9 @@ class _Restore:
         available = self.admin.values("SELECT name FROM pg_available_extensions")
         if name and name not in available and statement.is_terminated:
             raise HarnessError(
-                f"{self.script.name}, line {statement.line}: the server lacks the extension {name}. List it under "
-                "`extensions` in the suite if conda-forge has it, name a container image that has it under `images`, "
-                "or set HARNESS_POSTGRES_URL to a server that has it."
+                f"{self.script.name}, line {statement.line}: the server lacks the extension {name}. The harness "
+                "installs those that conda-forge has, unless HARNESS_POSTGRES_URL is set. For another, name a "
+                "container image that has it under `images` in the suite, or set that variable to a server that has it."
             )
         # Some dumps leave out the schema that holds only extensions.
         if schema := after(options, "SCHEMA"):

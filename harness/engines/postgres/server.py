@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from harness.engines.postgres.settings import PostgresSettingRules
-from harness.engines.recipe import Command, LocalRecipe
+from harness.engines.server_spec import Command, LocalServerSpec
 from harness.engines.session import Session
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ _EXTENSIONS_BY_PACKAGE = {
 }
 
 
-class PostgresRecipe(LocalRecipe):
+class PostgresServerSpec(LocalServerSpec):
     default_version = "17"
     oldest_major = 14
     program = "postgres"

@@ -16,6 +16,7 @@ _QUIET = (
     *("BEGIN", "START", "SAVEPOINT", "RELEASE", "SET", "RESET", "DISCARD", "PREPARE", "DEALLOCATE", "LOCK"),
     *("DECLARE", "MOVE", "CLOSE", "LISTEN", "UNLISTEN", "NOTIFY", "ANALYZE", "VACUUM", "CHECKPOINT", "LOAD"),
 )
+_AFTER_AN_EARLIER_ERROR = "25P02"
 _FAILED = "failed"  # stands where a statement's tag would
 
 
@@ -29,6 +30,7 @@ class PostgresConversation(Conversation):
         self._executing: deque[Request] = deque()
         self._last_answer = 0.0
         self._has_failed = False
+        self._last_parsed = ""
 
     def upstream(self) -> None:
         self._start_up()
@@ -40,7 +42,7 @@ class PostgresConversation(Conversation):
                 self.await_answer()
             if kind == b"P":
                 name, text, _ = body.split(b"\0", 2)
-                prepared[name] = _decoded(text)
+                prepared[name] = self._last_parsed = _decoded(text)
             elif kind == b"B":
                 portal, name, _ = body.split(b"\0", 2)
                 portals[portal] = prepared.get(name, "")
@@ -73,6 +75,8 @@ class PostgresConversation(Conversation):
     def downstream(self) -> None:
         while True:
             kind, body = _read(self.server)
+            if kind == b"E":
+                self._note_error({field[:1]: _decoded(field[1:]) for field in body.split(b"\0")})
             if kind in b"CEIs":
                 self._completed({b"C": _decoded(body[:-1]), b"E": _FAILED, b"I": "", b"s": "SELECT"}[kind])
             elif kind == b"G" and not self._query:  # the server ignored the Sync, and awaits another after the rows
@@ -80,6 +84,17 @@ class PostgresConversation(Conversation):
             elif kind == b"Z":
                 self._ready(in_transaction=body != b"I")
             self.client.write(_message(kind, body))
+
+    def _note_error(self, fields: dict[bytes, str]) -> None:
+        if fields.get(b"C") == _AFTER_AN_EARLIER_ERROR:
+            return
+        request = self._executing[0] if self._executing else Request(self._last_parsed, None)
+        statement = 0
+        if self._query:
+            request, statement = self._query, len(self._tags)
+            if fields.get(b"P", "").isdecimal():  # a syntax error comes before any statement has run
+                statement = sum(end < int(fields[b"P"]) for end in statements.ends(request.text, self.dialect))
+        self.refused(request, fields.get(b"M", ""), statement)
 
     def _completed(self, tag: str) -> None:
         self._has_failed |= tag == _FAILED

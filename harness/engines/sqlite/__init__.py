@@ -9,7 +9,7 @@ from operator import methodcaller
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from harness.engines.base import Counter, Engine
+from harness.engines.base import Engine, IdCounter
 from harness.engines.database import Database
 from harness.engines.dumping import Dumper, Programs
 from harness.engines.host import Host, is_scratch_name
@@ -66,7 +66,7 @@ class Sqlite(Engine):
     def catalog(self, session: Session) -> Catalog:
         return catalog.read(session)
 
-    def counters(self, session: Session, catalog: Catalog) -> list[Counter]:
+    def counters(self, session: Session, catalog: Catalog) -> list[IdCounter]:
         columns = [(t, c) for t in catalog.tables.values() for c in t.columns if c.identity]
         remembering = any(column.identity == "autoincrement" for _, column in columns)
         marks: dict[str, object] = dict(session.rows("SELECT name, seq FROM sqlite_sequence")) if remembering else {}
@@ -76,7 +76,7 @@ class Sqlite(Engine):
             remembers = column.identity == "autoincrement"
             mark = marks.get(table.name) if remembers else None
             following = max(furthest or 0, mark if isinstance(mark, int) else 0) + 1
-            found.append(Counter(table.name, column.name, following, furthest, remembers=remembers))
+            found.append(IdCounter(table.name, column.name, following, furthest, remembers=remembers))
         return found
 
     def stream(self, session: Session, sql: str) -> Iterator[Row]:
@@ -90,7 +90,7 @@ class Sqlite(Engine):
         restore.restore(database, script)
 
     @contextmanager
-    def held(self, database: Database, programs: Programs) -> Iterator[Dumper]:
+    def open_dumper(self, database: Database, programs: Programs) -> Iterator[Dumper]:
         with database.connect(read_only=True) as session, session.transaction():
             yield SqliteDumper(session)
 

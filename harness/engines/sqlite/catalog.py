@@ -10,7 +10,7 @@ from typing import Any
 from harness.engines.bulk import by_first, group
 from harness.engines.session import DatabaseError, Row, Session
 from harness.engines.sqlite import ddl
-from harness.schema import Catalog, Check, Column, Definition, Expression, ForeignKey, Index, KeyPart, Table
+from harness.schema import Catalog, CheckConstraint, Column, Definition, Expression, ForeignKey, Index, KeyPart, Table
 from harness.schema.limits import check_size
 from harness.schema.tokens import UnreadableError, tokenize
 
@@ -32,7 +32,7 @@ _GENERATION = {2: "virtual", 3: "stored"}
 _NOT_TEXT = ("NULL", "TRUE", "FALSE", "CURRENT_TIME", "CURRENT_DATE", "CURRENT_TIMESTAMP")
 _MOST_KNOWN = 20_000
 
-_log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 # SQLite builds a table from its text and that of its indexes alone, so the same text is the same table.
 _known: dict[tuple[object, ...], Table] = {}
@@ -75,7 +75,7 @@ def _read_tables(session: Session, listed: list[Row], objects: list[Row]) -> Ite
             try:
                 columns[name] = _virtual_columns(session, name)
             except DatabaseError as error:  # its module is not in this build
-                _log.debug("The virtual table %s is not compared: %s", name, error)
+                logger.debug("The virtual table %s is not compared: %s", name, error)
                 yield name, Definition("virtual table", name, options, compared=False)
                 continue
             sql = ""
@@ -91,6 +91,7 @@ def _statement(text: str) -> Expression:
 
 
 def _virtual_columns(session: Session, table: str) -> list[Row]:
+    session.rows(f"SELECT 1 FROM {session.quote(table)} LIMIT 1")  # a contentless FTS4 table cannot be read
     return session.rows(
         f"SELECT name, type, 0, NULL, 0, 0 FROM pragma_table_xinfo({session.literal(table)}) WHERE NOT hidden"
     )
@@ -114,7 +115,7 @@ def _table(
         columns=tuple(_column(row, text, rowid, "strict" in bare.options) for row in columns),
         indexes=tuple(found),
         foreign_keys=tuple(_foreign_keys(keys, text)),
-        checks=tuple(Check(name, Expression(check, "sqlite")) for name, check in text.checks),
+        checks=tuple(CheckConstraint(name, Expression(check, "sqlite")) for name, check in text.checks),
         options={**bare.options, **conflicts},
     )
 

@@ -4,6 +4,7 @@ import fcntl
 import struct
 from collections.abc import Callable
 
+from harness.engines.tap.observer import StoppedError
 from harness.engines.tap.syscalls import Call
 from harness.engines.tap.watcher import Watcher
 
@@ -23,6 +24,14 @@ class Commits:
         self._commit_frame = 0
 
     def see(self, call: Call) -> None:
+        try:
+            self._see(call)
+        except (StoppedError, OSError, OverflowError, struct.error):  # the filter's own thread deals with these
+            raise
+        except Exception as error:
+            self.watcher.fail(error)
+
+    def _see(self, call: Call) -> None:
         """A call has not yet run when we see it, so a commit is over only at the next."""
         file = call.file
         if not (file.startswith(self.name) or call.name == "exit"):

@@ -20,7 +20,7 @@ _OBJECTS = r"""
     WHERE sql IS NOT NULL AND name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY rowid"""
 _ROWID_NAMES = ("rowid", "_rowid_", "oid")
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 class SqliteDumper(Dumper):
@@ -190,7 +190,7 @@ class SqliteDumper(Dumper):
         try:
             self.session.rows(query)
         except DatabaseError as error:
-            log.debug("A search index cannot be read. %s gave: %s", query, error)
+            logger.debug("A search index cannot be read. %s gave: %s", query, error)
             return False
         return True
 

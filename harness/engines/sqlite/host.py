@@ -19,7 +19,7 @@ _SIDECARS = ("-wal", "-journal")
 _STARTUP = Path(__file__).with_name("startup") / "sitecustomize.py"
 _HOOK = {"HARNESS_STARTUP": str(_STARTUP), "PYTHONPATH": str(_STARTUP.parent)}
 
-_log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 class FileHost(Host):
@@ -59,7 +59,7 @@ class FileHost(Host):
         try:
             shutil.rmtree(Path(database.name).parent)
         except OSError as error:  # it is gone already, or goes with the run's folder
-            _log.debug("Cannot remove the folder of %s: %s", database.name, error)
+            logger.debug("Cannot remove the folder of %s: %s", database.name, error)
 
     def _owns(self, database: Database) -> bool:
         path = Path(database.name)
@@ -88,7 +88,7 @@ class FileHost(Host):
 
     @contextmanager
     def tapped(self, login: Database, watcher: Watcher, folder: Path) -> Iterator[Tapped]:
-        if login.engine.recipe or not (watcher.for_trial and syscalls.is_possible()):
+        if login.engine.server_spec or not (watcher.for_trial and syscalls.is_possible()):
             yield Tapped(login)
             return
         note = folder / f"{Path(login.name).stem}.statement"

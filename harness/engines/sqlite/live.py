@@ -14,7 +14,7 @@ from harness.errors import InputError
 
 _CLOCK_TICK = 0.05  # seconds, within which two writes may leave a file the same time
 
-_log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 def copy_of(path: Path, host: Host) -> Database:
@@ -27,7 +27,7 @@ def copy_of(path: Path, host: Host) -> Database:
             if _times(path) == before:
                 return copy
     except (InputError, FileNotFoundError) as error:
-        _log.debug("%s is being written, so it is copied through a connection: %s", path, error)
+        logger.debug("%s is being written, so it is copied through a connection: %s", path, error)
     copy = host.create(Charset())
     with (
         source.engine.translating_errors(),

@@ -35,7 +35,7 @@ _NEW_FUNCTIONS: dict[str, Version] = {
 }
 _MOST_KNOWN = 1000
 
-_log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 _readable: set[int] = set()  # hashes of the schemas that ours reads whole
 
 
@@ -70,7 +70,7 @@ def _first_unreadable(connection: Any, schema: tuple[Any, ...]) -> str | None:
         except (sqlite3.Error, UnicodeError) as error:
             if may_be_too_new(error):
                 return f"{what}: {error}"
-            _log.debug("No version of SQLite could read %s: %s", what, error)
+            logger.debug("No version of SQLite could read %s: %s", what, error)
     return None
 
 
@@ -104,7 +104,7 @@ def apsw_version() -> Version | None:
     try:
         version = parsed(import_module("apsw").sqlite_lib_version())
     except ImportError as error:
-        _log.debug("There is no newer SQLite to fall back on: %s", error)
+        logger.debug("There is no newer SQLite to fall back on: %s", error)
         return None
     return version if version > OURS else None
 

@@ -4,6 +4,7 @@ A filter passes to every thread and child, whatever the language, and needs no r
 """
 
 import fcntl
+import logging
 import os
 import platform
 import re
@@ -17,7 +18,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.engines.tap.watcher import StoppedError
+from harness.engines.tap.observer import StoppedError
+
+logger = logging.getLogger(__name__)
 
 _NAMES = ("seccomp", "fcntl", "pwrite", "fsync", "fsync", "ftruncate", "exit", "unlinkat", "renameat", "renameat")
 _MACHINES = {  # the audit code, and each call's number
@@ -139,6 +142,6 @@ def _answer(listener: int, see: Callable[[Call], None], blind: Callable[[], None
             see(Call(_MACHINES[platform.machine()][1][number], thread, tuple(arguments)))
         except PermissionError:
             blind()
-        except (OSError, OverflowError, struct.error):  # its arguments are bad, as the kernel will now tell it
-            pass
+        except (OSError, OverflowError, struct.error) as error:
+            logger.debug("A system call has bad arguments, as the kernel will now tell its caller: %s", error)
         fcntl.ioctl(listener, _SEND, struct.pack("QqiI", serial, 0, 0, _CONTINUE))

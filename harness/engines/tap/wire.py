@@ -1,5 +1,6 @@
 """A loopback proxy in front of a server. Each engine's conversation follows its own protocol."""
 
+import logging
 import select
 import socket
 import threading
@@ -11,7 +12,10 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from harness.engines.tap import statements
-from harness.engines.tap.watcher import Cut, StoppedError, Watcher
+from harness.engines.tap.observer import Cut, StoppedError
+from harness.engines.tap.watcher import Watcher
+
+logger = logging.getLogger(__name__)
 
 Effect = Literal["read", "wrote", "commit", "rollback", None]
 
@@ -48,7 +52,7 @@ class End:
             self.connection.sendall(said)
 
     def hang_up(self, how: int = socket.SHUT_WR) -> None:
-        with suppress(OSError):
+        with suppress(OSError):  # it is already closed
             self.connection.shutdown(how)
 
 
@@ -103,6 +107,11 @@ class Conversation(ABC):
         ends = statements.ends(request.text, self.dialect)
         return [request.text[start:end] for start, end in zip([0, *ends], ends, strict=False)]
 
+    def refused(self, request: Request, error: str, statement: int = 0) -> None:
+        """`statement` is the number of those in the request that ran before the one that failed."""
+        parts = self.parts(request) if statement or ";" in request.text else []
+        self.watcher.refused(parts[statement] if statement < len(parts) else request.text, error)
+
     def note(self, request: Request, text: str, effect: Effect, position: int | None = None) -> None:
         """One statement's end. Its `position` in the request is given if more may follow."""
         if effect == "read":
@@ -130,6 +139,12 @@ def proxy(host: str, port: int, kind: type[Conversation], watcher: Watcher) -> I
     conversations: list[tuple[Conversation, Sequence[threading.Thread]]] = []
     wake, waker = socket.socketpair()
 
+    def serve(listener: socket.socket) -> None:
+        try:
+            accept(listener)
+        except Exception as error:  # such as having no descriptor left
+            watcher.fail(error)
+
     def accept(listener: socket.socket) -> None:
         ready = select.poll()
         for source in (listener, wake):
@@ -139,7 +154,8 @@ def proxy(host: str, port: int, kind: type[Conversation], watcher: Watcher) -> I
             client = listener.accept()[0]
             try:
                 talk = kind(End(client), End(socket.create_connection((host, port))), watcher)
-            except OSError:
+            except OSError as error:
+                logger.info("The proxy cannot reach its server: %s", error)
                 client.close()
                 continue
             pumps = [(talk.upstream, talk.client), (talk.downstream, talk.server)]
@@ -147,7 +163,7 @@ def proxy(host: str, port: int, kind: type[Conversation], watcher: Watcher) -> I
 
     watcher.method = "wire"
     with socket.create_server(("127.0.0.1", 0)) as listener, wake, waker:
-        acceptor = _started(accept, listener)
+        acceptor = _started(serve, listener)
         try:
             yield listener.getsockname()[1]
         finally:
@@ -168,10 +184,18 @@ def _pump(talk: Conversation, pump: Callable[[], None], source: End) -> None:
     except StoppedError:  # the subject hears nothing more, not even a hang-up, until it is dead
         talk.is_answered.set()
         return
-    except (EOFError, OSError):
+    except EOFError:  # that side hung up, as it does at the end of every session
         pass
+    except OSError as error:
+        logger.debug("A connection through the proxy broke: %s", error)
+    except Exception as error:
+        talk.watcher.fail(error)
+        talk.is_answered.set()
+        for end in (talk.client, talk.server):
+            end.hang_up(socket.SHUT_RDWR)
+        return
     talk.watcher.turned_away |= not talk.is_in
-    with suppress(OSError):
+    with suppress(OSError):  # the other side has gone too
         source.other.flush()
     source.other.hang_up()
     if source is talk.server:
@@ -180,7 +204,7 @@ def _pump(talk: Conversation, pump: Callable[[], None], source: End) -> None:
 
 def _close_finished(conversations: list[tuple[Conversation, Sequence[threading.Thread]]]) -> None:
     for talk, threads in conversations[:]:
-        if not (talk.watcher.has_acted or any(thread.is_alive() for thread in threads)):
+        if not (talk.watcher.is_stopped or any(thread.is_alive() for thread in threads)):
             conversations.remove((talk, threads))
             talk.client.connection.close()
             talk.server.connection.close()

@@ -13,7 +13,7 @@ MAIL = "sys_email"
 
 _MUST_AGREE = ("value", "value_enc", "encrypted", "locked", "locked_reason")
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 def move_settings(work: Work) -> None:
@@ -84,4 +84,4 @@ def _repoint_jobs(work: Work, moving: str, target: str) -> None:
                 repointed = {"payload_json": json.dumps({**payload, "object": target})}
                 work.summary["repointed"] += session.update("sys_job_queue", repointed, session.matching({"id": job}))
         except (ValueError, TypeError, KeyError) as error:
-            log.debug("The job %s names no mail, and is left as it is: %s", job, type(error).__name__)
+            logger.debug("The job %s names no mail, and is left as it is: %s", job, type(error).__name__)

@@ -15,7 +15,7 @@ _CONTENT = {"subject": "subject", "body_html": "bodyHtml", "body_text": "bodyTex
 
 Record = dict[str, Any]
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 def conflicts(deployment: Deployment) -> list[list[str]]:
@@ -72,5 +72,5 @@ def _saved(work: Work, name: str, locale: str) -> list[tuple[str, ...]]:
             if saved.get("locale", "en-US") == locale:
                 found.append(tuple(saved.get(key) or "" for key in _CONTENT.values()))
         except (ValueError, TypeError, AttributeError) as error:
-            log.debug("A metadata row named %s holds no template: %s", name, type(error).__name__)
+            logger.debug("A metadata row named %s holds no template: %s", name, type(error).__name__)
     return found

@@ -14,7 +14,7 @@ _SECRET_COLUMNS = ("headers_secret", "signing_secret")
 
 Record = dict[str, Any]
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 def ownerless_copies(deployment: Deployment) -> set[str]:
@@ -58,7 +58,7 @@ def _is_as_declared(row: Record) -> bool:
             declared.get("description"),
         )
     except (ValueError, TypeError, KeyError, AttributeError) as error:
-        log.debug(
+        logger.debug(
             "The webhook %s counts as edited, as its declaration is unreadable: %s", row["id"], type(error).__name__
         )
         return False

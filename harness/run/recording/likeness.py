@@ -5,20 +5,20 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from harness.checks import integrity
-from harness.checks.intent import Intent
+from harness.checks.comparison.values import loosely
 from harness.checks.snapshot import Snapshot
-from harness.checks.values import loosely
 from harness.engines import Session
-from harness.engines.base import Counter
+from harness.engines.base import IdCounter
 from harness.engines.dumping import Dumper, Masks, stored_columns
 from harness.engines.matching import Selection
 from harness.engines.session import Row
 from harness.schema import Column, Definition, Table
 from harness.schema.diff import diff
+from harness.suite.declarations import Intent
 
 
 def differences(
-    original: Dumper, copy: Snapshot, masks: Masks, earlier: Sequence[Counter], skipped: Sequence[Definition]
+    original: Dumper, copy: Snapshot, masks: Masks, earlier: Sequence[IdCounter], skipped: Sequence[Definition]
 ) -> Iterator[str]:
     """`earlier` are the original's counters from before the dump. No message holds a value of a row."""
     definitions = tuple(each for each in original.catalog.definitions if each not in skipped)
@@ -66,7 +66,7 @@ def _digest(rows: Iterable[Row], masked: Sequence[int]) -> int:
     return total
 
 
-def _counters(original: Dumper, copy: Snapshot, masks: Masks, earlier: Sequence[Counter]) -> Iterator[str]:
+def _counters(original: Dumper, copy: Snapshot, masks: Masks, earlier: Sequence[IdCounter]) -> Iterator[str]:
     """No snapshot holds a counter still, so the dump's may be anywhere on its way."""
     engine = original.session.engine
     later = {(c.table, c.name): c.next for c in engine.counters(original.session, original.catalog)}

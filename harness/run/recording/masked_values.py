@@ -27,7 +27,7 @@ _MOST_WORDS = 32  # a longer value is known by its start
 _FILTER_SIZE = 2**25
 _STARTS_A_VALUE, _IS_A_VALUE = 1, 2  # bits of a byte in the filter
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 class MaskedValues:
@@ -110,7 +110,7 @@ def _spellings(value: object) -> Iterator[str]:
         try:
             yield from _strings_in(json.loads(value))
         except (ValueError, RecursionError):
-            log.debug("A masked value is not JSON that can be read, so it is looked for only as a whole.")
+            logger.debug("A masked value is not JSON that can be read, so it is looked for only as a whole.")
     elif isinstance(value, UUID):
         yield value.hex
 

@@ -1,5 +1,6 @@
 """Where the database to record comes from."""
 
+import logging
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -7,19 +8,21 @@ from functools import partial
 from pathlib import Path
 
 from harness.engines import Database, DatabaseError, get_engine
+from harness.engines.databases import Databases
 from harness.engines.host import Charset
 from harness.engines.sqlite.live import copy_of
 from harness.errors import HarnessError, InputError
 from harness.run import sources
-from harness.run.scratch import Scratch
-from harness.run.steps import Launcher
+from harness.run.server_pool import ServerPool
+from harness.run.steps import Steps
+from harness.run.subject import SubjectRunner
 from harness.stores import dumps
 from harness.stores.manifest import DumpSource
 from harness.stores.store import Store
 from harness.suite.model import Suite
 from harness.validation import validate
 
-_LAST_LINES = 30
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,7 @@ class Origin:
     engine: str  # a label, with any version
     source: DumpSource
     made: str
-    open: Callable[[Scratch], Database]
+    open: Callable[[ServerPool], Database]
     is_live: bool = False
     release: str = ""
     masked: Sequence[str] = ()
@@ -81,22 +84,27 @@ def _origin(found: Database | Store, engine: str, superuser: bool) -> Origin:
     )
 
 
-def _copied(path: Path, engine: str, scratch: Scratch) -> Database:
+def _copied(path: Path, engine: str, scratch: ServerPool) -> Database:
     try:
         return copy_of(path.resolve(), scratch.host(engine))
     except DatabaseError as error:
         raise InputError(f"{path} cannot be read as a database: {error}") from None
 
 
-def _populated(suite: Suite, engine: str, scratch: Scratch) -> Database:
+def _populated(suite: Suite, engine: str, scratch: ServerPool) -> Database:
     (posture,) = suite.postures
     host = scratch.host(engine, suite.settings(posture, engine))
-    database = host.create(Charset())
-    with closing(Launcher(suite, Path.cwd(), scratch.folder.path)) as launcher:
-        attempt = launcher.attempt("upgrade", database, host, posture)
+    with closing(SubjectRunner(suite, Path.cwd(), scratch.folder.path)) as subject:
+        if subject.withheld:
+            logger.warning(
+                "Withheld from the command, as they could lead to a real database: %s.", ", ".join(subject.withheld)
+            )
+        steps = Steps(subject, host, posture, engine)
+        databases, attempt = steps.run_on_new("upgrade", lambda: Databases.of(host.create(Charset())))
     if not attempt.succeeded:
-        said = attempt.output.strip().splitlines()[-_LAST_LINES:]
-        raise HarnessError("\n  ".join([f"On {engine}, {attempt.problem}. Nothing was written.", *said]))
+        said = f"On {engine}, {attempt.problem}, so nothing was written{attempt.explanation or '.'}"
+        raise HarnessError(attempt.secrets.hide(said).replace("\n", "\n  "))
+    database = databases.main
     with database.connect(read_only=True) as session:
         if not session.catalog().tables:
             raise InputError(

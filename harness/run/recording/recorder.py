@@ -18,8 +18,7 @@ from harness.run.recording.leftovers import LeftoverSearch
 from harness.run.recording.likeness import differences
 from harness.run.recording.origins import Origin
 from harness.run.recording.secrets import suspects
-from harness.run.scratch import Scratch
-from harness.servers.choice import Choice
+from harness.run.server_pool import ServerPool
 from harness.stores.folder import Target
 from harness.stores.manifest import DumpEntry, Manifest
 from harness.stores.masks import masked_columns, widths
@@ -31,12 +30,12 @@ KEY_VARIABLE = "HARNESS_MASK_KEY"
 
 _SHOWN = 5  # differences
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Recorder:
-    choice: Choice
+    pool: ServerPool
     warn: Callable[[str], object]
     rules: Sequence[str] = ()
     superuser: bool = False
@@ -49,15 +48,15 @@ class Recorder:
                 raise InputError(f"Two of these engines would both write {name}. Record them into two folders.")
         target = replace(target, release=target.release or origins[0].release)
         target.kept(dialects)
-        with Scratch(self.choice) as scratch:
+        with self.pool as scratch:
             dumps = {origin.dialect: self._dump(origin, scratch) for origin in origins}
             return target.write(dumps, origins[0].made)
 
-    def _dump(self, origin: Origin, scratch: Scratch) -> Dump:
+    def _dump(self, origin: Origin, scratch: ServerPool) -> Dump:
         database = origin.open(scratch)
         try:
             with ExitStack() as stack:
-                original = stack.enter_context(database.engine.held(database, postgres_program))
+                original = stack.enter_context(database.engine.open_dumper(database, postgres_program))
                 if not original.catalog.tables:
                     raise InputError(f"{database.label} has no table, so there is nothing to record.")
                 columns = masked_columns(self.rules, original.catalog)
@@ -69,7 +68,7 @@ class Recorder:
             raise HarnessError(f"Cannot record on {origin.engine}, so nothing was written. {error}") from None
 
     def _verified(
-        self, origin: Origin, original: Dumper, masks: Masks, search: LeftoverSearch, scratch: Scratch
+        self, origin: Origin, original: Dumper, masks: Masks, search: LeftoverSearch, scratch: ServerPool
     ) -> Dump:
         session, tables = original.session, original.catalog.base_tables
         version, counters = session.engine.version(session), session.engine.counters(session, original.catalog)
@@ -110,7 +109,7 @@ class Recorder:
         counts = {name: table.rows for name, table in sorted(copy.census.by_table.items())}
         return Dump(path, entry.model_copy(update={"tables": counts}))
 
-    def _restored(self, dump: Dump, engine: str, scratch: Scratch) -> Database:
+    def _restored(self, dump: Dump, engine: str, scratch: ServerPool) -> Database:
         store = Store("recording", dump.path.parent, "", {get_engine(engine).dialect: dump})
         try:
             return scratch.restore(store, engine, self.superuser)
@@ -119,36 +118,34 @@ class Recorder:
             sentences = [f"On {engine}, the dump does not restore, so nothing was written.", cause]
             if dump.entry.masked:
                 sentences.append("A stand-in may not suit its column's type or checks.")
-            if get_engine(engine).recipe and not self.superuser:
-                sentences.append("If it lacks a right, give --superuser.")
             raise InputError(" ".join(sentences)) from None
 
-    def _like(self, origin: Origin, version: str, scratch: Scratch) -> str:
+    def _like(self, origin: Origin, version: str, scratch: ServerPool) -> str:
         """A live database is checked on a server of its own version, if one can be had: another spells things anew."""
         engine = get_engine(origin.engine)
         if (
             origin.is_live
-            and engine.recipe
+            and engine.server_spec
             and origin.engine == engine.name
-            and engine.name not in self.choice.versions
+            and engine.name not in self.pool.options.versions
         ):
-            parts = engine.recipe.default_version.count(".") + 1
-            if (series := ".".join(version.split(".")[:parts])) != engine.recipe.default_version:
+            parts = engine.server_spec.default_version.count(".") + 1
+            if (series := ".".join(version.split(".")[:parts])) != engine.server_spec.default_version:
                 label = f"{engine.name}@{series}"
                 try:
                     scratch.server(label)
                 except UnavailableError as error:
-                    log.debug("The dump is checked on the default version, since %s cannot be had: %s", label, error)
+                    logger.debug("The dump is checked on the default version, since %s cannot be had: %s", label, error)
                 else:
                     return label
         return origin.engine
 
-    def _available(self, charset: Charset, engine: str, scratch: Scratch) -> Charset:
+    def _available(self, charset: Charset, engine: str, scratch: ServerPool) -> Charset:
         host = scratch.host(engine)
         try:
             host.drop(host.create(charset))
         except DatabaseError as error:
-            log.debug("No database can be created with the collation %s: %s", charset.collation, error)
+            logger.debug("No database can be created with the collation %s: %s", charset.collation, error)
             self.warn(
                 f"the {engine} server here lacks the collation {charset.collation}, so the store has the default."
             )

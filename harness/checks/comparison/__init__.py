@@ -1,0 +1,1 @@
+"""What became of each row: the one pass that the checks of rows share."""

@@ -1,0 +1,54 @@
+"""The stable codes of findings. Each check and trial declares its own."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping
+
+from harness.results import Finding, Severity
+
+
+class Codes(Mapping[str, Severity]):
+    """One family's codes, each with its usual severity."""
+
+    def __init__(
+        self, family: str, *, errors: Iterable[str] = (), warnings: Iterable[str] = (), notes: Iterable[str] = ()
+    ) -> None:
+        self.family = family
+        by_severity: dict[Severity, Iterable[str]] = {"error": errors, "warning": warnings, "note": notes}
+        self._severities = {f"{family}.{name}": level for level, names in by_severity.items() for name in names}
+
+    def __getitem__(self, code: str) -> Severity:
+        return self._severities[code]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._severities)
+
+    def __len__(self) -> int:
+        return len(self._severities)
+
+    def finding(
+        self,
+        name: str,
+        table: str | None,
+        message: str,
+        *,
+        object: str | None = None,
+        rows: int | None = None,
+        cause: str | None = None,
+        severity: Severity | None = None,
+    ) -> Finding:
+        """`name` is the code without its family. `cause` tells apart findings that share a code, table and object."""
+        code = f"{self.family}.{name}"
+        fingerprint = None
+        if cause:
+            fingerprint = hashlib.sha256(cause.encode(errors="surrogateescape")).hexdigest()[:12]
+        return Finding(code, severity or self[code], table, message, object=object, rows=rows, fingerprint=fingerprint)
+
+
+# Those of the upgrade itself, which come before any check.
+UPGRADE = Codes(
+    "upgrade",
+    errors=[
+        *("failed", "timed-out", "boot-refused", "boot-served", "no-change", "refusal-changed"),
+        *("fresh-failed", "fresh-empty", "posture-ignored"),
+    ],
+)

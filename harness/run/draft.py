@@ -1,0 +1,68 @@
+"""Collect what a cell shows, and make its result from that, once."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from harness.results import (
+    SEVERITIES,
+    Cell,
+    CellResult,
+    Finding,
+    Outcome,
+    Seconds,
+    Section,
+    Source,
+    StepResult,
+    Verdict,
+    verdict_of,
+)
+from harness.run.context import TrialReport
+from harness.run.redaction import Secrets
+from harness.suite.declarations import Intent
+
+# Format 1 of the report gave the data of these trials keys of their own.
+_OWN_KEYS = {"crash": "crash", "race": "race", "plan": "drift"}
+
+
+@dataclass
+class Draft:
+    cell: Cell
+    source: Source
+    outcome: Outcome = "not-run"
+    verdict: Verdict | None = None  # unless the cell could not be judged, its findings decide
+    findings: list[Finding] = field(default_factory=list)
+    steps: list[StepResult] = field(default_factory=list)
+    sections: dict[str, Section] = field(default_factory=dict)
+    facts: dict[str, Any] = field(default_factory=dict)  # the result's other fields
+
+    def add(self, trial: str, report: TrialReport) -> None:
+        self.findings += report.findings
+        self.steps += report.steps
+        if trial in _OWN_KEYS:
+            self.facts[_OWN_KEYS[trial]] = report.data
+        if report.section:
+            self.sections[trial] = replace(report.section, data=None if trial in _OWN_KEYS else report.data)
+
+    def result(self, intent: Intent, secrets: Secrets, seconds: Seconds) -> CellResult:
+        findings = self.findings
+        if self.outcome in ("upgraded", "refused"):  # otherwise there is nothing to waive
+            findings = [replace(found, accepted=_reason_for(found, intent, secrets)) for found in findings]
+        result = CellResult(
+            *(self.cell.store, self.cell.posture, self.cell.engine),
+            source=self.source,
+            outcome=self.outcome,
+            verdict=self.verdict or verdict_of(findings),
+            findings=tuple(sorted(findings, key=lambda found: SEVERITIES.index(found.severity))),
+            steps=tuple(self.steps),
+            trials=self.sections,
+            seconds=Seconds(round(seconds.subject, 3), round(seconds.harness, 3)),
+            **self.facts,
+        )
+        return secrets.hide_in_result(result)
+
+
+def _reason_for(found: Finding, intent: Intent, secrets: Secrets) -> str | None:
+    """An acceptance may quote the message as it is, or as a report showed it."""
+    if not intent.accept:
+        return None
+    return intent.reason_for(found) or intent.reason_for(replace(found, message=secrets.hide(found.message)))

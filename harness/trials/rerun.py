@@ -1,0 +1,62 @@
+"""A second upgrade must change nothing."""
+
+import logging
+from collections.abc import Iterator
+
+from harness.checks import rows
+from harness.checks.drift import finding_of
+from harness.checks.evidence import Evidence
+from harness.checks.sequence import counters, was_set_back
+from harness.codes import Codes
+from harness.engines import DatabaseError
+from harness.results import Finding
+from harness.run.context import CellContext, Trial, TrialReport
+from harness.suite.declarations import Intent
+
+logger = logging.getLogger(__name__)
+
+CODES = Codes("rerun", errors=["failed", "schema-changed", "rows-changed"])
+
+
+class RerunTrial(Trial):
+    name, codes, order = "rerun", CODES, 10
+
+    def run(self, context: CellContext, options: object) -> TrialReport:
+        if context.first_run.refused:
+            return TrialReport()
+        try:
+            copy = context.spare
+        except DatabaseError as error:
+            if not any(found.fails and not context.intent.reason_for(found) for found in context.first_run.findings):
+                raise
+            logger.info("The store is too damaged to copy, and the findings already say how: %s", error)
+            return TrialReport()
+        again, findings = context.run("upgrade", copy), []
+        if not again.succeeded:
+            message = f"in a second run, {again.problem}{again.explanation}"
+            findings.append(CODES.finding("failed", None, message, cause=again.problem))
+        if not context.are_identical(context.upgraded, copy):
+            # What the suite declares is for the first run. Only its ledgers may move again.
+            ledgers = Intent.model_construct(ledger=context.intent.ledger)
+            with context.snapshot(context.upgraded) as first, context.snapshot(copy) as second:
+                findings += _changes(Evidence(first, second, None, ledgers, hide_values=context.hide_values))
+        return TrialReport(findings, again.labelled("rerun"))
+
+
+def _changes(evidence: Evidence) -> Iterator[Finding]:
+    sides = "the second run's result", "the first's"
+    for difference in evidence.differences:
+        if difference.what != "not-compared":
+            yield finding_of(difference, CODES, "schema-changed", sides, "warning" if difference.cosmetic else None)
+    for changes in evidence.changes:
+        for found in rows.findings_in(changes, evidence.intent):
+            message = f"a second run: {found.message}"
+            yield CODES.finding(
+                "rows-changed", found.table, message, object=found.object, rows=found.rows, cause=found.code
+            )
+    before = {(counter.table, counter.name): counter for counter in counters(evidence.old)}
+    for counter in counters(evidence.new):
+        was = before.get((counter.table, counter.name))
+        if was and was_set_back(counter, was):
+            message = f"a second run sets the next {counter.name} back from {was.next} to {counter.next}"
+            yield CODES.finding("schema-changed", counter.table, message, object=counter.name)

@@ -1,0 +1,120 @@
+"""Compare one table between two runs of an upgrade, leaving out what clean runs disagree about."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+
+from harness.checks.comparison.pairing import Pair, RowSpool, by_key
+from harness.checks.comparison.values import same
+from harness.checks.queries import unpaired
+from harness.engines import Session
+from harness.engines.matching import Selection, Sided, cancel
+from harness.engines.session import Row
+from harness.schema import Table
+
+MOST_VALUES = 100_000  # of one column; past that, all its values are left out
+
+Ids = Mapping[object, object]  # the other run's id, and the clean run's for the same row
+
+
+@dataclass(frozen=True)
+class Twins:
+    """A table after the clean run and after another, by the columns that both have."""
+
+    clean: Selection
+    other: Selection
+    ids: Mapping[str, Ids]  # by column
+    where: str = ""
+
+    @classmethod
+    def of(cls, clean: Session, table: Table, other: Session, twin: Table, ids: Mapping[str, Ids]) -> "Twins":
+        pairs = [(column, found) for column in table.columns if (found := twin.column(column.name))]
+        return cls(Selection(clean, table, [a for a, _ in pairs]), Selection(other, twin, [b for _, b in pairs]), ids)
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.clean.columns]
+
+    def without(self, conditions: Sequence[str]) -> "Twins":
+        picked = " OR ".join(f"({condition}\n)" for condition in conditions)
+        return replace(self, where=f" WHERE NOT COALESCE({picked}, FALSE)")
+
+    def unmatched(self) -> Iterator[Sided]:
+        maps = [self.ids.get(name, {}) for name in self.names]
+
+        def renumbered(row: Row) -> Row:
+            return tuple(ids.get(value, value) for ids, value in zip(maps, row, strict=True))
+
+        clean, other = (side.session.stream(side.query + self.where) for side in (self.clean, self.other))
+        with closing(clean), closing(other):
+            yield from cancel(clean, map(renumbered, other) if self.ids else other)
+
+
+@dataclass
+class Volatile:
+    """The values of the clean run that another clean run did not repeat. Any other value may stand for one."""
+
+    values: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    maybe_null: set[str] = field(default_factory=set)
+    row_count: bool = False
+
+    def learn(self, twins: Twins) -> None:
+        names = twins.names
+        with RowSpool(twins.unmatched()) as spool:
+            sums = [0] * len(names)
+            for side, row in spool.rows():
+                sign = 1 if side == "old" else -1
+                sums = [total + sign * hash(ascii(value)) for total, value in zip(sums, row, strict=False)]
+            for position in (position for position, total in enumerate(sums) if total):
+                for side, (value,) in unpaired(cancel(*(_column(spool, side, position) for side in ("old", "new")))):
+                    self._add(names[position], value, is_clean=side == "old")
+        # Values may also have changed places, and then rows may be left that only one run has.
+        for _ in range(2):
+            for clean, other in list(self.differences(twins)):
+                for position in self.differing(names, clean, other) if clean else ():
+                    self._add(names[position], clean and clean[position], is_clean=True)
+                    self._add(names[position], other[position] if other else "", is_clean=False)
+        self.row_count |= bool(list(self.differences(twins)))
+
+    def differences(self, twins: Twins) -> Iterator[Pair]:
+        """Rows that differ, and rows that one side lacks."""
+        names, free = twins.names, self._free(twins.names)
+        steady = set(names) - self.values.keys()
+        key = [names.index(name) for name in next(filter(steady.issuperset, twins.clean.table.keys), ())]
+        for clean, other in by_key(twins.unmatched(), key, free):
+            if clean is not None and other is not None:
+                if self.differing(names, clean, other):
+                    yield clean, other
+            elif not (self.row_count and (clean is None or free(clean) or not self.values)):
+                yield clean, other
+
+    def differing(self, names: Sequence[str], clean: Row, other: Row | None) -> list[int]:
+        free = self._free(names)(clean)
+        return [
+            position
+            for position, (name, value) in enumerate(zip(names, clean, strict=False))
+            if other is None
+            or not (
+                same(value, other[position])
+                or (position in free and (other[position] is not None or name in self.maybe_null))
+            )
+        ]
+
+    def _free(self, names: Sequence[str]) -> Callable[[Row], frozenset[int]]:
+        known = [(position, self.values[name]) for position, name in enumerate(names) if name in self.values]
+        return lambda row: frozenset(
+            position
+            for position, values in known
+            if ascii(row[position]) in values or (len(values) >= MOST_VALUES and row[position] is not None)
+        )
+
+    def _add(self, column: str, value: object, *, is_clean: bool) -> None:
+        if value is None:
+            self.maybe_null.add(column)
+        if is_clean and len(self.values[column]) < MOST_VALUES:
+            self.values[column].add(ascii(value))
+
+
+def _column(spool: RowSpool, side: str, position: int) -> Iterator[Row]:
+    return ((row[position],) for found, row in spool.rows() if found == side)

@@ -1,0 +1,56 @@
+"""A second run of the upgrade: each case with exactly the findings that it must give."""
+
+from support.cases import Case, each, judge_correct, judge_fault
+from support.stores import (
+    MYSQL,
+    POSTGRES,
+    USERS,
+)
+
+FAULTS = [
+    Case("a second run fails", USERS, "ALTER TABLE users ADD COLUMN note text;", {"rerun.failed"}, ledger=False),
+    Case(
+        "a second run changes the rows again",
+        USERS,
+        "UPDATE users SET age = age * 12;",
+        {"rerun.rows-changed users"},
+        suite='[[rewrite]]\ntable = "users"\ncolumns = "age"',
+        ledger=False,
+    ),
+    Case(
+        "a second run seeds again",
+        USERS,
+        "CREATE TABLE IF NOT EXISTS role (name text);\nINSERT INTO role VALUES ('admin');",
+        {"rerun.rows-changed role"},
+        ledger=False,
+    ),
+    Case(
+        "a second run adds the index again",
+        USERS,
+        "TRY CREATE INDEX ON users (age);\nTRY ALTER TABLE users ADD INDEX (age);",
+        {"rerun.schema-changed users"},
+        POSTGRES + MYSQL,
+        ledger=False,
+    ),
+]
+CORRECT = [
+    Case(
+        "a ledger is rewritten on every run",
+        USERS + "    CREATE TABLE alembic_version (v varchar(9));\n    INSERT INTO alembic_version VALUES ('a');"
+        "\n    CREATE TABLE runs (n integer);\n    INSERT INTO runs VALUES (1);",
+        "UPDATE alembic_version SET v = 'b';\nUPDATE runs SET n = n + 1;\nUPDATE users SET age = 0 WHERE age IS NULL;",
+        suite='[[ledger]]\ntable = "runs"',
+        ledger=False,
+    ),
+    Case("a second run finds nothing to do", USERS, "UPDATE users SET age = 0 WHERE age IS NULL;", ledger=False),
+]
+
+
+@each(FAULTS)
+def test_fault(lab, case, engine):
+    judge_fault(lab, case, engine)
+
+
+@each(CORRECT)
+def test_correct_upgrade(lab, case, engine):
+    judge_correct(lab, case, engine)
