@@ -89,6 +89,7 @@ def run(
     reads_database_url: bool = False,
     timeout: float | None = None,
     tenant_column: str | None = None,
+    strict: bool = False,
     hide_values: bool = False,
     jobs: int | None = None,
     shard: str | None = None,

@@ -2,18 +2,34 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping
+from typing import Literal
 
 from harness.results import Finding, Severity
+
+Level = Severity | Literal["cosmetic"]
 
 
 class Codes(Mapping[str, Severity]):
     """One family's codes, each with its usual severity."""
 
     def __init__(
-        self, family: str, *, errors: Iterable[str] = (), warnings: Iterable[str] = (), notes: Iterable[str] = ()
+        self,
+        family: str,
+        *,
+        errors: Iterable[str] = (),
+        warnings: Iterable[str] = (),
+        cosmetic: Iterable[str] = (),
+        advice: Iterable[str] = (),
+        notes: Iterable[str] = (),
     ) -> None:
-        self.family = family
-        by_severity: dict[Severity, Iterable[str]] = {"error": errors, "warning": warnings, "note": notes}
+        """`warnings` fail a strict run. `cosmetic` ones are warnings that do not."""
+        self.family, self._cosmetic = family, list(cosmetic)
+        by_severity: dict[Severity, Iterable[str]] = {
+            "error": errors,
+            "warning": [*warnings, *self._cosmetic],
+            "advice": advice,
+            "note": notes,
+        }
         self._severities = {f"{family}.{name}": level for level, names in by_severity.items() for name in names}
 
     def __getitem__(self, code: str) -> Severity:
@@ -34,14 +50,16 @@ class Codes(Mapping[str, Severity]):
         object: str | None = None,
         rows: int | None = None,
         cause: str | None = None,
-        severity: Severity | None = None,
+        severity: Level | None = None,
     ) -> Finding:
         """`name` is the code without its family. `cause` tells apart findings that share a code, table and object."""
         code = f"{self.family}.{name}"
         fingerprint = None
         if cause:
             fingerprint = hashlib.sha256(cause.encode(errors="surrogateescape")).hexdigest()[:12]
-        return Finding(code, severity or self[code], table, message, object=object, rows=rows, fingerprint=fingerprint)
+        if severity == "cosmetic" or (severity is None and name in self._cosmetic):
+            return Finding(code, "warning", table, message, None, object, rows, fingerprint, cosmetic=True)
+        return Finding(code, severity or self[code], table, message, None, object, rows, fingerprint)
 
 
 # Those of the upgrade itself, which come before any check.

@@ -68,6 +68,7 @@ RUN_OPTIONS = (
         "COL",
         suite_key="tenant.column",
     ),
+    Option("strict", "strict", "Fail on warnings too, other than cosmetic ones.", suite_key="strict"),
     Option("hide_values", "hide-values", "Leave row values out of findings.", suite_key="hide_values"),
     Option("jobs", "jobs", "Cells at once. Default: one a core, at most 4.", "N", int, suite_key="jobs"),
     Option("shard", "shard", "Run one of N shares of the cells. `report` merges them.", "I/N"),

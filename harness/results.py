@@ -4,13 +4,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
-Severity = Literal["error", "warning", "note"]
+Severity = Literal["error", "warning", "advice", "note"]
 Source = Literal["recorded", "reconstructed", "ported", "born", "given"]
 Outcome = Literal["upgraded", "refused", "failed", "not-run"]
 Verdict = Literal["pass", "fail", "error", "unavailable"]
 Tone = Literal["pass", "fail", "unknown"]
 
-SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
+SEVERITIES: tuple[Severity, ...] = ("error", "warning", "advice", "note")
 GRAVEST_FIRST: tuple[Verdict, ...] = ("fail", "error", "unavailable", "pass")
 AXES = ("store", "posture", "engine")  # of a cell
 
@@ -70,10 +70,15 @@ class Finding:
     object: str | None = None  # the bare name of the column, index, key, trigger or other object
     rows: int | None = None  # that it concerns
     fingerprint: str | None = None  # tells it from others of the same code, table and object, in any run
+    cosmetic: bool = False  # a warning that does not fail a strict run
 
     @property
     def fails(self) -> bool:
         return self.severity == "error" and self.accepted is None
+
+    @property
+    def fails_if_strict(self) -> bool:
+        return self.severity == "warning" and not self.cosmetic and self.accepted is None
 
     @property
     def needs_attention(self) -> bool:
@@ -165,6 +170,25 @@ class SectionRow:
 
 
 @dataclass(frozen=True)
+class Span:
+    """A bar of a timeline, from its `first` moment to its `last`, counted from 0."""
+
+    lane: str
+    first: int
+    last: int
+    label: str
+    tone: Tone
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """The page draws it, with the moments along one axis and the lanes along the other."""
+
+    moments: tuple[str, ...]
+    spans: tuple[Span, ...]
+
+
+@dataclass(frozen=True)
 class Section:
     """A trial's part of the reports. All show its summary, and the page and the JSON have its rows too."""
 
@@ -174,6 +198,7 @@ class Section:
     rows: tuple[SectionRow, ...] = ()
     counts: dict[str, int] = field(default_factory=dict)  # of which fewer is better, to compare with a baseline
     is_sample: bool = False  # there was more to try
+    timeline: Timeline | None = None
     data: Any = None
 
 

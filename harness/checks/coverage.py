@@ -6,7 +6,7 @@ from harness.checks.evidence import Check, Evidence
 from harness.codes import Codes
 from harness.results import Finding
 
-CODES = Codes("coverage", warnings=["none"], notes=["untested"])
+CODES = Codes("coverage", cosmetic=["none"], notes=["untested"])
 
 
 class CoverageCheck(Check):

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from harness.checks.evidence import Check, Evidence
-from harness.codes import Codes
-from harness.results import Finding, Severity
+from harness.codes import Codes, Level
+from harness.results import Finding
 from harness.schema import Catalog
 from harness.schema.diff import COSMETIC, Difference, diff
 from harness.suite.declarations import Intent
@@ -21,7 +21,7 @@ CODES = Codes(
         *(f"{kind}-{change}" for kind in _KINDS for change in ("missing", "extra", "changed")),
         *(f"column-{aspect}" for aspect in _COLUMN_ASPECTS),
     ],
-    warnings=sorted(COSMETIC),
+    cosmetic=sorted(COSMETIC),
 )
 
 
@@ -38,11 +38,11 @@ def drift(upgraded: Catalog, fresh: Catalog, intent: Intent, sides: tuple[str, s
     for difference in diff(upgraded, fresh):
         # An install made straight from the models has no ledger, and the application does not read one.
         is_ledger = difference.what in ("table-extra", "table-missing") and intent.is_ledger(difference.table or "")
-        yield finding_of(difference, CODES, difference.what, sides, "warning" if is_ledger else None)
+        yield finding_of(difference, CODES, difference.what, sides, "cosmetic" if is_ledger else None)
 
 
 def finding_of(
-    difference: Difference, codes: Codes, name: str, sides: tuple[str, str], severity: Severity | None = None
+    difference: Difference, codes: Codes, name: str, sides: tuple[str, str], severity: Level | None = None
 ) -> Finding:
     """Another type or default is another finding, though it is of the same object."""
     cause = repr((difference.name, difference.actual, difference.expected))

@@ -20,8 +20,9 @@ CODES = Codes(
     "schema",
     warnings=[
         *("index-lost", "predicate-lost", "trigger-lost", "check-lost", "default-lost"),
-        *("foreign-key-lost", "not-null-lost", "view-lost", "policy-lost", "not-compared"),
+        *("foreign-key-lost", "not-null-lost", "view-lost", "policy-lost"),
     ],
+    cosmetic=["not-compared"],
 )
 
 

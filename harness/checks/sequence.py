@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from harness.checks.evidence import Check, Evidence
 from harness.checks.snapshot import Snapshot
 from harness.codes import Codes
-from harness.engines.base import IdCounter
+from harness.engines.counters import IdCounter
 from harness.results import Finding
 
 CODES = Codes("sequence", errors=["behind", "lowered"])
@@ -38,7 +38,7 @@ def _judge(counter: IdCounter, was: IdCounter | None) -> Iterator[Finding]:
         message = f"{following}, and {counter.furthest} is in use"
         if was and _is_behind(was) and was.next == counter.next:
             message += ", as in the old store"
-            yield CODES.finding("behind", table, message, object=counter.name, severity="warning")
+            yield CODES.finding("behind", table, message, object=counter.name, severity="cosmetic")
         else:
             yield CODES.finding("behind", table, message, object=counter.name)
     elif was and was_set_back(counter, was):

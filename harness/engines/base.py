@@ -6,16 +6,19 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass
 from decimal import Decimal
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from harness.engines.counters import IdCounter
 from harness.engines.database import Database
 from harness.engines.dumping import Dumper, Programs
+from harness.engines.filling import Filling
 from harness.engines.host import Host, is_scratch_name
+from harness.engines.locking import Locking
 from harness.engines.marks import Marks
 from harness.engines.matching import Matcher
+from harness.engines.probing import Prober
 from harness.engines.script import Lexicon, Script
 from harness.engines.session import ConstraintError, DatabaseError, Row, Session
 from harness.errors import InputError, missing_extra
@@ -29,18 +32,6 @@ if TYPE_CHECKING:
     from harness.engines.server_spec import ServerSpec
 
 
-@dataclass(frozen=True)
-class IdCounter:
-    """A source of ids: a sequence, or a table's own."""
-
-    table: str
-    name: str
-    next: int
-    furthest: int | None  # the id in use that is furthest along
-    step: int = 1
-    remembers: bool = True  # False when it only looks at the rows that are there
-
-
 class Engine(ABC):
     name: str
     dialect: str  # sqlglot's
@@ -52,6 +43,9 @@ class Engine(ABC):
     dump_name: str  # in a store folder
     lexicon: Lexicon
     marks: Marks
+    filling: Filling
+    locking: Locking
+    prober: Prober
     server_spec: ServerSpec | None = None  # None for an engine that needs no server
     default_port: int | None = None
     default_database = ""  # to connect to when a URL names only the server

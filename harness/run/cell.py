@@ -94,7 +94,7 @@ class CellRun:
             self._give_up(error)
         except Exception as error:  # a full disk, or a bug of ours: no verdict on the subject, and no end to the run
             self._note_fault(error)
-        return self._draft.result(self.intent, secrets, clock.read())
+        return self._draft.result(self.intent, self._suite, secrets, clock.read())
 
     def _give_up(self, error: HarnessError) -> None:
         code, self._draft.verdict = "run.error", "error"
@@ -213,7 +213,7 @@ class CellRun:
 
     def _note_no_change(self, *, has_fresh: bool, is_first: bool) -> None:
         message = "the upgrade succeeded and changed nothing: the store is current, or it used another database"
-        found = UPGRADE.finding("no-change", None, message, severity="warning" if has_fresh else None)
+        found = UPGRADE.finding("no-change", None, message, severity="cosmetic" if has_fresh else None)
         self._draft.findings.append(found)
         if is_first and not self.intent.reason_for(found):
             self._resources.stop(f"the upgrade changed nothing in {self.cell.id}")

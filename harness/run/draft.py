@@ -19,6 +19,7 @@ from harness.results import (
 from harness.run.context import TrialReport
 from harness.run.redaction import Secrets
 from harness.suite.declarations import Intent
+from harness.suite.severity import Severities
 
 # Format 1 of the report gave the data of these trials keys of their own.
 _OWN_KEYS = {"crash": "crash", "race": "race", "plan": "drift"}
@@ -43,8 +44,8 @@ class Draft:
         if report.section:
             self.sections[trial] = replace(report.section, data=None if trial in _OWN_KEYS else report.data)
 
-    def result(self, intent: Intent, secrets: Secrets, seconds: Seconds) -> CellResult:
-        findings = self.findings
+    def result(self, intent: Intent, severities: Severities, secrets: Secrets, seconds: Seconds) -> CellResult:
+        findings = list(map(severities.weigh, self.findings))
         if self.outcome in ("upgraded", "refused"):  # otherwise there is nothing to waive
             findings = [replace(found, accepted=_reason_for(found, intent, secrets)) for found in findings]
         result = CellResult(

@@ -17,6 +17,7 @@ from harness.suite.declarations import Intent, Names, Text
 from harness.suite.fields import TEXT_SCHEMA, EngineLabel, Environment
 from harness.suite.postures import Posture
 from harness.suite.servers import ServerKeys
+from harness.suite.severity import Severities
 from harness.validation import AlsoWritten, Model
 from harness.wording import nearest
 
@@ -116,7 +117,7 @@ class Subject(Model):
         }
 
 
-class Suite(Intent, ServerKeys):
+class Suite(Intent, ServerKeys, Severities):
     format: Literal[1] = 1
     stores: Names | None = None
     engines: Annotated[list[EngineLabel], Field(min_length=1)] | None = None

@@ -9,9 +9,9 @@ from harness.checks.comparison.tables import Tally, compare
 from harness.checks.evidence import Evidence
 from harness.checks.secrecy import shown
 from harness.checks.snapshot import Snapshot
-from harness.codes import Codes
+from harness.codes import Codes, Level
 from harness.engines.session import Row
-from harness.results import Finding, Severity
+from harness.results import Finding
 from harness.schema.diff import Difference, diff
 from harness.suite.declarations import Intent
 from harness.trials.volatile import Ids, Twins, Volatile
@@ -26,7 +26,7 @@ class Departure:
     table: str | None
     cause: str  # the same wherever the same thing went wrong
     message: str
-    severity: Severity | None = None
+    severity: Level | None = None
 
     def finding(self, codes: Codes, message: str) -> Finding:
         return codes.finding(self.what, self.table, message, cause=self.cause, severity=self.severity)
@@ -76,7 +76,7 @@ class Reference:
                 strangers[each.what] -= 1
             elif (each.what, each.table, each.name) not in self._unsteady:
                 message = each.describe("this store", "the clean run's")
-                yield Departure("schema-differs", each.table, message, message, "warning" if each.cosmetic else None)
+                yield Departure("schema-differs", each.table, message, message, "cosmetic" if each.cosmetic else None)
 
     def _suspects(self, old: Snapshot, clean: Snapshot, other: Snapshot) -> Iterator[Twins]:
         ids = _renumbering(old, clean, other, self.intent)

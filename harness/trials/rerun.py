@@ -47,7 +47,7 @@ def _changes(evidence: Evidence) -> Iterator[Finding]:
     sides = "the second run's result", "the first's"
     for difference in evidence.differences:
         if difference.what != "not-compared":
-            yield finding_of(difference, CODES, "schema-changed", sides, "warning" if difference.cosmetic else None)
+            yield finding_of(difference, CODES, "schema-changed", sides, "cosmetic" if difference.cosmetic else None)
     for changes in evidence.changes:
         for found in rows.findings_in(changes, evidence.intent):
             message = f"a second run: {found.message}"

@@ -3,12 +3,14 @@
 import json
 import math
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, date, datetime, time
 from decimal import Decimal, InvalidOperation
 from uuid import UUID
 
 from harness.engines.session import Json
+from harness.schema import Column
 
 _NUMBERS = (bool, int, float, Decimal)
 
@@ -31,6 +33,11 @@ def same(old: object, new: object) -> bool:
     if isinstance(old, str | bytes) and isinstance(new, str | bytes):
         return _text(old) == _text(new)
     return loosely(old) == loosely(new)
+
+
+def same_between(old: Column, new: Column) -> Callable[[object, object], bool]:
+    """`same`, for the values of one column before and after."""
+    return same
 
 
 def loosely(value: object) -> str:

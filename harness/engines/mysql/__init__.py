@@ -8,15 +8,20 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from harness.engines.base import Engine, IdCounter
+from harness.engines.base import Engine
+from harness.engines.counters import IdCounter
 from harness.engines.database import Database
 from harness.engines.dumping import Dumper, Programs
 from harness.engines.host import Host
 from harness.engines.joining import JoiningMatcher
 from harness.engines.matching import Matcher
 from harness.engines.mysql import catalog, dump, faults, restore
+from harness.engines.mysql.counters import id_counters
+from harness.engines.mysql.filling import MysqlFilling
 from harness.engines.mysql.host import MysqlHost
+from harness.engines.mysql.locking import MysqlLocking
 from harness.engines.mysql.marks import MARKS
+from harness.engines.mysql.probing import MysqlProber
 from harness.engines.mysql.server import MysqlServerSpec
 from harness.engines.script import Script
 from harness.engines.session import ConstraintError, DatabaseError, Json, Row, Session
@@ -29,9 +34,6 @@ _ESCAPES = str.maketrans({"\\": "\\\\", "'": "''", "\n": "\\n", "\r": "\\r", "\0
 _JSON_TYPE, _VECTOR_TYPE = 245, 242
 _INTEGERS = ("tinyint", "smallint", "mediumint", "int", "bigint")
 _CONSTRAINT_CODES = (1138, 1364, 3819)  # PyMySQL files these under other errors
-_NEXT_IDS = """
-    SELECT table_name, auto_increment FROM information_schema.tables
-    WHERE table_schema = DATABASE() AND table_type = 'BASE TABLE'"""
 
 
 class Mysql(Engine):
@@ -43,6 +45,9 @@ class Mysql(Engine):
     dump_name = "mysql.sql"
     lexicon = restore.LEXICON
     marks = MARKS
+    filling = MysqlFilling()
+    locking = MysqlLocking()
+    prober = MysqlProber()
     server_spec = MysqlServerSpec()
     default_port = 3306
     transactional_ddl = False
@@ -69,13 +74,7 @@ class Mysql(Engine):
         return catalog.read(session)
 
     def counters(self, session: Session, catalog: Catalog) -> list[IdCounter]:
-        columns = [(t, c) for t in catalog.tables.values() for c in t.columns if c.identity]
-        following: dict[str, int] = dict(session.rows(_NEXT_IDS)) if columns else {}
-        found = []
-        for table, column in columns:
-            furthest = session.value(f"SELECT max({self.quote(column.name)}) FROM {table.source}")
-            found.append(IdCounter(table.name, column.name, following.get(table.name) or 1, furthest))
-        return found
+        return id_counters(session, catalog)
 
     def stream(self, session: Session, sql: str) -> Iterator[Row]:
         with session.connection.cursor(self.dbapi.cursors.SSCursor) as cursor:

@@ -8,17 +8,22 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from harness.engines.base import Engine, IdCounter
+from harness.engines.base import Engine
 from harness.engines.bulk import by_first
+from harness.engines.counters import IdCounter
 from harness.engines.database import Database
 from harness.engines.dumping import Dumper, Programs
 from harness.engines.host import Host
 from harness.engines.matching import Matcher
 from harness.engines.postgres import catalog, dump, faults, queries, restore
 from harness.engines.postgres.copy import Copy
+from harness.engines.postgres.counters import id_counters
+from harness.engines.postgres.filling import PostgresFilling
 from harness.engines.postgres.host import PostgresHost
+from harness.engines.postgres.locking import PostgresLocking
 from harness.engines.postgres.marks import MARKS
 from harness.engines.postgres.matching import PostgresMatcher
+from harness.engines.postgres.probing import PostgresProber
 from harness.engines.postgres.server import PostgresServerSpec
 from harness.engines.script import Script
 from harness.engines.session import DatabaseError, Row, Session
@@ -39,6 +44,9 @@ class Postgres(Engine):
     dump_name = "postgres.sql"
     lexicon = restore.LEXICON
     marks = MARKS
+    filling = PostgresFilling()
+    locking = PostgresLocking()
+    prober = PostgresProber()
     server_spec = PostgresServerSpec()
     default_port = 5432
     default_database = "postgres"
@@ -68,22 +76,7 @@ class Postgres(Engine):
         return catalog.read(session)
 
     def counters(self, session: Session, catalog: Catalog) -> list[IdCounter]:
-        sequences = catalog.of_kind("sequence")
-        users = by_first(session.rows(queries.SEQUENCE_USERS)) if sequences else {}
-        found = []
-        for sequence in sequences:
-            step = int(str(sequence.attributes["increment"]))
-            last, called = session.rows(f"SELECT last_value, is_called FROM {sequence.source}")[0]
-            following = last + step if called else last
-            feeds = users.get(sequence.source, [])
-            for table, source, column in feeds:
-                extreme = f"{'max' if step > 0 else 'min'}({self.quote(column)})"
-                found.append(
-                    IdCounter(table, column, following, session.value(f"SELECT {extreme} FROM {source}"), step)
-                )
-            if not feeds:
-                found.append(IdCounter(sequence.table or sequence.name, sequence.name, following, None, step))
-        return found
+        return id_counters(session, catalog)
 
     def stream(self, session: Session, sql: str) -> Iterator[Row]:
         copy = Copy(session, sql)

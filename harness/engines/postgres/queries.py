@@ -19,7 +19,7 @@ def _unread(kind: str, catalog: str) -> str:
 
 
 # A table "a.b" in public keeps its quotes, so that it cannot be taken for the table b in the schema a.
-_RELATIONS = f"""
+RELATIONS = f"""
     WITH r AS (
         SELECT c.*, format('%I.%I', n.nspname, c.relname) AS source,
             CASE WHEN n.nspname = 'public' AND to_regnamespace(quote_ident(split_part(c.relname, '.', 1))) > 0
@@ -28,7 +28,7 @@ _RELATIONS = f"""
         WHERE c.relkind IN ('r', 'p', 'v', 'm', 'S', 'f') AND c.relpersistence <> 't' AND {_own("pg_class", "c.oid")}
     )"""
 
-TABLES = f"""{_RELATIONS}
+TABLES = f"""{RELATIONS}
     SELECT r.oid, r.name, CASE r.relkind WHEN 'r' THEN 'ONLY ' ELSE '' END || r.source, r.relispartition,
         (SELECT string_agg(p.name, ', ' ORDER BY i.inhseqno)
          FROM pg_inherits i JOIN r p ON p.oid = i.inhparent WHERE i.inhrelid = r.oid),
@@ -85,7 +85,7 @@ CONSTRAINTS = """
     ORDER BY k.conname"""
 
 # kind, name, owning table, source, attributes; a kind with no attributes is met but not compared.
-DEFINITIONS = f"""{_RELATIONS}
+DEFINITIONS = f"""{RELATIONS}
     SELECT 'view', r.name, NULL, r.source, json_build_object(
         'as', rtrim(pg_get_viewdef(r.oid), ';'), 'materialized', r.relkind = 'm',
         'with', (SELECT string_agg(o, ', ' ORDER BY o) FROM unnest(r.reloptions) o),
@@ -176,14 +176,3 @@ LARGE_OBJECTS = """(
         FROM part
     ) d(content) ON true
 ) pg_largeobject"""
-
-# Each sequence's source, and the table, source and name of each integer column that draws on it.
-SEQUENCE_USERS = f"""{_RELATIONS}
-    SELECT s.source, t.name, t.source, a.attname
-    FROM (
-        SELECT d.refobjid AS sequence, f.adrelid AS owner, f.adnum::int AS number
-        FROM pg_depend d JOIN pg_attrdef f ON d.classid = 'pg_attrdef'::regclass AND f.oid = d.objid
-        UNION SELECT objid, refobjid, refobjsubid FROM pg_depend WHERE classid = 'pg_class'::regclass AND deptype = 'i'
-    ) u JOIN r s ON s.oid = u.sequence AND s.relkind = 'S' JOIN r t ON t.oid = u.owner AND NOT t.relispartition
-        JOIN pg_attribute a ON (a.attrelid, a.attnum) = (u.owner, u.number)
-        JOIN pg_type y ON y.oid = a.atttypid AND y.typcategory = 'N'"""

@@ -9,7 +9,8 @@ from operator import methodcaller
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from harness.engines.base import Engine, IdCounter
+from harness.engines.base import Engine
+from harness.engines.counters import IdCounter
 from harness.engines.database import Database
 from harness.engines.dumping import Dumper, Programs
 from harness.engines.host import Host, is_scratch_name
@@ -18,9 +19,13 @@ from harness.engines.matching import Matcher
 from harness.engines.script import Script
 from harness.engines.session import DatabaseError, Row, Session
 from harness.engines.sqlite import catalog, exact, literals, restore, versions
+from harness.engines.sqlite.counters import id_counters
 from harness.engines.sqlite.dump import USUAL_SETTINGS, SqliteDumper
+from harness.engines.sqlite.filling import SqliteFilling
 from harness.engines.sqlite.host import FileHost
+from harness.engines.sqlite.locking import SqliteLocking
 from harness.engines.sqlite.marks import MARKS
+from harness.engines.sqlite.probing import SqliteProber
 from harness.errors import UnavailableError
 from harness.schema import Catalog, Column
 
@@ -35,6 +40,9 @@ class Sqlite(Engine):
     dump_name = "database.sql"
     lexicon = restore.LEXICON
     marks = MARKS
+    filling = SqliteFilling()
+    locking = SqliteLocking()
+    prober = SqliteProber()
 
     def open(self, database: Database, read_only: bool) -> Any:
         if sqlite3.sqlite_version_info < (3, 37):
@@ -67,17 +75,7 @@ class Sqlite(Engine):
         return catalog.read(session)
 
     def counters(self, session: Session, catalog: Catalog) -> list[IdCounter]:
-        columns = [(t, c) for t in catalog.tables.values() for c in t.columns if c.identity]
-        remembering = any(column.identity == "autoincrement" for _, column in columns)
-        marks: dict[str, object] = dict(session.rows("SELECT name, seq FROM sqlite_sequence")) if remembering else {}
-        highest = session.first_rows([f"SELECT max({self.quote(c.name)}) FROM {t.source}" for t, c in columns])
-        found = []
-        for (table, column), (furthest,) in zip(columns, highest, strict=True):
-            remembers = column.identity == "autoincrement"
-            mark = marks.get(table.name) if remembers else None
-            following = max(furthest or 0, mark if isinstance(mark, int) else 0) + 1
-            found.append(IdCounter(table.name, column.name, following, furthest, remembers=remembers))
-        return found
+        return id_counters(session, catalog)
 
     def stream(self, session: Session, sql: str) -> Iterator[Row]:
         if not isinstance(session.connection, sqlite3.Connection):

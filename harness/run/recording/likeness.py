@@ -8,7 +8,7 @@ from harness.checks import integrity
 from harness.checks.comparison.values import loosely
 from harness.checks.snapshot import Snapshot
 from harness.engines import Session
-from harness.engines.base import IdCounter
+from harness.engines.counters import IdCounter
 from harness.engines.dumping import Dumper, Masks, stored_columns
 from harness.engines.matching import Selection
 from harness.engines.session import Row

@@ -1,0 +1,5 @@
+"""What generating rows asks of an engine."""
+
+
+class Filling:
+    pass

@@ -1,0 +1,5 @@
+"""What watching locks asks of an engine."""
+
+
+class Locking:
+    pass

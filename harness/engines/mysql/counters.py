@@ -1,0 +1,19 @@
+"""The sources of ids in a database."""
+
+from harness.engines.counters import IdCounter
+from harness.engines.session import Session
+from harness.schema import Catalog
+
+_NEXT_IDS = """
+    SELECT table_name, auto_increment FROM information_schema.tables
+    WHERE table_schema = DATABASE() AND table_type = 'BASE TABLE'"""
+
+
+def id_counters(session: Session, catalog: Catalog) -> list[IdCounter]:
+    columns = [(t, c) for t in catalog.tables.values() for c in t.columns if c.identity]
+    following: dict[str, int] = dict(session.rows(_NEXT_IDS)) if columns else {}
+    found = []
+    for table, column in columns:
+        furthest = session.value(f"SELECT max({session.quote(column.name)}) FROM {table.source}")
+        found.append(IdCounter(table.name, column.name, following.get(table.name) or 1, furthest))
+    return found

@@ -1,0 +1,7 @@
+"""What generating rows asks of an engine."""
+
+from harness.engines.filling import Filling
+
+
+class MysqlFilling(Filling):
+    pass

@@ -1,0 +1,7 @@
+"""What trying a statement on a clone asks of an engine."""
+
+from harness.engines.probing import Prober
+
+
+class MysqlProber(Prober):
+    pass

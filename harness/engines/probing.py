@@ -1,0 +1,5 @@
+"""What trying a statement on a clone asks of an engine."""
+
+
+class Prober:
+    pass
