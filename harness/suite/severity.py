@@ -16,7 +16,7 @@ def _flattened(table: object) -> object:
     """Without quotes, TOML reads schema.index-lost as a key of a table `schema`."""
     if not isinstance(table, dict):
         return table
-    flat = {}
+    flat: dict[str, object] = {}
     for key, value in table.items():
         if isinstance(value, dict):
             flat |= {f"{key}.{name}": severity for name, severity in value.items()}

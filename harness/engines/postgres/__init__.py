@@ -9,13 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from harness.engines.base import Engine
-from harness.engines.bulk import by_first
 from harness.engines.counters import IdCounter
 from harness.engines.database import Database
 from harness.engines.dumping import Dumper, Programs
 from harness.engines.host import Host
 from harness.engines.matching import Matcher
-from harness.engines.postgres import catalog, dump, faults, queries, restore
+from harness.engines.postgres import catalog, dump, faults, restore
 from harness.engines.postgres.copy import Copy
 from harness.engines.postgres.counters import id_counters
 from harness.engines.postgres.filling import PostgresFilling

@@ -7,7 +7,7 @@ from harness.engines.session import Session
 from harness.schema import Catalog
 
 # Each sequence's source, and the table, source and name of each integer column that draws on it.
-_SEQUENCE_USERS = f"""{RELATIONS}
+SEQUENCE_USERS = f"""{RELATIONS}
     SELECT s.source, t.name, t.source, a.attname
     FROM (
         SELECT d.refobjid AS sequence, f.adrelid AS owner, f.adnum::int AS number
@@ -20,7 +20,7 @@ _SEQUENCE_USERS = f"""{RELATIONS}
 
 def id_counters(session: Session, catalog: Catalog) -> list[IdCounter]:
     sequences = catalog.of_kind("sequence")
-    users = by_first(session.rows(_SEQUENCE_USERS)) if sequences else {}
+    users = by_first(session.rows(SEQUENCE_USERS)) if sequences else {}
     found = []
     for sequence in sequences:
         step = int(str(sequence.attributes["increment"]))

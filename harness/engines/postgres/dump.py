@@ -13,8 +13,8 @@ from harness.engines.database import Database
 from harness.engines.dumping import LOCK_SECONDS, Dumper, Masks, Programs, RowText, stored_columns
 from harness.engines.host import Charset
 from harness.engines.postgres.copy import Copy
+from harness.engines.postgres.counters import SEQUENCE_USERS
 from harness.engines.postgres.dumped_grants import without_owner
-from harness.engines.postgres.queries import SEQUENCE_USERS
 from harness.engines.postgres.restore import HEADER, LEXICON
 from harness.engines.postgres.server import PostgresServerSpec
 from harness.engines.session import DatabaseError, Row, Session
