@@ -2,11 +2,13 @@
 
 from harness.schema.expressions import Expression
 from harness.schema.model import Catalog, CheckConstraint, Column, Definition, ForeignKey, Index, KeyPart, Table
+from harness.schema.types import ColumnType
 
 __all__ = [
     "Catalog",
     "CheckConstraint",
     "Column",
+    "ColumnType",
     "Definition",
     "Expression",
     "ForeignKey",

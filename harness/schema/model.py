@@ -6,6 +6,7 @@ from functools import cached_property
 
 from harness.schema.expressions import Expression
 from harness.schema.limits import check_size
+from harness.schema.types import ColumnType
 
 Attributes = Mapping[str, str | Expression]
 
@@ -21,6 +22,7 @@ class Column:
     generated: Expression | None = None
     identity: str | None = None
     options: Attributes = field(default_factory=dict)
+    kind: ColumnType = field(default_factory=ColumnType)
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,7 @@ class ForeignKey:
     target: str
     target_columns: tuple[str, ...]
     options: Attributes = field(default_factory=dict)
+    period: bool = False  # its last column is a range that the parent's rows must cover, not equal
 
 
 @dataclass(frozen=True)

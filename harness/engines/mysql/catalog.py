@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from harness.engines.bulk import by_first, group, present
+from harness.engines.mysql.column_types import parse_type
 from harness.engines.session import Row, Session
 from harness.schema import Catalog, CheckConstraint, Column, Definition, Expression, ForeignKey, Index, KeyPart, Table
 
@@ -122,6 +123,7 @@ def _column(literal: Callable[[object], str], row: Row) -> Column:
         generated=_expression(generated) if generated else None,
         identity="auto_increment" if "auto_increment" in extra else None,
         options=present(extra=other, srid=None if srid is None else str(srid)),
+        kind=parse_type(declared, collation),
     )
 
 

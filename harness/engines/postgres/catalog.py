@@ -8,8 +8,10 @@ from typing import Any
 
 from harness.engines.bulk import by_first, group, present
 from harness.engines.postgres import queries
+from harness.engines.postgres.column_types import TypeParser
 from harness.engines.session import Row, Session
 from harness.schema import Catalog, CheckConstraint, Column, Definition, Expression, ForeignKey, Index, KeyPart, Table
+from harness.schema.types import ColumnType, integer_type
 
 _TYPE_MODIFIER = re.compile(r"\([\d,]+\)")
 _NUMBERS = ("smallint", "integer", "bigint", "numeric", "real", "double precision")
@@ -22,7 +24,10 @@ _STATEMENTS = ("fires", "does")
 _LARGE_OBJECTS = Table(
     "pg_largeobject",
     queries.LARGE_OBJECTS,
-    columns=(Column("oid", "bigint", "bigint", nullable=False), Column("content", "text", "text", nullable=False)),
+    columns=(
+        Column("oid", "bigint", "bigint", nullable=False, kind=integer_type("bigint", 64)),
+        Column("content", "text", "text", nullable=False, kind=ColumnType("text", "text")),
+    ),
     indexes=(Index("", (KeyPart(Expression.of_column("oid", "postgres")),), unique=True, primary=True),),
 )
 
@@ -33,6 +38,7 @@ def read(session: Session) -> Catalog:
     columns, indexes, constraints = (
         by_first(session.rows(sql)) for sql in (queries.COLUMNS, queries.INDEXES, queries.CONSTRAINTS)
     )
+    types = TypeParser(session.rows(queries.TYPES))
     tables = {}
     for oid, name, source, is_partition, parents, *options in listed:
         kinds = by_first(constraints[oid])
@@ -40,7 +46,7 @@ def read(session: Session) -> Catalog:
         tables[name] = Table(
             name,
             source,
-            columns=tuple(_column(row, unproven) for row in columns[oid]),
+            columns=tuple(_column(row, types.parse(row[1]), unproven) for row in columns[oid]),
             indexes=tuple(_index(head, *parts) for head, parts in group(indexes[oid], 11)),
             foreign_keys=tuple(_foreign_key(row, names) for row in kinds["f"]),
             checks=tuple(map(_check, kinds["c"])),
@@ -65,7 +71,7 @@ def _options(*values: Any) -> dict[str, Any]:
 
 
 @lru_cache(maxsize=2**14)
-def _column(row: Row, unproven: frozenset[str]) -> Column:
+def _column(row: Row, kind: ColumnType, unproven: frozenset[str]) -> Column:
     name, declared, not_null, default, identity, generation, collation, is_serial = row
     return Column(
         name,
@@ -77,6 +83,7 @@ def _column(row: Row, unproven: frozenset[str]) -> Column:
         generated=_expression(default) if generation else None,
         identity="serial" if is_serial else _IDENTITY.get(identity),
         options=present(generation=_GENERATION.get(generation)),
+        kind=kind,
     )
 
 
@@ -125,6 +132,7 @@ def _foreign_key(row: Row, names: dict[int, str]) -> ForeignKey:
         names.get(target) or outside_name,
         tuple(target_columns),
         options | present(disabled=disabled),
+        period=", PERIOD " in definition.partition(") REFERENCES ")[0],
     )
 
 

@@ -49,6 +49,12 @@ COLUMNS = """
     WHERE a.attrelid >= 16384 AND c.relkind IN ('r', 'p') AND a.attnum > 0 AND NOT a.attisdropped
     ORDER BY a.attrelid, a.attnum"""
 
+# A domain has a base type, and an enum has labels.
+TYPES = """
+    SELECT format_type(t.oid, NULL), CASE t.typtype WHEN 'd' THEN format_type(t.typbasetype, t.typtypmod) END,
+        ARRAY(SELECT enumlabel::text FROM pg_enum WHERE enumtypid = t.oid ORDER BY enumsortorder)
+    FROM pg_type t WHERE t.oid >= 16384 AND t.typtype IN ('d', 'e')"""
+
 INDEXES = """
     WITH i AS MATERIALIZED (
         SELECT i.*, c.relname, m.amname, pg_get_expr(i.indpred, i.indrelid) AS predicate,

@@ -10,6 +10,7 @@ from typing import Any
 from harness.engines.bulk import by_first, group
 from harness.engines.session import DatabaseError, Row, Session
 from harness.engines.sqlite import ddl
+from harness.engines.sqlite.column_types import affinity_of, parse_type
 from harness.schema import Catalog, CheckConstraint, Column, Definition, Expression, ForeignKey, Index, KeyPart, Table
 from harness.schema.limits import check_size
 from harness.schema.tokens import UnreadableError, tokenize
@@ -133,7 +134,7 @@ def _column(row: Row, text: ddl.TableText, rowid: str | None, strict: bool) -> C
 def _shared_column(row: Row, collation: str, generated: str | None, identity: str | None, strict: bool) -> Column:
     name, declared, not_null, default, _, hidden = row
     declared = " ".join(declared.lower().split()).replace(" (", "(").replace(", ", ",")
-    affinity = declared if strict and declared in ("any", "blob") else _affinity(declared)
+    affinity = declared if strict and declared in ("any", "blob") else affinity_of(declared)
     return Column(
         name,
         type=affinity,
@@ -144,13 +145,8 @@ def _shared_column(row: Row, collation: str, generated: str | None, identity: st
         generated=Expression(generated, "sqlite") if generated else None,
         identity=identity,
         options={"generation": _GENERATION[hidden]} if hidden in _GENERATION else {},
+        kind=parse_type(declared, strict),
     )
-
-
-def _affinity(declared: str) -> str:
-    rules = {"integer": ("int",), "text": ("char", "clob", "text"), "blob": ("blob",), "real": ("real", "floa", "doub")}
-    matches = (affinity for affinity, signs in rules.items() if any(sign in declared for sign in signs))
-    return next(matches, "numeric") if declared else "blob"
 
 
 def _default(text: str | None, affinity: str) -> Expression | None:
