@@ -19,7 +19,7 @@ _MULTI_STATEMENTS = 1 << 16
 
 def replay(database: Database, dump: str) -> None:
     """In one batch."""
-    if database.engine.dialect == "sqlite":
+    if database.engine.dump_kind == "sqlite":
         with closing(sqlite3.connect(database.name)) as file:
             file.executescript(dump if "COMMIT;" in dump[-100:] else f"BEGIN; {dump}; COMMIT")
         return
@@ -62,7 +62,7 @@ def changed(before: Contents, after: Contents) -> int:
 
 
 def _engine(database: Database, **options: int) -> sa.Engine:
-    url = database.url.set(drivername="sqlite") if database.engine.dialect == "sqlite" else database.url
+    url = database.url.set(drivername="sqlite") if database.engine.dump_kind == "sqlite" else database.url
     options = {"ssl_disabled": True, **options} if database.engine.name == "mysql" else {}
     return sa.create_engine(url, connect_args=options, poolclass=sa.NullPool)
 

@@ -1,17 +1,16 @@
-"""The interface of an engine."""
+"""The interface of an engine, with sessions and databases that know their engine as one."""
 
 from __future__ import annotations
 
-import math
-from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from decimal import Decimal
-from importlib import import_module
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from harness.engines.address import Address
 from harness.engines.counters import IdCounter
-from harness.engines.database import Database
+from harness.engines.driver import Driver, Row
 from harness.engines.dumping import Dumper, Programs
 from harness.engines.filling import Filling
 from harness.engines.host import Host, is_scratch_name
@@ -20,57 +19,43 @@ from harness.engines.marks import Marks
 from harness.engines.matching import Matcher
 from harness.engines.probing import Prober
 from harness.engines.script import Lexicon, Script
-from harness.engines.session import ConstraintError, DatabaseError, Row, Session
-from harness.errors import InputError, missing_extra
-from harness.schema import Catalog, Column
+from harness.engines.server_spec import ServerSpec
+from harness.errors import InputError
+from harness.schema import Catalog
+
+__all__ = ["Database", "Engine", "Session"]
 
 if TYPE_CHECKING:
-    from pathlib import Path
-
     from sqlalchemy import URL
 
-    from harness.engines.server_spec import ServerSpec
+    from harness.engines.database import Database as AnyDatabase
+    from harness.engines.session import Session as AnySession
+
+    Database = AnyDatabase["Engine"]
+    Session = AnySession["Engine"]
+else:  # the plain classes, so that isinstance works
+    from harness.engines.database import Database
+    from harness.engines.session import Session
 
 
-class Engine(ABC):
-    name: str
-    dialect: str  # sqlglot's
-    schemes: tuple[str, ...]  # of its URLs, the usual one first
-    driver: str  # SQLAlchemy's scheme, with the driver
-    module: str  # the driver's
-    extra = ""  # ours, that installs it
-    url_variable = ""  # names a server
+class Engine(Driver):
+    dump_kind: str  # the name of the engine whose dumps it takes: libSQL takes SQLite's
     dump_name: str  # in a store folder
+    ddl_family: str  # engines of one family take the same statements to change a schema
+    url_variable = ""  # names a server
     lexicon: Lexicon
     marks: Marks
     filling: Filling
     locking: Locking
     prober: Prober
     server_spec: ServerSpec | None = None  # None for an engine that needs no server
-    default_port: int | None = None
     default_database = ""  # to connect to when a URL names only the server
     transactional_ddl = True
-    has_sessions = True  # a transaction or a temporary table lasts from one statement to the next
     clones_while_open = True
-
-    @property
-    def dbapi(self) -> Any:
-        try:
-            return import_module(self.module)
-        except ImportError:
-            raise missing_extra(f"The {self.name} engine", self.extra) from None
-
-    @property
-    def errors(self) -> tuple[type[Exception], ...]:
-        """What the driver raises."""
-        return (self.dbapi.Error,)
 
     @abstractmethod
     def open(self, database: Database, read_only: bool) -> Any:
         """A connection of the driver's, in autocommit."""
-
-    @abstractmethod
-    def session_settings(self, read_only: bool) -> Sequence[str]: ...
 
     @abstractmethod
     def version(self, session: Session) -> str: ...
@@ -109,10 +94,6 @@ class Engine(ABC):
         """Like `faults`, for what stops only some stores, subjects or postures on this server."""
         return []
 
-    def remedy(self, error: DatabaseError) -> str | None:
-        """What to change, if the error is the server's fault and not the statement's."""
-        return None
-
     def damage(self, session: Session) -> list[tuple[str | None, str]]:
         """What the engine's own integrity check reports, by table."""
         return []
@@ -120,76 +101,17 @@ class Engine(ABC):
     def matcher(self, old: Session, new: Session) -> AbstractContextManager[Matcher]:
         return nullcontext(Matcher())
 
-    def exactly(self, column: Column, alias: str = "") -> str:
-        """What to select to read a column without loss."""
-        return alias + self.quote(column.name)
-
-    def differs(self, left: str, right: str) -> str:
-        """A condition that two values differ, whatever their collation."""
-        return f"{left} <> {right}"
-
-    def is_scratch(self, database: Database) -> bool:
+    def is_scratch(self, database: Address) -> bool:
         return is_scratch_name(database.name)
 
-    def placeholders(self, database: Database) -> dict[str, str]:
-        url, schemes = database.url, {"url": self.driver, "dsn": self.schemes[0], "uri": self.schemes[-1]}
-        return {name: url.set(drivername=scheme).render_as_string(False) for name, scheme in schemes.items()} | {
+    def placeholders(self, database: Address) -> dict[str, str]:
+        url = database.url
+        return {
+            "url": url.set(drivername=self.driver).render_as_string(hide_password=False),
+            "dsn": url.set(drivername=self.schemes[0]).render_as_string(hide_password=False),
+            "uri": url.set(drivername=self.schemes[-1]).render_as_string(hide_password=False),
             "host": url.host or "",
             "port": str(url.port or self.default_port or ""),
             "user": url.username or "",
             "password": url.password or "",
         }
-
-    def quote(self, name: str) -> str:
-        return '"' + name.replace('"', '""') + '"'
-
-    def literal(self, value: object) -> str:
-        match value:
-            case None:
-                return "NULL"
-            case bool():
-                return "TRUE" if value else "FALSE"
-            case float() if not math.isfinite(value):
-                return self.non_finite_literal(value)
-            case float():
-                return self.float_literal(value)
-            case int():
-                return str(value)
-            case Decimal():
-                return f"{value:f}"  # with an exponent, MySQL would read it as a float
-            case bytes():
-                return self.bytes_literal(value)
-        return self.text_literal(str(value))
-
-    @abstractmethod
-    def text_literal(self, text: str) -> str:
-        """On one line, so that a dump survives a change of line endings."""
-
-    def bytes_literal(self, value: bytes) -> str:
-        return f"X'{value.hex()}'"
-
-    def float_literal(self, value: float) -> str:
-        return str(value)
-
-    def non_finite_literal(self, value: float) -> str:
-        return self.text_literal(str(value))
-
-    def translating_errors(self) -> AbstractContextManager[None]:
-        return _translating(self)
-
-    def as_error(self, error: Exception) -> DatabaseError:
-        kind = ConstraintError if isinstance(error, self.dbapi.IntegrityError) else DatabaseError
-        return kind(" ".join(str(error).split()))
-
-    def connect_arguments(self, url: URL) -> dict[str, Any]:
-        dialect: Any = url.get_dialect()
-        return dict(dialect(dbapi=self.dbapi).create_connect_args(url)[1])
-
-
-@contextmanager
-def _translating(engine: Engine) -> Iterator[None]:
-    errors = engine.errors
-    try:
-        yield
-    except errors as error:
-        raise engine.as_error(error) from None

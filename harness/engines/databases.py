@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 
-from harness.engines.database import Database
+from harness.engines.base import Database
 
 MAIN = "main"
 

@@ -11,16 +11,15 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
+from harness.engines.address import Address
+from harness.engines.database import Database
+from harness.engines.script import Script
 from harness.engines.session import DatabaseError, Session
 from harness.engines.settings import Settings
 from harness.engines.tap.watcher import Tapped, Watcher
 from harness.engines.tap.wire import Conversation, proxy
-
-if TYPE_CHECKING:
-    from harness.engines.database import Database
-    from harness.engines.script import Script
 
 logger = logging.getLogger(__name__)
 
@@ -55,7 +54,7 @@ class Host(ABC):
     def clone(self, source: Database, *, keep: bool = False) -> Database: ...
 
     @abstractmethod
-    def drop(self, database: Database) -> None: ...
+    def drop(self, database: Address) -> None: ...
 
     @abstractmethod
     def version(self) -> str: ...
@@ -141,7 +140,7 @@ class ServerHost(Host):
 
     def version(self) -> str:
         with self.admin.connect() as session:
-            return self.admin.engine.version(session)
+            return str(self.admin.engine.version(session))
 
     def role(self, settings: Settings) -> str:
         digest = hashlib.sha256(repr(settings).encode()).hexdigest()[:6]

@@ -9,11 +9,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from harness.engines.session import Session
+from harness.engines.settings import SettingPairs, SettingRules
+
 if TYPE_CHECKING:
     from sqlalchemy import URL
-
-    from harness.engines.session import Session
-    from harness.engines.settings import SettingPairs, SettingRules
 
 Command = Sequence[str | Path]
 

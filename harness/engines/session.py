@@ -6,40 +6,29 @@ import logging
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
-from harness.errors import HarnessError
+from harness.engines.address import Address
+from harness.engines.driver import ConstraintError, DatabaseError, EngineType, Row
+from harness.schema import Catalog, Table
 
-if TYPE_CHECKING:
-    from harness.engines.database import Database
-    from harness.schema import Catalog, Table
+__all__ = ["ConstraintError", "DatabaseError", "Json", "Row", "Session"]
 
 logger = logging.getLogger(__name__)
 
-Row = tuple[Any, ...]
 Key = TypeVar("Key")
 
 _TABLES_A_QUERY = 50
-
-
-class DatabaseError(HarnessError):
-    """The engine refused a statement or a connection."""
-
-    code = ""  # the engine's own, where it gives one: an SQLSTATE, or MySQL's number
-
-
-class ConstraintError(DatabaseError):
-    """A statement would break a unique, NOT NULL, check or foreign key constraint."""
 
 
 class Json(str):
     """The text of a value from a JSON column."""
 
 
-class Session:
+class Session(Generic[EngineType]):
     """Autocommits outside `transaction`. Values enter SQL through `literal`, names through `quote`."""
 
-    def __init__(self, database: Database, connection: Any) -> None:
+    def __init__(self, database: Address[EngineType], connection: Any) -> None:
         self.database = database
         self.engine = database.engine
         self.connection = connection
@@ -101,7 +90,10 @@ class Session:
 
     def matching(self, values: Mapping[str, object]) -> str:
         """A condition that each column has its value, NULL included."""
-        tests = (f"{self.quote(k)} {'IS' if v is None else '='} {self.literal(v)}" for k, v in values.items())
+        tests = []
+        for name, value in values.items():
+            operator = "IS" if value is None else "="
+            tests.append(f"{self.quote(name)} {operator} {self.literal(value)}")
         return " AND ".join(tests) or "1 = 1"
 
     def catalog(self) -> Catalog:
@@ -109,10 +101,14 @@ class Session:
 
     def counts(self, tables: Sequence[Table], column: str | None = None) -> dict[str, tuple[int, int]]:
         """Each table's rows, and its NULLs in `column`."""
-        # Not IS NULL, which an engine answers from the schema when the column claims NOT NULL.
-        owns = [table.column(column) if column else None for table in tables]
-        nulls = [f"COUNT(*) - COUNT({self.quote(own.name)})" if own else "0" for own in owns]
-        found = self.first_rows([f"SELECT COUNT(*), {n} FROM {t.source}" for t, n in zip(tables, nulls, strict=True)])
+        selects = []
+        for table in tables:
+            nulls = "0"
+            if column and (own := table.column(column)):
+                # Not IS NULL, which an engine answers from the schema when the column claims NOT NULL.
+                nulls = f"COUNT(*) - COUNT({self.quote(own.name)})"
+            selects.append(f"SELECT COUNT(*), {nulls} FROM {table.source}")
+        found = self.first_rows(selects)
         return {table.name: (rows, null) for table, (rows, null) in zip(tables, found, strict=True)}
 
     def first_rows(self, selects: Sequence[str]) -> list[Row]:
@@ -142,10 +138,11 @@ class Session:
         if not self.engine.has_sessions:
             yield
             return
-        point = f"SAVEPOINT harness_{self._depth}"
-        begin, commit, undo = (
-            (point, f"RELEASE {point}", f"ROLLBACK TO {point}") if self._depth else ("BEGIN", "COMMIT", "ROLLBACK")
-        )
+        if self._depth:
+            point = f"SAVEPOINT harness_{self._depth}"
+            begin, commit, undo = point, f"RELEASE {point}", f"ROLLBACK TO {point}"
+        else:
+            begin, commit, undo = "BEGIN", "COMMIT", "ROLLBACK"
         self.execute(begin)
         self._depth += 1
         try:

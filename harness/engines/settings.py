@@ -6,13 +6,10 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
+from harness.engines.database import Database
 from harness.errors import InputError
 from harness.wording import guess
-
-if TYPE_CHECKING:
-    from harness.engines.database import Database
 
 SettingPairs = tuple[tuple[str, str], ...]  # the engine's own names with their values, sorted
 

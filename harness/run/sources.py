@@ -25,12 +25,14 @@ def opened(sources: Sequence[str], engine: str | None, pool: ServerPool, superus
         leader = max(found, key=_certainty)
         found = [_following(source, leader) for source in found]
         _warn_of_guess(leader)
-    common = [name for name in given or engines_of(found[0]) if all(is_on(source, name) for source in found)]
+    common = given or engines_of(found[0])
+    for source in found:
+        common = [name for name in common if is_on(source, name)]
     if not common:
         problem = f"That is not for {engine}." if given else "These are not on one engine."
         raise InputError(" ".join([problem, *map(describe, found)]))
     with pool:
-        yield [s if isinstance(s, Database) else pool.restore(s, common[0], superuser) for s in found]
+        yield [pool.restore(each, common[0], superuser) if isinstance(each, Store) else each for each in found]
 
 
 def find(source: str, engines: Sequence[str]) -> Database | Store:
@@ -45,7 +47,7 @@ def _certainty(source: Database | Store) -> float:
 
 def _following(source: Database | Store, leader: Database | Store) -> Database | Store:
     """A dump with no sure mark takes its partner's engine."""
-    if source is leader or isinstance(source, Database) or not source.is_guess:
+    if source is leader or not isinstance(source, Store) or not source.is_guess:
         return source
     hint = leader.hint if isinstance(leader, Store) else ""
     return replace(load_store(source.path, engines_of(leader)[:1]), hint=hint)
@@ -72,14 +74,14 @@ def _find(source: str, engines: Sequence[str]) -> Database | Store:
 
 
 def engines_of(source: Database | Store) -> list[str]:
-    return [source.engine_name] if isinstance(source, Database) else list(source.dumps)
+    return list(source.dumps) if isinstance(source, Store) else [source.engine_name]
 
 
 def is_on(source: Database | Store, engine: str) -> bool:
-    return source.engine_name == engine if isinstance(source, Database) else source.runs_on(engine)
+    return source.runs_on(engine) if isinstance(source, Store) else source.engine_name == engine
 
 
 def describe(source: Database | Store) -> str:
-    if isinstance(source, Database):
-        return f"{source.label} is on {source.engine_name}."
-    return f"{source.path} is for {', '.join(source.dumps)}: {source.why_not}."
+    if isinstance(source, Store):
+        return f"{source.path} is for {', '.join(source.dumps)}: {source.why_not}."
+    return f"{source.label} is on {source.engine_name}."

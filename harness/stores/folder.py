@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.engines import DEFAULT_ENGINES, get_engine
+from harness.engines import DUMP_KINDS, get_engine
 from harness.errors import InputError
 from harness.stores import manifest
 from harness.stores.manifest import DumpEntry, Manifest
@@ -34,7 +34,7 @@ class Target:
             if folder.exists() and any(folder.iterdir()) and not self.force:
                 raise InputError(f"{folder} is not empty, and is no store. Give another --out, or --force to use it.")
             return nothing
-        present = dumps_in(folder, DEFAULT_ENGINES)
+        present = dumps_in(folder, DUMP_KINDS)
         if (taken := [present[engine] for engine in engines if engine in present]) and not self.force:
             raise InputError(f"{taken[0]} exists. Give --force to replace it, or another --out.")
         others = [engine for engine in present if engine not in engines]
@@ -69,7 +69,7 @@ class Target:
                     format=1,
                     release=self.release or old.release,
                     made=old.made if made in old.made else f"{old.made} {made}".strip(),
-                    dumps={engine: entries[engine] for engine in DEFAULT_ENGINES if engine in entries},
+                    dumps={engine: entries[engine] for engine in DUMP_KINDS if engine in entries},
                 )
                 (staged / manifest.NAME).write_text(_as_json(written))
                 _move_in(staged, folder)

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import ConfigDict, NonNegativeInt, field_validator
 
-from harness.engines import DEFAULT_ENGINES
+from harness.engines import DUMP_KINDS
 from harness.validation import Model, read_json, validate
 from harness.wording import nearest
 
@@ -36,8 +36,8 @@ class Manifest(Model):
     @classmethod
     def _engines_exist(cls, dumps: dict[str, DumpEntry]) -> dict[str, DumpEntry]:
         for engine in dumps:
-            if engine not in DEFAULT_ENGINES:
-                raise ValueError(f"unknown engine {engine!r}. {nearest(engine, DEFAULT_ENGINES)}")
+            if engine not in DUMP_KINDS:
+                raise ValueError(f"unknown engine {engine!r}. {nearest(engine, DUMP_KINDS)}")
         return dumps
 
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
-from harness.engines import DEFAULT_ENGINES, get_engine
+from harness.engines import DUMP_KINDS, get_engine
 from harness.stores import dumps
 
 _FLAGS = re.IGNORECASE | re.MULTILINE
-_HEAD_START = 1  # of the first engine, which needs no server: one slight sign does not move a file off it
+_HEAD_START = 1  # of the engine that needs no server: one slight sign does not move a file off it
 _LONGEST_CARRIED = 2**14  # characters of an unfinished statement that are read again with the next piece
 
 _CONSTANTS = r"[\d\s,.()+]*"
@@ -50,17 +50,17 @@ def recognise(path: Path) -> Recognition:
         for line, code in _code_of(chain([first], pieces)):
             if shown := _by_sure_mark(code, line):
                 return shown
-            for name in DEFAULT_ENGINES:
+            for name in DUMP_KINDS:
                 for pattern in get_engine(name).marks.weights:
                     if (name, pattern) not in signs and (found := re.search(pattern, code, _FLAGS)):
                         signs[name, pattern] = _line_of(found, line)
-    guesses = [_weighed(name, signs) for name in DEFAULT_ENGINES]
+    guesses = [_weighed(name, signs) for name in DUMP_KINDS]
     return max(guesses, key=lambda guess: guess.weight)
 
 
 def _by_header(text: str) -> Recognition | None:
     comments = _LEADING_COMMENTS.match(text)
-    for name in DEFAULT_ENGINES:
+    for name in DUMP_KINDS:
         for header in get_engine(name).marks.headers:
             if comments and (found := re.search(f"^{header}", comments[0], _FLAGS)):
                 return Recognition(name, 1 + text.count("\n", 0, found.start()), is_sure=True)
@@ -69,7 +69,7 @@ def _by_header(text: str) -> Recognition | None:
 
 def _by_sure_mark(code: str, line: int) -> Recognition | None:
     earliest: Recognition | None = None
-    for name in DEFAULT_ENGINES:
+    for name in DUMP_KINDS:
         for pattern in get_engine(name).marks.sure:
             if found := re.search(pattern, code, _FLAGS):
                 earliest = Recognition(name, _line_of(found, line), is_sure=True)
@@ -78,7 +78,7 @@ def _by_sure_mark(code: str, line: int) -> Recognition | None:
 
 
 def _weighed(name: str, signs: dict[tuple[str, str], int]) -> Recognition:
-    total = _HEAD_START if name == DEFAULT_ENGINES[0] else 0
+    total = _HEAD_START if get_engine(name).server_spec is None else 0
     lines = []
     for pattern, weight in get_engine(name).marks.weights.items():
         if (name, pattern) in signs:

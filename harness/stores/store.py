@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from harness.engines import DEFAULT_ENGINES, get_engine
+from harness.engines import DUMP_KINDS, get_engine
 from harness.errors import InputError
 from harness.results import Source
 from harness.stores import dumps, manifest
@@ -29,7 +29,7 @@ class Store:
     name: str
     path: Path
     made: str
-    dumps: dict[str, Dump] = field(default_factory=dict)  # by dialect: libSQL takes SQLite's
+    dumps: dict[str, Dump] = field(default_factory=dict)  # by kind: libSQL takes SQLite's
     born: bool = False
     base: Store | None = None  # then `dumps` are overlays on it
     why_not: str = "the folder has no dump for it"  # why it has no dump for other engines
@@ -39,10 +39,10 @@ class Store:
     guess_weight: int = 0  # of the signs behind that guess
 
     def runs_on(self, engine: str) -> bool:
-        return self.born or get_engine(engine).dialect in self.dumps
+        return self.born or get_engine(engine).dump_kind in self.dumps
 
     def dump(self, engine: str) -> Dump:
-        return self.dumps[get_engine(engine).dialect]
+        return self.dumps[get_engine(engine).dump_kind]
 
     def source(self, engine: str) -> Source:
         return "born" if self.born else self.dump(engine).entry.source
@@ -67,7 +67,7 @@ def load_store(path: Path, engines: Sequence[str] = (), overlays: tuple[Path, ..
         return _from_file(path, engines)
     name = path.resolve().name
     if not (path / manifest.NAME).exists():
-        if found := dumps_in(path, DEFAULT_ENGINES):
+        if found := dumps_in(path, DUMP_KINDS):
             return Store(name, path, "Given without a manifest.", {e: Dump(file) for e, file in found.items()})
         if dumps.is_archive(path):
             return _from_archive(name, path)
@@ -77,7 +77,7 @@ def load_store(path: Path, engines: Sequence[str] = (), overlays: tuple[Path, ..
         return Store(name, path, described.made, born=True)
     if described.base:
         return _overlay(name, path, described, overlays)
-    found = dumps_in(path, DEFAULT_ENGINES)
+    found = dumps_in(path, DUMP_KINDS)
     if lacking := sorted(described.dumps.keys() - found.keys()):
         raise InputError(f"{path} lacks {get_engine(lacking[0]).dump_name}, which its manifest lists.")
     if not found:
@@ -97,7 +97,7 @@ def _from_file(path: Path, engines: Sequence[str]) -> Store:
         why_not = f"line {found.line} shows that it is a {found.engine} dump"
         return Store(name, path, made, {found.engine: Dump(path)}, why_not=why_not)
     if engines:
-        named = {get_engine(engine).dialect: Dump(path) for engine in engines}
+        named = {get_engine(engine).dump_kind: Dump(path) for engine in engines}
         return Store(name, path, made, named, why_not="it shows no engine; name one with --engine", is_guess=True)
     reason = f"line {found.line} suggests it" if found.line else "the file shows no engine"
     guess = f"{found.engine} is a guess: {reason}"
@@ -141,7 +141,7 @@ def dumps_in(folder: Path, engines: Iterable[str]) -> dict[str, Path]:
 
 
 def is_store_folder(path: Path) -> bool:
-    return path.is_dir() and ((path / manifest.NAME).exists() or bool(dumps_in(path, DEFAULT_ENGINES)))
+    return path.is_dir() and ((path / manifest.NAME).exists() or bool(dumps_in(path, DUMP_KINDS)))
 
 
 def _is_dump(path: Path) -> bool:

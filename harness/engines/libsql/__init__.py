@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from harness.engines.database import Database
+from harness.engines.base import Database
+from harness.engines.registry import register
 from harness.engines.session import ConstraintError, DatabaseError
 from harness.engines.sqlite import Sqlite, uri_to_open
 
@@ -37,4 +38,4 @@ class Libsql(Sqlite):
         return (ConstraintError if "constraint failed" in str(error) else DatabaseError)(str(error))
 
 
-ENGINE = Libsql()
+register(Libsql())

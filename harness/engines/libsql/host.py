@@ -12,9 +12,9 @@ from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 
-from harness.engines.database import Database
+from harness.engines.base import Database, Session
+from harness.engines.registry import get_engine
 from harness.engines.script import Script
-from harness.engines.session import Session
 from harness.engines.settings import Settings
 from harness.engines.sqlite import versions
 from harness.engines.sqlite.host import FileHost
@@ -31,7 +31,7 @@ _WITHOUT_FOREIGN_KEYS = ("COMMIT", "PRAGMA foreign_keys = OFF", "BEGIN")
 
 class RemoteHost(FileHost):
     def __init__(self, run_id: str, remote: Database, folder: Path) -> None:
-        super().__init__(run_id, Database("sqlite", ""), folder)
+        super().__init__(run_id, Database(get_engine("sqlite"), ""), folder)
         self.remote = remote
 
     def version(self) -> str:

@@ -11,13 +11,14 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from harness.engines.base import Engine
-from harness.engines.database import Database
+from harness.engines.address import Address
+from harness.engines.base import Database, Engine, Session
 from harness.engines.host import Host
 from harness.engines.libsql import Libsql
 from harness.engines.libsql.host import CLAIM, RemoteHost, is_claimed
+from harness.engines.registry import register
 from harness.engines.server_spec import ServerSpec
-from harness.engines.session import DatabaseError, Row, Session
+from harness.engines.session import DatabaseError, Row
 from harness.engines.sqlite.exact import each_column_as
 from harness.schema import Catalog
 
@@ -87,7 +88,7 @@ class _Connection:
 
 
 class RemoteLibsql(Libsql):
-    name = "libsql-remote"
+    name = ddl_family = "libsql-remote"
     module = "libsql_client"
     schemes = ("libsql", "http", "https", "ws", "wss")
     driver = ""
@@ -120,13 +121,13 @@ class RemoteLibsql(Libsql):
 
     def host(self, run_id: str, folder: Path, admin: URL | None, password: str) -> Host:
         assert admin is not None
-        return RemoteHost(run_id, Database(self.name, admin), folder)
+        return RemoteHost(run_id, Database(self, admin), folder)
 
-    def is_scratch(self, database: Database) -> bool:
-        with database.connect() as session:
+    def is_scratch(self, database: Address) -> bool:
+        with Database(self, database.address).connect() as session:
             return is_claimed(session)
 
-    def placeholders(self, database: Database) -> dict[str, str]:
+    def placeholders(self, database: Address) -> dict[str, str]:
         url = database.url
         addresses = dict.fromkeys(("url", "dsn", "uri"), url.render_as_string(hide_password=False))
         return Engine.placeholders(self, database) | addresses | {"password": str(url.query.get("authToken", ""))}
@@ -166,4 +167,4 @@ def _in_pages(session: Session, query: str) -> Iterator[Row]:
         size = min(size + size // 8 + 1, _ROWS_A_PAGE)
 
 
-ENGINE = RemoteLibsql()
+register(RemoteLibsql())

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from harness.engines.base import Engine
+from harness.engines.base import Database, Engine, Session
 from harness.engines.counters import IdCounter
-from harness.engines.database import Database
 from harness.engines.dumping import Dumper, Programs
 from harness.engines.host import Host
 from harness.engines.joining import JoiningMatcher
@@ -23,21 +21,21 @@ from harness.engines.mysql.locking import MysqlLocking
 from harness.engines.mysql.marks import MARKS
 from harness.engines.mysql.probing import MysqlProber
 from harness.engines.mysql.server import MysqlServerSpec
+from harness.engines.registry import register
 from harness.engines.script import Script
-from harness.engines.session import ConstraintError, DatabaseError, Json, Row, Session
+from harness.engines.session import ConstraintError, DatabaseError, Row
 from harness.schema import Catalog, Column
 
 if TYPE_CHECKING:
     from sqlalchemy import URL
 
 _ESCAPES = str.maketrans({"\\": "\\\\", "'": "''", "\n": "\\n", "\r": "\\r", "\0": "\\0", "\x1a": "\\Z"})
-_JSON_TYPE, _VECTOR_TYPE = 245, 242
 _INTEGERS = ("tinyint", "smallint", "mediumint", "int", "bigint")
 _CONSTRAINT_CODES = (1138, 1364, 3819)  # PyMySQL files these under other errors
 
 
 class Mysql(Engine):
-    name = dialect = extra = "mysql"
+    name = dialect = dump_kind = ddl_family = extra = "mysql"
     url_variable = "HARNESS_MYSQL_URL"
     schemes = ("mysql",)
     driver = "mysql+pymysql"
@@ -57,9 +55,9 @@ class Mysql(Engine):
         arguments = {"connect_timeout": 10, **self.connect_arguments(url), "charset": "utf8mb4"}
         if url.host == "127.0.0.1" and not any(key.startswith("ssl") for key in arguments):
             arguments["ssl_disabled"] = True  # loading certificates takes longer than most of our sessions
-        self.dbapi.connections.TEXT_TYPES.add(_VECTOR_TYPE)  # so it comes as bytes; other types are taken for ASCII
-        conversions = {**import_module("pymysql.converters").conversions, _JSON_TYPE: Json}
-        return self.dbapi.connect(**arguments, autocommit=True, conv=conversions)
+        from harness.engines.mysql.connection import Connection  # late, because it imports the driver
+
+        return Connection(**arguments, autocommit=True)
 
     def session_settings(self, read_only: bool) -> Sequence[str]:
         return [
@@ -92,7 +90,7 @@ class Mysql(Engine):
 
     def host(self, run_id: str, folder: Path, admin: URL | None, password: str) -> Host:
         assert admin is not None
-        return MysqlHost(run_id, Database(self.name, admin), password)
+        return MysqlHost(run_id, Database(self, admin), password)
 
     def faults(self, session: Session) -> list[str]:
         return faults.of_server(session)
@@ -147,4 +145,4 @@ def _same_value(left: str, right: str, old: Column, new: Column) -> str:
     return f"({left} IS NULL AND {right} IS NULL)"
 
 
-ENGINE = Mysql()
+register(Mysql(), is_default=True)

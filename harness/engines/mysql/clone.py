@@ -3,12 +3,12 @@
 import logging
 from collections.abc import Mapping
 
+from harness.engines.base import Database, Session
 from harness.engines.bulk import by_first
-from harness.engines.database import Database
 from harness.engines.mysql.listings import EVENTS, ROUTINES, TRIGGERS
 from harness.engines.mysql.programs import allow_keyless_tables
 from harness.engines.mysql.tablespaces import without_tablespaces
-from harness.engines.session import DatabaseError, Session
+from harness.engines.session import DatabaseError
 
 logger = logging.getLogger(__name__)
 

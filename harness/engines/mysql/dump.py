@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from graphlib import TopologicalSorter
 
+from harness.engines.base import Database, Session
 from harness.engines.bulk import by_first
-from harness.engines.database import Database
 from harness.engines.dumping import LOCK_SECONDS, Dumper, Masks, RowText, stored_columns
 from harness.engines.host import Charset
 from harness.engines.mysql.listings import CHARSET, EVENTS, ROUTINES, TRIGGERS
 from harness.engines.mysql.restore import HEADER, LEXICON, without_definer
-from harness.engines.session import DatabaseError, Session
+from harness.engines.session import DatabaseError
 from harness.errors import InputError
 from harness.schema import Column, Table
 from harness.schema.tokens import tokenize
@@ -130,7 +130,7 @@ class MysqlDumper(Dumper):
         is_listed = column.type.startswith(("enum", "set"))
         if column.collation and column.collation.partition("_")[0] not in _ROUND_TRIP and not (is_masked or is_listed):
             return f"CAST({name} AS BINARY)"
-        return self.session.engine.exactly(column)
+        return str(self.session.engine.exactly(column))
 
     def _views(self) -> Iterator[str]:
         views = sorted(view.name for view in self.catalog.of_kind("view"))

@@ -2,7 +2,8 @@
 
 import re
 
-from harness.engines.session import DatabaseError, Session
+from harness.engines.base import Session
+from harness.engines.session import DatabaseError
 
 OWN_SERVER = "unset HARNESS_MYSQL_URL so that the harness starts a server"
 

@@ -9,7 +9,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from harness.engines.database import Database
+from harness.engines.address import Address
+from harness.engines.base import Database, Session
 from harness.engines.host import Charset, ServerHost
 from harness.engines.mysql.clone import ProgramCopier, copy_tables
 from harness.engines.mysql.faults import OWN_SERVER
@@ -18,7 +19,7 @@ from harness.engines.mysql.restore import restore
 from harness.engines.mysql.settings import check_passed_on, variables
 from harness.engines.mysql.wire import MysqlConversation
 from harness.engines.script import Script
-from harness.engines.session import DatabaseError, Session
+from harness.engines.session import DatabaseError
 from harness.engines.settings import Settings
 from harness.engines.tap.watcher import Tapped, Watcher
 from harness.errors import HarnessError
@@ -74,7 +75,7 @@ class MysqlHost(ServerHost):
         ours = [role for role in self.roles(session) if role.startswith(self.owner)]
         return [role for role in {self.owner, *ours} if not role.startswith(f"{self.owner}_l")]
 
-    def drop(self, database: Database) -> None:
+    def drop(self, database: Address) -> None:
         with self.admin.connect() as session:
             # A connection that a killed subject left behind would block the drop.
             for process in _subjects_sessions(session, database):
@@ -133,7 +134,7 @@ class MysqlHost(ServerHost):
         return not session.value(f"SELECT IS_FREE_LOCK('harness_{run_id}')")
 
 
-def _subjects_sessions(session: Session, database: Database) -> list[int]:
+def _subjects_sessions(session: Session, database: Address) -> list[int]:
     return session.values(
         f"SELECT id FROM information_schema.processlist WHERE db = '{database.name}' AND user LIKE 'harness%'"
     )

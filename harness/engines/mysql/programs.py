@@ -2,8 +2,9 @@
 
 import logging
 
+from harness.engines.base import Session
 from harness.engines.mysql.qualifiers import Lexeme, tokens_of
-from harness.engines.session import DatabaseError, Session
+from harness.engines.session import DatabaseError
 
 logger = logging.getLogger(__name__)
 

@@ -4,11 +4,11 @@ import logging
 import re
 from collections import Counter
 
-from harness.engines.database import Database
+from harness.engines.base import Database, Session
 from harness.engines.mysql import programs, qualifiers
 from harness.engines.mysql.tablespaces import without_tablespaces
 from harness.engines.script import Lexicon, Script, Statement
-from harness.engines.session import DatabaseError, Session
+from harness.engines.session import DatabaseError
 from harness.errors import HarnessError
 from harness.wording import counted
 

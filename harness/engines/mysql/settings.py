@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from harness.engines.database import Database
-from harness.engines.session import DatabaseError, Session
+from harness.engines.base import Database, Session
+from harness.engines.session import DatabaseError
 from harness.engines.settings import BOOLEANS, SettingRules, Settings, bad_value, unknown_setting
 from harness.errors import HarnessError
 

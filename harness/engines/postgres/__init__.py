@@ -8,9 +8,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from harness.engines.base import Engine
+from harness.engines.base import Database, Engine, Session
 from harness.engines.counters import IdCounter
-from harness.engines.database import Database
 from harness.engines.dumping import Dumper, Programs
 from harness.engines.host import Host
 from harness.engines.matching import Matcher
@@ -24,8 +23,9 @@ from harness.engines.postgres.marks import MARKS
 from harness.engines.postgres.matching import PostgresMatcher
 from harness.engines.postgres.probing import PostgresProber
 from harness.engines.postgres.server import PostgresServerSpec
+from harness.engines.registry import register
 from harness.engines.script import Script
-from harness.engines.session import DatabaseError, Row, Session
+from harness.engines.session import DatabaseError, Row
 from harness.schema import Catalog
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ _ESCAPES = str.maketrans({"\\": "\\\\", "\n": "\\n", "\r": "\\r"})
 
 
 class Postgres(Engine):
-    name = dialect = extra = "postgres"
+    name = dialect = dump_kind = ddl_family = extra = "postgres"
     url_variable = "HARNESS_POSTGRES_URL"
     schemes = ("postgresql", "postgres")
     driver = "postgresql+psycopg"
@@ -92,7 +92,7 @@ class Postgres(Engine):
 
     def host(self, run_id: str, folder: Path, admin: URL | None, password: str) -> Host:
         assert admin is not None
-        return PostgresHost(run_id, Database(self.name, admin), password)
+        return PostgresHost(run_id, Database(self, admin), password)
 
     def faults(self, session: Session) -> list[str]:
         return faults.of_server(session)
@@ -121,4 +121,4 @@ class Postgres(Engine):
         return f"decode('{value.hex()}', 'hex')"
 
 
-ENGINE = Postgres()
+register(Postgres(), is_default=True)

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from functools import cached_property
 from importlib import import_module
 
+from harness.engines.base import Database, Session
 from harness.engines.bulk import by_first
-from harness.engines.database import Database
 from harness.engines.dumping import LOCK_SECONDS, Dumper, Masks, Programs, RowText, stored_columns
 from harness.engines.host import Charset
 from harness.engines.postgres.copy import Copy
@@ -17,7 +17,7 @@ from harness.engines.postgres.counters import SEQUENCE_USERS
 from harness.engines.postgres.dumped_grants import without_owner
 from harness.engines.postgres.restore import HEADER, LEXICON
 from harness.engines.postgres.server import PostgresServerSpec
-from harness.engines.session import DatabaseError, Row, Session
+from harness.engines.session import DatabaseError, Row
 from harness.errors import InputError
 from harness.schema import Definition, Table
 

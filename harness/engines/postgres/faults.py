@@ -1,6 +1,7 @@
 """What is wrong with a PostgreSQL server, as opposed to a dump, and what to change."""
 
-from harness.engines.session import DatabaseError, Session
+from harness.engines.base import Session
+from harness.engines.session import DatabaseError
 
 OWN_SERVER = "unset HARNESS_POSTGRES_URL so that the harness starts a server"
 LOST_CONNECTION = "08006"

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import ClassVar
 
-from harness.engines.database import Database
+from harness.engines.address import Address
+from harness.engines.base import Database, Session
 from harness.engines.host import Charset, ServerHost
 from harness.engines.postgres.faults import OWN_SERVER
 from harness.engines.postgres.privileged import DENIED
@@ -12,7 +13,7 @@ from harness.engines.postgres.restore import restore
 from harness.engines.postgres.settings import set_for_role
 from harness.engines.postgres.wire import PostgresConversation
 from harness.engines.script import Script
-from harness.engines.session import DatabaseError, Session
+from harness.engines.session import DatabaseError
 from harness.engines.settings import Settings
 from harness.errors import HarnessError
 
@@ -66,7 +67,7 @@ class PostgresHost(ServerHost):
             session.execute(f"REVOKE ALL ON DATABASE {name} FROM PUBLIC")
         return self.admin.named(name)
 
-    def drop(self, database: Database) -> None:
+    def drop(self, database: Address) -> None:
         with self.admin.connect() as session:
             session.execute(f"DROP DATABASE IF EXISTS {database.name} WITH (FORCE)")
 

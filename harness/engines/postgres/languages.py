@@ -4,9 +4,9 @@ Such code can reach anything that the server can. So while the dump loads, the f
 calling it is a syntax error. It gets its own language when the load is over.
 """
 
+from harness.engines.base import Session
 from harness.engines.postgres.statements import after, name_of, tokens_of
 from harness.engines.script import Statement
-from harness.engines.session import Session
 
 _PLPGSQL = "(SELECT oid FROM pg_catalog.pg_language WHERE lanname = 'plpgsql')"
 _UNTRUSTED = "SELECT lanname, oid FROM pg_catalog.pg_language WHERE lanispl AND NOT lanpltrusted"

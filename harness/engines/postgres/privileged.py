@@ -8,9 +8,10 @@ import secrets
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
+from harness.engines.base import Session
 from harness.engines.postgres.statements import after, joined_names, name_of, tokens_of
 from harness.engines.script import Script, Statement
-from harness.engines.session import DatabaseError, Session
+from harness.engines.session import DatabaseError
 from harness.errors import HarnessError
 from harness.schema.tokens import Token
 

@@ -7,13 +7,13 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
-from harness.engines.database import Database
+from harness.engines.base import Database, Session
 from harness.engines.postgres import roles
 from harness.engines.postgres.languages import UntrustedFunctions
 from harness.engines.postgres.privileged import DENIED, Privileged, extension_in, is_declaration
 from harness.engines.postgres.statements import after, joined_names, name_of, tokens_of, words_of
 from harness.engines.script import Lexicon, Script, Statement
-from harness.engines.session import DatabaseError, Session
+from harness.engines.session import DatabaseError
 from harness.errors import HarnessError
 from harness.wording import counted
 

@@ -4,9 +4,10 @@ import logging
 import re
 from collections.abc import Iterable
 
+from harness.engines.base import Session
 from harness.engines.postgres.statements import after, joined_names, name_of, tokens_of
 from harness.engines.script import Statement
-from harness.engines.session import DatabaseError, Session
+from harness.engines.session import DatabaseError
 
 logger = logging.getLogger(__name__)
 

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from harness.engines.base import Session
 from harness.engines.postgres.settings import PostgresSettingRules
 from harness.engines.server_spec import Command, LocalServerSpec
-from harness.engines.session import Session
 
 if TYPE_CHECKING:
     from sqlalchemy import URL

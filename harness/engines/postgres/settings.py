@@ -3,8 +3,8 @@
 import re
 from collections.abc import Mapping
 
-from harness.engines.database import Database
-from harness.engines.session import DatabaseError, Session
+from harness.engines.base import Database, Session
+from harness.engines.session import DatabaseError
 from harness.engines.settings import BOOLEANS, SettingRules, Settings, bad_value, unknown_setting
 from harness.errors import HarnessError
 

@@ -9,15 +9,16 @@ from operator import methodcaller
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from harness.engines.base import Engine
+from harness.engines.address import Address
+from harness.engines.base import Database, Engine, Session
 from harness.engines.counters import IdCounter
-from harness.engines.database import Database
 from harness.engines.dumping import Dumper, Programs
 from harness.engines.host import Host, is_scratch_name
 from harness.engines.joining import JoiningMatcher
 from harness.engines.matching import Matcher
+from harness.engines.registry import register
 from harness.engines.script import Script
-from harness.engines.session import DatabaseError, Row, Session
+from harness.engines.session import DatabaseError, Row
 from harness.engines.sqlite import catalog, exact, literals, restore, versions
 from harness.engines.sqlite.counters import id_counters
 from harness.engines.sqlite.dump import USUAL_SETTINGS, SqliteDumper
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
 
 
 class Sqlite(Engine):
-    name = dialect = driver = "sqlite"
+    name = dialect = dump_kind = ddl_family = driver = "sqlite"
     schemes: tuple[str, ...] = ("sqlite",)
     module = "sqlite3"
     dump_name = "database.sql"
@@ -93,7 +94,7 @@ class Sqlite(Engine):
             yield SqliteDumper(session)
 
     def host(self, run_id: str, folder: Path, admin: URL | None, password: str) -> Host:
-        return FileHost(run_id, Database(self.name, ""), folder)
+        return FileHost(run_id, Database(self, ""), folder)
 
     def settings(self, session: Session) -> Mapping[str, object]:
         return {pragma: session.value(f"PRAGMA {pragma}") for pragma in USUAL_SETTINGS}
@@ -134,7 +135,7 @@ class Sqlite(Engine):
     def differs(self, left: str, right: str) -> str:
         return f"{left} <> {right} COLLATE BINARY"
 
-    def placeholders(self, database: Database) -> dict[str, str]:
+    def placeholders(self, database: Address) -> dict[str, str]:
         path = database.name
         return {"url": f"{self.driver}:///{path}", "dsn": f"sqlite:///{path}", "uri": f"file:{path}", "path": path}
 
@@ -169,4 +170,4 @@ def _same_value(left: str, right: str, old: Column, new: Column) -> str:
     return f"+{left} IS +{right} COLLATE BINARY"
 
 
-ENGINE = Sqlite()
+register(Sqlite(), is_default=True)

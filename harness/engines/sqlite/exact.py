@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from operator import methodcaller
 from typing import Any
 
-from harness.engines.session import Row, Session
+from harness.engines.base import Session
+from harness.engines.session import Row
 
 # Text comes as bytes, and bytes as hexadecimal text.
 _SWAPPED = "CASE typeof({0}) WHEN 'text' THEN CAST({0} AS BLOB) WHEN 'blob' THEN hex({0}) ELSE {0} END"

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from harness.engines.database import Database
+from harness.engines.address import Address
+from harness.engines.base import Database
 from harness.engines.host import Charset, Host
 from harness.engines.settings import Settings
 from harness.engines.sqlite.commits import Commits
@@ -53,7 +54,7 @@ class FileHost(Host):
                 session.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         return copy
 
-    def drop(self, database: Database) -> None:
+    def drop(self, database: Address) -> None:
         if not self._owns(database):
             raise HarnessError(f"{database.name} is no scratch database of this run, so it is not dropped.")
         try:
@@ -61,7 +62,7 @@ class FileHost(Host):
         except OSError as error:  # it is gone already, or goes with the run's folder
             logger.debug("Cannot remove the folder of %s: %s", database.name, error)
 
-    def _owns(self, database: Database) -> bool:
+    def _owns(self, database: Address) -> bool:
         path = Path(database.name)
         return path.parent in (self.folder / path.stem, self.kept_folder / path.stem)
 

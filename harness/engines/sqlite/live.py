@@ -6,9 +6,10 @@ import time
 from contextlib import closing, suppress
 from pathlib import Path
 
-from harness.engines.database import Database
+from harness.engines.base import Database
 from harness.engines.dumping import LOCK_SECONDS
 from harness.engines.host import Charset, Host
+from harness.engines.registry import get_engine
 from harness.engines.sqlite import uri_of, versions
 from harness.errors import InputError
 
@@ -19,7 +20,7 @@ logger = logging.getLogger(__name__)
 
 def copy_of(path: Path, host: Host) -> Database:
     """By its bytes if it lies still, for even a reader writes beside a file. Otherwise as one of its readers."""
-    source, before = Database("sqlite", str(path)), _times(path)
+    source, before = Database(get_engine("sqlite"), str(path)), _times(path)
     time.sleep(_CLOCK_TICK)
     try:
         if _times(path) == before:

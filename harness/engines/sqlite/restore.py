@@ -4,9 +4,9 @@ import re
 import sqlite3
 from pathlib import Path
 
-from harness.engines.database import Database
+from harness.engines.address import Address
+from harness.engines.base import Database, Session
 from harness.engines.script import Lexicon, Script, Statement
-from harness.engines.session import Session
 from harness.engines.sqlite import literals, versions
 from harness.errors import InputError
 from harness.schema.tokens import tokenize
@@ -60,7 +60,7 @@ def restore(database: Database, script: Script) -> None:
         versions.note_writer(database.name, newer)
 
 
-def _uri(database: Database) -> str:
+def _uri(database: Address) -> str:
     return Path(database.name).absolute().as_uri()
 
 

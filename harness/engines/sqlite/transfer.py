@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from harness.engines.session import Session
+from harness.engines.base import Session
 from harness.schema import Table
 from harness.schema.tokens import tokenize
 

@@ -8,9 +8,13 @@ from harness.ownership.dialects.sqlite import RemoteLibsqlDialect, SqliteDialect
 
 __all__ = ["Dialect", "dialect_of"]
 
+_BY_FAMILY: dict[str, type[Dialect]] = {
+    "sqlite": SqliteDialect,
+    "postgres": PostgresDialect,
+    "mysql": MysqlDialect,
+    "libsql-remote": RemoteLibsqlDialect,
+}
+
 
 def dialect_of(engine: Engine) -> Dialect:
-    dialects: dict[str, type[Dialect]] = {"sqlite": SqliteDialect, "postgres": PostgresDialect, "mysql": MysqlDialect}
-    if not engine.has_sessions:
-        return RemoteLibsqlDialect(engine)
-    return dialects[engine.dialect](engine)
+    return _BY_FAMILY[engine.ddl_family](engine)

@@ -36,8 +36,10 @@ class Origin:
     masked: Sequence[str] = ()
 
     @property
-    def dialect(self) -> str:
-        return get_engine(self.engine).dialect
+    def dump_kind(self) -> str:
+        return get_engine(self.engine).dump_kind
+
+    dialect = dump_kind  # as api.py still calls it
 
 
 def of_source(source: str, engines: Sequence[str], superuser: bool) -> list[Origin]:
@@ -69,7 +71,7 @@ def of_commands(
 
 
 def _origin(found: Database | Store, engine: str, superuser: bool) -> Origin:
-    if isinstance(found, Database):
+    if not isinstance(found, Store):
         return Origin(engine, "recorded", "Recorded from a live database.", lambda _: found, is_live=True)
     dump = found.dump(engine)
     if found.path.is_file() and dumps.is_sqlite_file(dump.path, packed=False):

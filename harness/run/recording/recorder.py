@@ -41,15 +41,15 @@ class Recorder:
     superuser: bool = False
 
     def record(self, origins: Sequence[Origin], target: Target) -> Manifest:
-        dialects = [origin.dialect for origin in origins]
+        kinds = [origin.dump_kind for origin in origins]
         for origin in origins:
-            if dialects.count(origin.dialect) > 1:
+            if kinds.count(origin.dump_kind) > 1:
                 name = get_engine(origin.engine).dump_name
                 raise InputError(f"Two of these engines would both write {name}. Record them into two folders.")
         target = replace(target, release=target.release or origins[0].release)
-        target.kept(dialects)
+        target.kept(kinds)
         with self.pool as scratch:
-            dumps = {origin.dialect: self._dump(origin, scratch) for origin in origins}
+            dumps = {origin.dump_kind: self._dump(origin, scratch) for origin in origins}
             return target.write(dumps, origins[0].made)
 
     def _dump(self, origin: Origin, scratch: ServerPool) -> Dump:
@@ -110,7 +110,7 @@ class Recorder:
         return Dump(path, entry.model_copy(update={"tables": counts}))
 
     def _restored(self, dump: Dump, engine: str, scratch: ServerPool) -> Database:
-        store = Store("recording", dump.path.parent, "", {get_engine(engine).dialect: dump})
+        store = Store("recording", dump.path.parent, "", {get_engine(engine).dump_kind: dump})
         try:
             return scratch.restore(store, engine, self.superuser)
         except InputError as error:
