@@ -21,6 +21,7 @@ CODES = Codes(
         *(f"{kind}-{change}" for kind in _KINDS for change in ("missing", "extra", "changed")),
         *(f"column-{aspect}" for aspect in _COLUMN_ASPECTS),
     ],
+    warnings=["index-constraint"],
     cosmetic=sorted(COSMETIC),
 )
 

@@ -51,7 +51,7 @@ def _lost(difference: Difference, old: Table, new: Table, catalog: Catalog) -> s
     def remain(names: Iterable[str]) -> bool:
         return all(new.column(name) or not old.column(name) for name in names)
 
-    if difference.what == "name":
+    if difference.what in ("name", "index-constraint"):
         return None
     match difference.things:
         case (now, Index() as was):

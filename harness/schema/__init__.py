@@ -1,7 +1,7 @@
 """A frozen model of a database's catalog, and what can be said of it without I/O."""
 
 from harness.schema.expressions import Expression
-from harness.schema.model import Catalog, CheckConstraint, Column, Definition, ForeignKey, Index, KeyPart, Table
+from harness.schema.model import Catalog, CheckConstraint, Column, Definition, ForeignKey, Grant, Index, KeyPart, Table
 from harness.schema.types import ColumnType
 
 __all__ = [
@@ -12,6 +12,7 @@ __all__ = [
     "Definition",
     "Expression",
     "ForeignKey",
+    "Grant",
     "Index",
     "KeyPart",
     "Table",

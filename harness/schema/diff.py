@@ -56,8 +56,10 @@ def _definitions(actual: Catalog, expected: Catalog) -> Iterator[Difference]:
     def keyed(catalog: Catalog) -> dict[tuple[str, str, str], Definition]:
         return {(d.kind, catalog.fold(d.table or ""), catalog.fold(d.name)): d for d in catalog.definitions}
 
-    def difference(what: str, of: Definition, left: str | None, right: str | None) -> Difference:
-        return Difference(what, of.table or of.name, f"{of.kind} {of.name}", left, right, object=of.name)
+    def difference(
+        what: str, of: Definition, left: str | None, right: str | None, things: tuple[Any, Any] = (None, None)
+    ) -> Difference:
+        return Difference(what, of.table or of.name, f"{of.kind} {of.name}", left, right, things, of.name)
 
     have, want = keyed(actual), keyed(expected)
     extra = [definition for key, definition in have.items() if key not in want]
@@ -66,14 +68,16 @@ def _definitions(actual: Catalog, expected: Catalog) -> Iterator[Difference]:
         if not wanted.compared:
             yield difference("not-compared", wanted, "", "")
         if twin is None:
-            yield difference(f"{_family(wanted)}-missing", wanted, None, _spell(wanted.attributes))
+            yield difference(f"{_family(wanted)}-missing", wanted, None, _spell(wanted.attributes), (None, wanted))
         elif key not in have:
             extra.remove(twin)
             yield difference("name", wanted, twin.name, wanted.name)
         elif changed := _changed(twin.attributes, wanted.attributes):
-            yield difference(f"{_family(wanted)}-changed", wanted, *changed)
+            yield difference(f"{_family(wanted)}-changed", wanted, *changed, (twin, wanted))
     for definition in extra:
-        yield difference(f"{_family(definition)}-extra", definition, _spell(definition.attributes), None)
+        yield difference(
+            f"{_family(definition)}-extra", definition, _spell(definition.attributes), None, (definition, None)
+        )
 
 
 def _family(definition: Definition) -> str:
@@ -94,10 +98,18 @@ def _same(left: object, right: object, not_null: frozenset[str] = frozenset()) -
 
 
 def _changed(left: Attributes, right: Attributes) -> tuple[str, str] | None:
-    keys = [key for key in {**left, **right} if not _same(left.get(key), right.get(key))]
-    if not keys:
+    changed = list(changed_attributes(left, right))
+    if not changed:
         return None
-    return _spell({k: left.get(k, "none") for k in keys}), _spell({k: right.get(k, "none") for k in keys})
+    _, lefts, rights = zip(*changed, strict=True)
+    return ", ".join(lefts), ", ".join(rights)
+
+
+def changed_attributes(actual: Attributes, expected: Attributes) -> Iterator[tuple[str, str, str]]:
+    """Each key that differs, and how each side reads."""
+    for key in {**actual, **expected}:
+        if not _same(actual.get(key), expected.get(key)):
+            yield key, _spell({key: actual.get(key, "none")}), _spell({key: expected.get(key, "none")})
 
 
 def _spell(attributes: Attributes) -> str:
@@ -134,8 +146,7 @@ class _TableDiff:
         things: tuple[Any, Any] = (None, None),
     ) -> Difference:
         thing = things[1] or things[0]
-        bare = thing.name if isinstance(thing, Column) else thing and _name(thing)
-        return Difference(what, self.expected.name, name, actual, expected, things, bare or None)
+        return Difference(what, self.expected.name, name, actual, expected, things, _object(thing) if thing else None)
 
     def _columns(self) -> Iterator[Difference]:
         left, right = [], []  # the names that both have
@@ -169,8 +180,9 @@ class _TableDiff:
             yield self._found("column-nullability", name, spelt[0], spelt[1], (left, right))
         for aspect in ("default", "collation", "generated", "identity"):
             here, there = getattr(left, aspect), getattr(right, aspect)
-            comes_with_type = aspect == "collation" and left.type != right.type and None in (here, there)
-            if not (comes_with_type or _same(here, there, self.not_null)):
+            if aspect == "collation" and left.kind.family != right.kind.family and None in (here, there):
+                continue  # it comes and goes with the type
+            if not _same(here, there, self.not_null):
                 spelt = [f"{aspect} {value}" if value else f"no {aspect}" for value in (here, there)]
                 yield self._found(f"column-{aspect}", name, spelt[0], spelt[1], (left, right))
         if changed := _changed(left.options, right.options):
@@ -184,7 +196,7 @@ class _TableDiff:
             return
         extra, missing = list(have), list(want)
 
-        def pairs(match: Callable[[Member, Member], bool]) -> list[tuple[Member, Member]]:
+        def take_pairs(match: Callable[[Member, Member], bool]) -> list[tuple[Member, Member]]:
             found = []
             for wanted in list(missing):
                 twin = next((other for other in extra if match(other, wanted)), None)
@@ -197,15 +209,28 @@ class _TableDiff:
         def label(member: Member) -> str:
             return f"{kind.replace('-', ' ')} {_name(member)}".strip()
 
-        pairs(lambda left, right: _name(left) == _name(right) and (left == right or same(left, right)))
-        for left, right in pairs(same):
+        alike = take_pairs(lambda left, right: _name(left) == _name(right) and (left == right or same(left, right)))
+        for left, right in take_pairs(same):
             yield self._found("name", label(right), _name(left) or "unnamed", _name(right) or "unnamed", (left, right))
-        for left, right in pairs(_same_role):
+            alike.append((left, right))
+        for left, right in alike:
+            if isinstance(left, Index) and isinstance(right, Index) and _only_one_is_a_constraint(left, right):
+                spelt = ["a constraint" if index.constraint else "only an index" for index in (left, right)]
+                yield self._found("index-constraint", label(right), spelt[0], spelt[1], (left, right))
+        for left, right in take_pairs(self._same_role):
             yield self._found(f"{kind}-changed", label(right), _describe(left), _describe(right), (left, right))
         for member in missing:
             yield self._found(f"{kind}-missing", label(member), None, _describe(member), (None, member))
         for member in extra:
             yield self._found(f"{kind}-extra", label(member), _describe(member), None, (member, None))
+
+    def _same_role(self, left: Member, right: Member) -> bool:
+        """A table has one primary key, whatever its name. A foreign key with no name is known by its columns."""
+        if isinstance(left, Index) and isinstance(right, Index) and (left.primary or right.primary):
+            return left.primary and right.primary
+        if isinstance(left, ForeignKey) and isinstance(right, ForeignKey) and not (left.name or right.name):
+            return list(map(self.actual.fold, left.columns)) == list(map(self.actual.fold, right.columns))
+        return bool(_name(left)) and _name(left) == _name(right)
 
     def _same_index(self, left: Index, right: Index) -> bool:
         return (
@@ -239,13 +264,20 @@ def _name(member: Member) -> str:
     return "" if isinstance(member, Index) and member.generated_name else member.name
 
 
-def _role(member: Member) -> str:
-    """A table has one primary key, whatever its name."""
-    return "\0primary" if isinstance(member, Index) and member.primary else _name(member)
+def _object(thing: Column | Index | ForeignKey | CheckConstraint) -> str:
+    """What has no name of its own goes by its columns."""
+    if isinstance(thing, Index) and not _name(thing):
+        return ", ".join(part.expression.text for part in thing.parts)
+    if isinstance(thing, ForeignKey) and not thing.name:
+        return ", ".join(thing.columns)
+    if isinstance(thing, CheckConstraint) and not thing.name:
+        return ", ".join(sorted(thing.expression.columns)) or thing.expression.text
+    return thing.name
 
 
-def _same_role(left: Member, right: Member) -> bool:
-    return bool(_role(left)) and _role(left) == _role(right)
+def _only_one_is_a_constraint(left: Index, right: Index) -> bool:
+    """It matters only where a statement can name the constraint."""
+    return left.unique and left.constraint != right.constraint and bool(_name(left) and _name(right))
 
 
 def _describe(member: Member) -> str:

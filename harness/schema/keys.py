@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from harness.schema.expressions import Expression
 from harness.schema.model import Column, Index, KeyPart, Table
-from harness.schema.tokens import UnreadableError
+from harness.schema.tokens import UnreadableError, quiet_parser
 
 if TYPE_CHECKING:
     from sqlglot import exp
@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 
 def shadow_of(table: Table, index: Index) -> Column | None:
     """The generated column that is the index's only key part, if it hashes the real key."""
-    column = table.column(index.columns[0]) if index.columns and len(index.columns) == 1 else None
+    if index.columns is None or len(index.columns) != 1:
+        return None
+    column = table.column(index.columns[0])
     return column if column and column.generated and _hashed(column.generated) else None
 
 
@@ -68,8 +70,9 @@ def _hashed(generated: Expression) -> tuple[list[Expression], Expression | None]
 
     def expression(node: exp.Expr) -> Expression:
         if isinstance(node, exp.Column):
-            return Expression.of_column(node.name, generated.dialect)
-        return Expression(node.sql(generated.dialect), generated.dialect)
+            return replace(generated, text=node.name, form="column")
+        with quiet_parser():
+            return generated.with_text(node.sql(generated.dialect))
 
     node, predicate = generated.tree and generated.tree.unnest(), None
     if isinstance(node, exp.Case) and len(node.args["ifs"]) == 1 and not node.args.get("default"):

@@ -5,20 +5,18 @@ It is a dump of the syntax tree, not SQL written back from it, so that no differ
 
 import hashlib
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterator
 from decimal import Decimal, InvalidOperation
 from functools import lru_cache
 from itertools import pairwise
+from typing import NamedTuple, Protocol
 
 import sqlglot
 from sqlglot import Parser, TokenType, exp
 from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 
-from harness.schema.expressions import Expression
-from harness.schema.tokens import UnreadableError, tokenize
-
-# It warns of each fallback, and we handle them all.
-logging.getLogger("sqlglot").addHandler(logging.NullHandler())
+from harness.schema.names import Fold, fold_ascii
+from harness.schema.tokens import Token, UnreadableError, closing, outermost, quiet_parser, text_of, tokenize
 
 _TEXT_TYPES = (exp.DType.TEXT, exp.DType.VARCHAR)
 _SYNONYMS = {"!=": "<>", "==": "="}
@@ -28,9 +26,29 @@ _LONGEST_FORM = 500  # characters; a longer form is replaced by its digest, so t
 logger = logging.getLogger(__name__)
 
 
+class Sql(Hashable, Protocol):
+    """What this module needs of an `Expression`."""
+
+    @property
+    def text(self) -> str: ...
+    @property
+    def dialect(self) -> str: ...
+    @property
+    def form(self) -> str: ...
+    @property
+    def fold(self) -> Fold: ...
+
+
+class _Fragment(NamedTuple):
+    text: str
+    dialect: str
+    fold: Fold
+    form: str = "expression"
+
+
 @lru_cache(maxsize=8192)
-def parse(expression: Expression) -> exp.Expr | None:
-    if expression.form == "statement":
+def parse(expression: Sql) -> exp.Expr | None:
+    if expression.form in ("statement", "printed"):
         return None
     tree: exp.Expr
     if expression.form == "column":
@@ -39,7 +57,8 @@ def parse(expression: Expression) -> exp.Expr | None:
         try:
             if _nests_too_many_types(expression):
                 return None
-            tree = sqlglot.parse_one(expression.text, read=expression.dialect)
+            with quiet_parser():
+                tree = sqlglot.parse_one(expression.text, read=expression.dialect)
         except (sqlglot.errors.SqlglotError, RecursionError) as error:
             logger.debug("An expression is compared by its tokens, for it cannot be parsed: %s", type(error).__name__)
             return None
@@ -47,12 +66,14 @@ def parse(expression: Expression) -> exp.Expr | None:
     if isinstance(tree, exp.Alias) or tree.find(exp.Command):
         return None
     for column in tree.find_all(exp.Column):
-        if isinstance(column.this, exp.Identifier) and expression.dialect != "postgres":
-            column.this.set("this", column.name.lower())
+        if isinstance(column.this, exp.Identifier):
+            name = column.name if column.this.quoted else fold_ascii(column.name)
+            column.this.set("this", expression.fold(name))
+            column.this.meta["case_sensitive"] = True  # or sqlglot would fold it again, by its own rule
     return normalize_identifiers(tree, dialect=expression.dialect)
 
 
-def _nests_too_many_types(expression: Expression) -> bool:
+def _nests_too_many_types(expression: Sql) -> bool:
     """The parser reads date(...) as a type and then as a call, so each level doubles its time."""
     levels: list[bool] = []  # for each open bracket, whether a type's name came before it
     for before, token in pairwise(sqlglot.tokenize(expression.text, expression.dialect)):
@@ -66,17 +87,47 @@ def _nests_too_many_types(expression: Expression) -> bool:
 
 
 @lru_cache(maxsize=8192)
-def meaning(expression: Expression, not_null: frozenset[str]) -> str:
-    tree = parse(expression)
-    return _canonical(tree, not_null) if tree is not None else repr(_words(expression))
+def meaning(expression: Sql, not_null: frozenset[str], retyped: frozenset[str]) -> str:
+    if (tree := parse(expression)) is not None:
+        return canonical(tree, not_null, retyped)
+    try:
+        tokens = tokenize(expression.text, expression.dialect)
+        if expression.form == "printed":
+            return repr(list(_printed_parts(expression, tokens, retyped)))
+    except UnreadableError as error:
+        logger.debug("An expression is compared as text, for it cannot be split into tokens: %s", error)
+        return expression.text
+    return repr([_word(token, expression.fold) for token in tokens])
 
 
 @lru_cache(maxsize=8192)
-def mentioned(expression: Expression) -> frozenset[str]:
+def mentioned(expression: Sql) -> frozenset[str]:
     tree = parse(expression)
     if tree is None:
-        return frozenset(text for kind, text in _words(expression) if kind != "literal")
+        return names_in(expression)
     return frozenset(column.name for column in tree.find_all(exp.Column))
+
+
+def names_in(expression: Sql) -> frozenset[str]:
+    try:
+        tokens = tokenize(expression.text, expression.dialect)
+    except UnreadableError as error:
+        logger.debug("An expression shows no names, for it cannot be split into tokens: %s", error)
+        return frozenset()
+    return frozenset(_word(token, expression.fold)[1] for token in tokens if token.kind != "literal")
+
+
+def operands(node: exp.Expr, connector: type[exp.Expr]) -> Iterator[exp.Expr]:
+    """Of a chain of AND or of OR, however parentheses group it."""
+    waiting = [node]
+    while waiting:
+        node = waiting.pop()
+        if isinstance(node, exp.Paren):
+            waiting.append(node.this)
+        elif isinstance(node, connector):
+            waiting += [node.expression, node.this]
+        else:
+            yield node
 
 
 def coalesced(node: exp.Expr | None) -> tuple[str, str] | None:
@@ -103,7 +154,7 @@ def uncast(node: exp.Expr) -> exp.Expr:
             return node
 
 
-def _canonical(tree: exp.Expr, not_null: frozenset[str]) -> str:
+def canonical(tree: exp.Expr, not_null: frozenset[str], retyped: frozenset[str]) -> str:
     """From the leaves up, with no recursion: a sum of 900 terms is a tree 900 levels deep."""
     forms: dict[int, str] = {}
 
@@ -115,16 +166,26 @@ def _canonical(tree: exp.Expr, not_null: frozenset[str]) -> str:
         return repr(child)
 
     for node in reversed(list(tree.bfs())):
-        if isinstance(node, exp.And | exp.Or) and node.same_parent:
-            continue  # the first of the chain flattens it
-        form = _form_of(node, inner, not_null)
+        if node is not tree and _is_inside_chain(node):
+            forms[id(node)] = ""  # the first of the chain speaks for all of it
+            continue
+        form = _form_of(node, inner, not_null, retyped)
         if len(form) > _LONGEST_FORM:
             form = hashlib.sha256(form.encode(errors="backslashreplace")).hexdigest()
         forms[id(node)] = form
     return inner(tree)
 
 
-def _form_of(node: exp.Expr, inner: Callable[[object], str], not_null: frozenset[str]) -> str:
+def _is_inside_chain(node: exp.Expr) -> bool:
+    if not isinstance(node, exp.And | exp.Or):
+        return False
+    parent = node.parent
+    while isinstance(parent, exp.Paren):
+        parent = parent.parent
+    return type(parent) is type(node)
+
+
+def _form_of(node: exp.Expr, inner: Callable[[object], str], not_null: frozenset[str], retyped: frozenset[str]) -> str:
     match node:
         case exp.Paren():
             return inner(node.this)
@@ -132,8 +193,10 @@ def _form_of(node: exp.Expr, inner: Callable[[object], str], not_null: frozenset
             return inner(node.expression)
         case exp.Cast() if _is_plain_text(node.to) and isinstance(uncast(node), exp.Literal | exp.Array):
             return inner(node.this)
+        case exp.Cast() if retyped and _follows_from_type(node.this.unnest(), retyped):
+            return inner(node.this)
         case exp.Coalesce() | exp.Cast() if (wrapped := coalesced(node)) and wrapped[0] in not_null:
-            return _canonical(exp.column(wrapped[0]), not_null)
+            return canonical(exp.column(wrapped[0]), not_null, retyped)
         case exp.Identifier():
             return repr(node.name)
         case exp.Var():
@@ -145,13 +208,19 @@ def _form_of(node: exp.Expr, inner: Callable[[object], str], not_null: frozenset
         case exp.Boolean():
             return str(int(node.this))
         case exp.And() | exp.Or():
-            return f"{node.key}({','.join(sorted(map(inner, node.flatten())))})"
+            return f"{node.key}({','.join(sorted(map(inner, operands(node, type(node)))))})"
         case exp.In() if node.expressions:
             return f"in({inner(node.this)},{sorted(map(inner, node.expressions))})"
         case exp.Array() if node.find_ancestor(exp.Any, exp.All):
             return f"any{sorted(map(inner, node.expressions))}"
     arguments = (f"{key}={inner(value)}" for key, value in sorted(node.args.items()) if value)
     return f"{node.key}({','.join(arguments)})"
+
+
+def _follows_from_type(cast: exp.Expr, retyped: frozenset[str]) -> bool:
+    if isinstance(cast, exp.Column):
+        return cast.name in retyped
+    return isinstance(uncast(cast), exp.Literal)
 
 
 def _number(text: str) -> str:
@@ -168,18 +237,18 @@ def _is_plain_text(datatype: exp.DataType) -> bool:
     return datatype.this in _TEXT_TYPES and not datatype.expressions
 
 
-def _words(expression: Expression) -> list[tuple[str, str]]:
-    try:
-        tokens = tokenize(expression.text, expression.dialect)
-    except UnreadableError:
-        logger.debug("An expression is compared as text, for it cannot be split into tokens.")
-        return [("text", expression.text)]
-    words = []
-    for token in tokens:
-        if token.kind == "literal":
-            words.append(("literal", token.text))
-        elif token.kind == "name" and expression.dialect == "postgres":
-            words.append(("word", token.text))
+def _word(token: Token, fold: Fold) -> tuple[str, str]:
+    if token.kind == "literal":
+        return "literal", token.text
+    if token.kind == "name":
+        return "word", fold(token.text)
+    return "word", _SYNONYMS.get(token.text, fold(fold_ascii(token.text)))
+
+
+def _printed_parts(statement: Sql, tokens: list[Token], retyped: frozenset[str]) -> Iterator[object]:
+    for position in outermost(tokens):
+        if tokens[position].word == "(":
+            text = text_of(statement.text, tokens[position : closing(tokens, position) + 1])
+            yield meaning(_Fragment(text, statement.dialect, statement.fold), frozenset(), retyped)
         else:
-            words.append(("word", _SYNONYMS.get(token.text, token.text.lower())))
-    return words
+            yield _word(tokens[position], statement.fold)

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from harness.schema.expressions import Expression
 from harness.schema.limits import check_size
+from harness.schema.names import Fold, fold_ascii, keep_case
 from harness.schema.types import ColumnType
 
 Attributes = Mapping[str, str | Expression]
@@ -81,13 +82,10 @@ class Table:
     checks: tuple[CheckConstraint, ...] = ()
     options: Attributes = field(default_factory=dict)
     partition_of: str | None = None
-    case_blind: bool = False  # column names
-
-    def fold(self, name: str) -> str:
-        return name.lower() if self.case_blind else name
+    fold: Fold = field(default=keep_case, repr=False)  # how the engine matches the name of a column
 
     def column(self, name: str) -> Column | None:
-        return self._columns.get(name.lower() if self.case_blind else name)
+        return self._columns.get(self.fold(name))
 
     def index(self, name: str) -> Index | None:
         return next((index for index in self.indexes if index.name == name), None)
@@ -138,11 +136,24 @@ class Definition:
 
 
 @dataclass(frozen=True)
+class Grant:
+    """One right of one role other than the owner."""
+
+    kind: str  # "table", "default privileges", or the kind of a definition
+    on: str
+    column: str | None
+    role: str
+    privilege: str
+    by_default: bool = False  # every new object of this kind has it
+
+
+@dataclass(frozen=True)
 class Catalog:
     tables: Mapping[str, Table]
     definitions: tuple[Definition, ...] = ()
-    case_blind: bool = False  # names of tables and definitions
+    case_blind: bool = False  # to the case of ASCII letters, in the names of tables and definitions
     large_objects: Table | None = None  # where there are any: rows to compare, and no part of the schema
+    grants: tuple[Grant, ...] = ()
 
     def __post_init__(self) -> None:
         for table in self.tables.values():
@@ -154,7 +165,7 @@ class Catalog:
                     check_size(value.text, f"The {definition.kind} {definition.name}")
 
     def fold(self, name: str) -> str:
-        return name.lower() if self.case_blind else name
+        return fold_ascii(name) if self.case_blind else name
 
     def table(self, name: str) -> Table | None:
         return self._tables.get(self.fold(name))

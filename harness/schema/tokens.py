@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Literal
@@ -52,7 +54,10 @@ def closing(tokens: Sequence[Token], opening: int) -> int:
     """The position of the parenthesis that closes the one at `opening`."""
     depth = 0
     for position in range(opening, len(tokens)):
-        depth += {"(": 1, ")": -1}.get(tokens[position].word, 0)
+        if tokens[position].word == "(":
+            depth += 1
+        elif tokens[position].word == ")":
+            depth -= 1
         if depth == 0:
             return position
     raise UnreadableError("a parenthesis is not closed")
@@ -63,7 +68,9 @@ def outermost(tokens: Sequence[Token]) -> Iterator[int]:
     position = 0
     while position < len(tokens):
         yield position
-        position = (closing(tokens, position) if tokens[position].word == "(" else position) + 1
+        if tokens[position].word == "(":
+            position = closing(tokens, position)
+        position += 1
 
 
 def first_list(tokens: Sequence[Token]) -> tuple[list[Sequence[Token]], Sequence[Token]]:
@@ -80,6 +87,23 @@ def first_list(tokens: Sequence[Token]) -> tuple[list[Sequence[Token]], Sequence
 
 def text_of(sql: str, tokens: Sequence[Token]) -> str:
     return sql[tokens[0].start : tokens[-1].end] if tokens else ""
+
+
+def quoted(name: str, dialect: str) -> str:
+    from sqlglot import exp
+
+    return exp.to_identifier(name, quoted=True).sql(dialect)
+
+
+@contextmanager
+def quiet_parser() -> Iterator[None]:
+    """sqlglot warns of each fallback, and we handle them all. With no handler, Python would print the warnings."""
+    parser_logger, handler = logging.getLogger("sqlglot"), logging.NullHandler()
+    parser_logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        parser_logger.removeHandler(handler)
 
 
 @cache

@@ -1,7 +1,6 @@
 """One table of cases for each kind of object: two schemas, and exactly what differs between them."""
 
 import pytest
-from support.lab import SQLITE_FAMILY
 from support.versions import is_beyond_the_server
 
 from harness.schema.diff import diff
@@ -181,18 +180,22 @@ INDEXES = [
         table("a int4range, EXCLUDE USING gist (a WITH &&)", "a int4range, EXCLUDE USING gist (a WITH =)"),
         "index-changed",
     ),
-    ("postgres", beside("ALTER TABLE t ADD CONSTRAINT i UNIQUE (a)", "CREATE UNIQUE INDEX i ON t (a)"), ""),
+    (
+        "postgres",
+        beside("ALTER TABLE t ADD CONSTRAINT i UNIQUE (a)", "CREATE UNIQUE INDEX i ON t (a)"),
+        "index-constraint",
+    ),
     ("mysql", index("INDEX i ON t (a(4))", "INDEX i ON t (a(5))"), "index-changed"),
     ("mysql", index("INDEX i ON t (a) INVISIBLE", "INDEX i ON t (a)"), "index-changed"),
     ("mysql", index("INDEX i ON t ((concat(a, _utf8mb3'x')))", "INDEX i ON t ((concat(a, _utf8mb4'x')))"), ""),
 ]
 CONSTRAINTS = [
-    (ALL, key("p (id) ON DELETE CASCADE", "p (id)"), "foreign-key"),
-    (ALL, key("p (id) ON UPDATE SET NULL", "p (id) ON UPDATE CASCADE"), "foreign-key"),
-    (ALL, key("p (id)", "q (id)"), "foreign-key"),
+    (ALL, key("p (id) ON DELETE CASCADE", "p (id)"), "foreign-key-changed"),
+    (ALL, key("p (id) ON UPDATE SET NULL", "p (id) ON UPDATE CASCADE"), "foreign-key-changed"),
+    (ALL, key("p (id)", "q (id)"), "foreign-key-changed"),
     (ALL, key("p (id) ON DELETE NO ACTION", "p (id)"), ""),
     ("sqlite postgres", key("p", "p (id)"), ""),
-    ("sqlite postgres", key("p (id) DEFERRABLE INITIALLY DEFERRED", "p (id)"), "foreign-key"),
+    ("sqlite postgres", key("p (id) DEFERRABLE INITIALLY DEFERRED", "p (id)"), "foreign-key-changed"),
     (ALL, table("a integer, CONSTRAINT c CHECK (a > 0)", "a integer, CONSTRAINT c CHECK (a > 1)"), "check-changed"),
     (ALL, table("a integer CHECK (a > 0)", "a integer"), "check-extra"),
     (ALL, table("a integer", "a integer CHECK (a > 0)"), "check-missing"),
@@ -257,7 +260,7 @@ OTHER_OBJECTS = [
     ("postgres", beside("CREATE TYPE c AS (a int)", "CREATE SCHEMA s"), "object-extra object-missing"),
     ("postgres", beside("CREATE EXTENSION citext", NOTHING), "object-extra"),
     ("postgres", beside("CREATE TYPE r AS RANGE (subtype = text)", "CREATE TYPE r AS RANGE (subtype = text)"), "not-compared"),
-    ("mysql", beside("CREATE EVENT e ON SCHEDULE EVERY 1 DAY DO SELECT 1", "CREATE EVENT e ON SCHEDULE EVERY 2 DAY DO SELECT 1"), "not-compared"),
+    ("mysql", beside("CREATE EVENT e ON SCHEDULE EVERY 1 DAY DO SELECT 1", "CREATE EVENT e ON SCHEDULE EVERY 2 DAY DO SELECT 1"), "object-changed"),
 ]  # fmt: skip
 
 CASES = [
@@ -279,9 +282,7 @@ def test_difference(lab, engine, schemas, what):
     if is_beyond_the_server(lab, engine, schemas[0]):
         return
     found = diff(*(lab.catalog(lab.database(engine, sql)) for sql in schemas))
-    # SQLite's keys have no names, so a changed one is one that went and one that came.
-    changed_key = "foreign-key-extra foreign-key-missing" if engine in SQLITE_FAMILY else "foreign-key-changed"
-    expected = set((changed_key if what == "foreign-key" else what).split())
+    expected = set(what.split())
     # A key that the server numbers brings a sequence with it.
     extras = {"sequence-extra"} if engine == "postgres" and "SERIAL" in schemas[0] else set()
     assert {difference.what for difference in found} == expected | extras, [

@@ -10,91 +10,168 @@ from harness.engines.bulk import by_first, group, present
 from harness.engines.mysql.column_types import parse_type
 from harness.engines.session import Row, Session
 from harness.schema import Catalog, CheckConstraint, Column, Definition, Expression, ForeignKey, Index, KeyPart, Table
+from harness.schema.expressions import Form
+from harness.schema.names import fold_all
 
 logger = logging.getLogger(__name__)
-
-_TABLES = """
-    SELECT table_name, engine, table_collation, create_options FROM information_schema.tables
-    WHERE table_schema = DATABASE() AND table_type = 'BASE TABLE' ORDER BY table_name"""
-_COLUMNS = """
-    SELECT table_name, column_name, column_type, is_nullable, column_default, collation_name, extra,
-        generation_expression, srs_id
-    FROM information_schema.columns WHERE table_schema = DATABASE() ORDER BY table_name, ordinal_position"""
-_INDEXES = """
-    SELECT table_name, index_name, non_unique, index_type, is_visible, column_name, expression, sub_part, collation
-    FROM information_schema.statistics WHERE table_schema = DATABASE()
-    ORDER BY table_name, index_name, seq_in_index"""
-_FOREIGN_KEYS = """
-    SELECT k.table_name, k.constraint_name,
-        CONCAT_WS('.', NULLIF(k.referenced_table_schema, DATABASE()), k.referenced_table_name),
-        r.update_rule, r.delete_rule, k.column_name, k.referenced_column_name
-    FROM information_schema.referential_constraints r JOIN information_schema.key_column_usage k
-        ON k.table_name = r.table_name AND k.constraint_name = r.constraint_name
-    WHERE r.constraint_schema = DATABASE() AND k.table_schema = DATABASE() AND k.referenced_table_name IS NOT NULL
-    ORDER BY k.table_name, k.constraint_name, k.ordinal_position"""
-_HAS_FOREIGN_KEYS = (
-    "SELECT 1 FROM information_schema.referential_constraints WHERE constraint_schema = DATABASE() LIMIT 1"
-)
-_CHECKS = """
-    SELECT constraint_name, check_clause FROM information_schema.check_constraints
-    WHERE constraint_schema = DATABASE()"""
-_CHECKED_TABLES = """
-    SELECT table_name, constraint_name, enforced FROM information_schema.table_constraints
-    WHERE table_schema = DATABASE() AND constraint_type = 'CHECK' ORDER BY constraint_name"""
-_PARTITIONS = """
-    SELECT table_name, CONCAT_WS(' ', partition_method, partition_expression, partition_name, partition_description,
-        subpartition_method, subpartition_expression, subpartition_name)
-    FROM information_schema.partitions WHERE table_schema = DATABASE() AND partition_name IS NOT NULL
-    ORDER BY partition_ordinal_position, subpartition_ordinal_position"""
-_VIEWS = """
-    SELECT table_name, view_definition, NULLIF(check_option, 'NONE'), security_type
-    FROM information_schema.views WHERE table_schema = DATABASE()"""
-_TRIGGERS = """
-    SELECT trigger_name, event_object_table, CONCAT(action_timing, ' ', event_manipulation), action_order,
-        action_statement
-    FROM information_schema.triggers WHERE trigger_schema = DATABASE()"""
-_ROUTINES = """
-    SELECT routine_name, routine_type, routine_definition, is_deterministic, sql_data_access, security_type
-    FROM information_schema.routines WHERE routine_schema = DATABASE()"""
-_PARAMETERS = """
-    SELECT CONCAT(routine_type, specific_name), CONCAT_WS(' ', parameter_mode, parameter_name, dtd_identifier)
-    FROM information_schema.parameters WHERE specific_schema = DATABASE() ORDER BY ordinal_position"""
-_EVENTS = "SELECT event_name FROM information_schema.events WHERE event_schema = DATABASE()"
 
 _ESCAPED = re.compile(r"\\(['\\])")
 _DISPLAY_WIDTH = re.compile(r"(?<=int)\(\d+\)(?!.*zerofill)")
 
 
+class CatalogReader:
+    """A subclass may replace any query with one that gives the same columns, or any method."""
+
+    tables_query = """
+        SELECT table_name, engine, table_collation, create_options FROM information_schema.tables
+        WHERE table_schema = DATABASE() AND table_type = 'BASE TABLE' ORDER BY table_name"""
+    columns_query = """
+        SELECT table_name, column_name, column_type, is_nullable, column_default, collation_name, extra,
+            generation_expression, srs_id
+        FROM information_schema.columns WHERE table_schema = DATABASE() ORDER BY table_name, ordinal_position"""
+    indexes_query = """
+        SELECT table_name, index_name, non_unique, index_type, is_visible, column_name, expression, sub_part, collation
+        FROM information_schema.statistics WHERE table_schema = DATABASE()
+        ORDER BY table_name, index_name, seq_in_index"""
+    foreign_keys_query = """
+        SELECT k.table_name, k.constraint_name,
+            CONCAT_WS('.', NULLIF(k.referenced_table_schema, DATABASE()), k.referenced_table_name),
+            r.update_rule, r.delete_rule, k.column_name, k.referenced_column_name
+        FROM information_schema.referential_constraints r JOIN information_schema.key_column_usage k
+            ON k.table_name = r.table_name AND k.constraint_name = r.constraint_name
+        WHERE r.constraint_schema = DATABASE() AND k.table_schema = DATABASE() AND k.referenced_table_name IS NOT NULL
+        ORDER BY k.table_name, k.constraint_name, k.ordinal_position"""
+    has_foreign_keys_query = (
+        "SELECT 1 FROM information_schema.referential_constraints WHERE constraint_schema = DATABASE() LIMIT 1"
+    )
+    checks_query = """
+        SELECT constraint_name, check_clause FROM information_schema.check_constraints
+        WHERE constraint_schema = DATABASE()"""
+    checked_tables_query = """
+        SELECT table_name, constraint_name, enforced FROM information_schema.table_constraints
+        WHERE table_schema = DATABASE() AND constraint_type = 'CHECK' ORDER BY constraint_name"""
+    partitions_query = """
+        SELECT table_name, CONCAT_WS(' ', partition_method, partition_expression, partition_name,
+            partition_description, subpartition_method, subpartition_expression, subpartition_name)
+        FROM information_schema.partitions WHERE table_schema = DATABASE() AND partition_name IS NOT NULL
+        ORDER BY partition_ordinal_position, subpartition_ordinal_position"""
+    views_query = """
+        SELECT table_name, view_definition, NULLIF(check_option, 'NONE'), security_type
+        FROM information_schema.views WHERE table_schema = DATABASE()"""
+    triggers_query = """
+        SELECT trigger_name, event_object_table, CONCAT(action_timing, ' ', event_manipulation), action_order,
+            action_statement
+        FROM information_schema.triggers WHERE trigger_schema = DATABASE()"""
+    routines_query = """
+        SELECT routine_name, routine_type, routine_definition, is_deterministic, sql_data_access, security_type
+        FROM information_schema.routines WHERE routine_schema = DATABASE()"""
+    parameters_query = """
+        SELECT CONCAT(routine_type, specific_name), CONCAT_WS(' ', parameter_mode, parameter_name, dtd_identifier)
+        FROM information_schema.parameters WHERE specific_schema = DATABASE() ORDER BY ordinal_position"""
+    events_query = """
+        SELECT event_name, COALESCE(CONCAT('every ', interval_value, ' ', interval_field), 'once'), ends IS NOT NULL,
+            status, on_completion, event_definition
+        FROM information_schema.events WHERE event_schema = DATABASE()"""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+
+    def read(self) -> Catalog:
+        tables = {table.name: table for table in self.tables()}
+        return Catalog(tables, (*self.views(), *self.triggers(), *self.routines(), *self.events()))
+
+    def tables(self) -> Iterator[Table]:
+        session = self.session
+        listed = session.rows(self.tables_query)
+        columns, indexes = by_first(session.rows(self.columns_query)), by_first(session.rows(self.indexes_query))
+        # Each of these is slow even when it finds nothing, so a quick question comes first.
+        keys = by_first(session.rows(self.foreign_keys_query) if session.value(self.has_foreign_keys_query) else [])
+        is_any_partitioned = any("partitioned" in created_with for *_, created_with in listed)
+        partitions = by_first(session.rows(self.partitions_query) if is_any_partitioned else [])
+        checks = self.checks()
+        for name, engine, collation, created_with in listed:
+            foreign_keys = tuple(_foreign_keys(keys[name]))
+            yield Table(
+                name,
+                session.quote(name),
+                columns=tuple(map(self.column, columns[name])),
+                indexes=_without_leftovers(list(_indexes(indexes[name])), foreign_keys),
+                foreign_keys=foreign_keys,
+                checks=tuple(checks.get(name, ())),
+                options=present(
+                    engine=engine,
+                    collation=collation,
+                    options=created_with.lower().replace("row_format=dynamic", "").strip(),
+                    partitions="; ".join(text for (text,) in partitions[name]),
+                ),
+                fold=fold_all,
+            )
+
+    def column(self, row: Row) -> Column:
+        return _column(self.session.literal, row)
+
+    def checks(self) -> dict[str, list[CheckConstraint]]:
+        """Under the name of their table."""
+        clauses: dict[str, str] = dict(self.session.rows(self.checks_query))
+        found: dict[str, list[CheckConstraint]] = {}
+        if clauses:
+            for table, name, enforced in self.session.rows(self.checked_tables_query):
+                check = CheckConstraint(name, _expression(clauses[name]), present(not_enforced=enforced == "NO"))
+                found.setdefault(table, []).append(check)
+        return found
+
+    def views(self) -> Iterator[Definition]:
+        for name, text, check, security in self.session.rows(self.views_query):
+            attributes = present(query=self.body(text, "expression"), check=check, security=security)
+            yield Definition("view", name, attributes, source=self.session.quote(name), compared=bool(text))
+
+    def triggers(self) -> Iterator[Definition]:
+        for name, table, fires, order, text in self.session.rows(self.triggers_query):
+            attributes = present(fires=fires, order=str(order) if order > 1 else None, does=self.body(text))
+            yield Definition("trigger", name, attributes, table)
+
+    def routines(self) -> Iterator[Definition]:
+        routines = self.session.rows(self.routines_query)
+        parameters = by_first(self.session.rows(self.parameters_query) if routines else [])
+        for name, kind, text, deterministic, access, security in routines:
+            attributes = present(
+                parameters=", ".join(parameter for (parameter,) in parameters[kind + name]).lower(),
+                deterministic=deterministic == "YES",
+                access=access,
+                security=security,
+                does=self.body(text),
+            )
+            yield Definition("routine", f"{name}()" if kind == "FUNCTION" else name, attributes, compared=bool(text))
+
+    def events(self) -> Iterator[Definition]:
+        """Their dates are left out, for those mostly follow from the moment at which the event was made."""
+        for name, schedule, ends, status, on_completion, text in self.session.rows(self.events_query):
+            attributes = present(
+                schedule=schedule.lower(),
+                ends=bool(ends),
+                disabled=status != "ENABLED",
+                preserved=on_completion == "PRESERVE",
+                does=self.body(text),
+            )
+            yield Definition("event", name, attributes)
+
+    def body(self, text: str | None, form: Form = "statement") -> Expression | None:
+        """Without the name of its own database."""
+        if not text:
+            return None
+        database = self.session.database
+        own = re.escape(f"{self.session.quote(database.name)}.")
+        if database.is_scratch:  # no table or alias has such a name, so it is the database even when bare
+            own = rf"`?{database.name}`?\s*\."
+        return _sql(re.sub(own, "", text), form)
+
+
 def read(session: Session) -> Catalog:
-    listed = session.rows(_TABLES)
-    columns, indexes = by_first(session.rows(_COLUMNS)), by_first(session.rows(_INDEXES))
-    # Each of these is slow even when it finds nothing, so a quick question comes first.
-    keys = by_first(session.rows(_FOREIGN_KEYS) if session.value(_HAS_FOREIGN_KEYS) else [])
-    clauses: dict[str, str] = dict(session.rows(_CHECKS))
-    checks = by_first(session.rows(_CHECKED_TABLES) if clauses else [])
-    partitions = by_first(session.rows(_PARTITIONS) if any("partitioned" in row[3] for row in listed) else [])
-    tables = {}
-    for name, engine, collation, created_with in listed:
-        foreign_keys = tuple(_foreign_keys(keys[name]))
-        tables[name] = Table(
-            name,
-            session.quote(name),
-            columns=tuple(_column(session.literal, row) for row in columns[name]),
-            indexes=_without_leftovers(list(_indexes(indexes[name])), foreign_keys),
-            foreign_keys=foreign_keys,
-            checks=tuple(
-                CheckConstraint(check, _expression(clauses[check]), present(not_enforced=enforced == "NO"))
-                for check, enforced in checks[name]
-            ),
-            options=present(
-                engine=engine,
-                collation=collation,
-                options=created_with.lower().replace("row_format=dynamic", "").strip(),
-                partitions="; ".join(text for (text,) in partitions[name]),
-            ),
-            case_blind=True,
-        )
-    return Catalog(tables, tuple(_definitions(session)))
+    return CatalogReader(session).read()
+
+
+def _sql(text: str, form: Form = "expression") -> Expression:
+    return Expression(text, "mysql", form, fold_all)
 
 
 def _expression(text: str) -> Expression:
@@ -103,7 +180,7 @@ def _expression(text: str) -> Expression:
         text = text.encode("latin-1").decode()
     except UnicodeError:
         logger.debug("An expression is not UTF-8 read as Latin-1, so it is kept as the server gave it.")
-    return Expression(_ESCAPED.sub(r"\1", text), "mysql")
+    return _sql(_ESCAPED.sub(r"\1", text))
 
 
 @lru_cache(maxsize=2**14)
@@ -111,7 +188,7 @@ def _column(literal: Callable[[object], str], row: Row) -> Column:
     name, declared, nullable, default, collation, extra, generated, srid = row
     if default is not None:
         computed = "DEFAULT_GENERATED" in extra
-        default = _expression(default) if computed else Expression(literal(default), "mysql")
+        default = _expression(default) if computed else _sql(literal(default))
     other = extra.replace("DEFAULT_GENERATED", "").replace("auto_increment", "").strip().lower()
     return Column(
         name,
@@ -129,21 +206,24 @@ def _column(literal: Callable[[object], str], row: Row) -> Column:
 
 def _indexes(rows: list[Row]) -> Iterator[Index]:
     for (name, non_unique, method, visible), parts in group(rows, 4):
-        key = tuple(
-            KeyPart(
-                _expression(text) if column is None else Expression.of_column(column, "mysql"),
-                (f"({prefix})",) * (prefix is not None) + ("DESC",) * (order == "D"),
-            )
-            for column, text, prefix, order in parts
-        )
+        key = tuple(_key_part(*part) for part in parts)
         yield Index(
             name,
             key,
             unique=not non_unique,
             primary=name == "PRIMARY",
-            options=present(using=method != "BTREE" and method, invisible=visible == "NO"),
+            options=present(using=None if method == "BTREE" else method, invisible=visible == "NO"),
             definition=", ".join(map(str, key)),
         )
+
+
+def _key_part(column: str | None, text: str, prefix: int | None, order: str | None) -> KeyPart:
+    modifiers = []
+    if prefix is not None:
+        modifiers.append(f"({prefix})")
+    if order == "D":
+        modifiers.append("DESC")
+    return KeyPart(_expression(text) if column is None else _sql(column, "column"), tuple(modifiers))
 
 
 def _without_leftovers(indexes: Sequence[Index], keys: Sequence[ForeignKey]) -> tuple[Index, ...]:
@@ -162,35 +242,6 @@ def _without_leftovers(indexes: Sequence[Index], keys: Sequence[ForeignKey]) -> 
 def _foreign_keys(rows: list[Row]) -> Iterator[ForeignKey]:
     for (name, target, *rules), pairs in group(rows, 4):
         # InnoDB checks at once, so these two are one rule.
-        on_update, on_delete = (rule not in ("RESTRICT", "NO ACTION") and rule for rule in rules)
+        on_update, on_delete = (None if rule in ("RESTRICT", "NO ACTION") else rule for rule in rules)
         columns, targets = zip(*pairs, strict=True)
         yield ForeignKey(name, columns, target, targets, present(on_update=on_update, on_delete=on_delete))
-
-
-def _definitions(session: Session) -> Iterator[Definition]:
-    own = re.compile(re.escape(f"{session.quote(session.database.name)}."))
-    if session.database.is_scratch:  # no table or alias has such a name, so it is the database even when bare
-        own = re.compile(rf"`?{session.database.name}`?\s*\.")
-
-    def body(text: str | None) -> Expression | None:
-        return Expression(own.sub("", text), "mysql", "statement") if text else None
-
-    for name, text, check, security in session.rows(_VIEWS):
-        query = body(text)
-        attributes = present(query=query and replace(query, form="expression"), check=check, security=security)
-        yield Definition("view", name, attributes, source=session.quote(name), compared=bool(text))
-    for name, table, fires, order, text in session.rows(_TRIGGERS):
-        yield Definition("trigger", name, present(fires=fires, order=order > 1 and str(order), does=body(text)), table)
-    routines = session.rows(_ROUTINES)
-    parameters = by_first(session.rows(_PARAMETERS) if routines else [])
-    for name, kind, text, deterministic, access, security in routines:
-        attributes = present(
-            parameters=", ".join(parameter for (parameter,) in parameters[kind + name]).lower(),
-            deterministic=deterministic == "YES",
-            access=access,
-            security=security,
-            does=body(text),
-        )
-        yield Definition("routine", f"{name}()" if kind == "FUNCTION" else name, attributes, compared=bool(text))
-    for name in session.values(_EVENTS):
-        yield Definition("event", name, {}, compared=False)

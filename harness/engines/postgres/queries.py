@@ -83,7 +83,8 @@ CONSTRAINTS = """
         k.confrelid, k.confrelid::regclass::text,
         ARRAY(SELECT attname::text FROM unnest(k.confkey) WITH ORDINALITY u(num, place)
               JOIN pg_attribute ON (attrelid, attnum) = (k.confrelid, num) ORDER BY place),
-        CASE k.contype WHEN 'f' THEN pg_get_constraintdef(k.oid) END, k.contype = 'c' AND k.connoinherit,
+        CASE WHEN k.contype = 'f' OR NOT k.convalidated THEN pg_get_constraintdef(k.oid) END,
+        k.contype = 'c' AND k.connoinherit,
         k.contype = 'f' AND EXISTS (SELECT FROM pg_trigger WHERE tgconstraint = k.oid AND tgenabled = 'D')
     FROM pg_constraint k
     WHERE k.conrelid >= 16384 AND k.conparentid = 0
@@ -125,6 +126,7 @@ DEFINITIONS = f"""{RELATIONS}
             'arguments', pg_get_function_arguments(p.oid), 'returns', pg_get_function_result(p.oid),
             'language', l.lanname, 'volatility', p.provolatile, 'strict', p.proisstrict, 'parallel', p.proparallel,
             'security definer', p.prosecdef, 'leakproof', p.proleakproof, 'set', array_to_string(p.proconfig, ', '),
+            'printed', p.prosqlbody IS NOT NULL,
             CASE WHEN l.lanname IN ('sql', 'plpgsql') THEN 'does' ELSE 'source' END,
             coalesce(pg_get_function_sqlbody(p.oid), p.prosrc)) END
     FROM pg_proc p JOIN pg_namespace n ON n.oid = p.pronamespace JOIN pg_language l ON l.oid = p.prolang
@@ -165,6 +167,35 @@ DEFINITIONS = f"""{RELATIONS}
         "text search dictionary": "pg_ts_dict",
     }.items()
 )
+
+# kind, name, column, role, privilege, whether it may be passed on, and whether every new object has it.
+# The roles that the harness makes for a run are the database's owner and the members that are named after it.
+GRANTS = f"""{RELATIONS}, acl(kind, name, attname, owner, rights) AS (
+        SELECT CASE WHEN relkind IN ('v', 'm') THEN 'view' WHEN relkind = 'S' THEN 'sequence' ELSE 'table' END,
+            name, NULL::text, relowner, relacl
+        FROM r WHERE relacl IS NOT NULL
+        UNION ALL SELECT CASE WHEN relkind IN ('v', 'm') THEN 'view' ELSE 'table' END,
+            r.name, a.attname::text, r.relowner, a.attacl
+        FROM r JOIN pg_attribute a ON a.attrelid = r.oid
+        WHERE a.attrelid >= 16384 AND a.attacl IS NOT NULL AND NOT a.attisdropped
+        UNION ALL SELECT 'routine', {_name("n.nspname", "p.proname")} || '(' || oidvectortypes(p.proargtypes) || ')',
+            NULL, p.proowner, coalesce(p.proacl, acldefault('f', p.proowner))
+        FROM pg_proc p JOIN pg_namespace n ON n.oid = p.pronamespace WHERE {_own("pg_proc", "p.oid")}
+        UNION ALL SELECT 'schema', nspname::text, NULL, nspowner, nspacl
+        FROM pg_namespace n WHERE nspname = 'public' OR nspname !~ '^pg_' AND {_own("pg_namespace", "n.oid")}
+        UNION ALL SELECT 'default privileges',
+            CASE defaclobjtype WHEN 'r' THEN 'tables' WHEN 'S' THEN 'sequences' WHEN 'f' THEN 'routines'
+                WHEN 'T' THEN 'types' WHEN 'n' THEN 'schemas' ELSE 'large objects' END
+            || coalesce(' in ' || nullif(defaclnamespace, 0)::regnamespace::text, ''), NULL, defaclrole, defaclacl
+        FROM pg_default_acl
+    )
+    SELECT DISTINCT acl.kind, acl.name, acl.attname, coalesce(g.rolname::text, 'PUBLIC'), x.privilege_type,
+        x.is_grantable, acl.kind = 'routine' AND x.grantee = 0
+    FROM acl CROSS JOIN aclexplode(acl.rights) x LEFT JOIN pg_roles g ON g.oid = x.grantee
+        JOIN pg_database d ON d.datname = current_database()
+    WHERE x.grantee NOT IN (acl.owner, d.datdba) AND (x.grantee = 0 OR NOT (
+        starts_with(g.rolname, 'harness_') AND starts_with(g.rolname, pg_get_userbyid(d.datdba))))
+    ORDER BY 1, 2, 3, 4, 5"""
 
 HAS_LARGE_OBJECTS = "SELECT EXISTS (SELECT FROM pg_catalog.pg_largeobject_metadata)"
 

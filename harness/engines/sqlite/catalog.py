@@ -5,19 +5,21 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
 
-from harness.engines.bulk import by_first, group
+from harness.engines.bulk import by_first, group, present
 from harness.engines.session import DatabaseError, Row, Session
 from harness.engines.sqlite import ddl
 from harness.engines.sqlite.column_types import affinity_of, parse_type
+from harness.engines.sqlite.virtual_tables import VirtualTable
 from harness.schema import Catalog, CheckConstraint, Column, Definition, Expression, ForeignKey, Index, KeyPart, Table
 from harness.schema.limits import check_size
+from harness.schema.names import fold_ascii
 from harness.schema.tokens import UnreadableError, tokenize
 
 _TABLES = r"""
     SELECT name, type, wr, strict FROM pragma_table_list
-    WHERE schema = 'main' AND type IN ('table', 'virtual') AND name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY name"""
+    WHERE schema = 'main' AND type IN ('table', 'virtual', 'shadow') AND name NOT LIKE 'sqlite\_%' ESCAPE '\'
+    ORDER BY name"""
 _STORED = "(SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0 AND name IN {}) t"
 _COLUMNS = f"""
     SELECT t.name, c.name, c.type, c."notnull", c.dflt_value, c.pk, c.hidden
@@ -43,9 +45,9 @@ def read(session: Session) -> Catalog:
     objects = session.rows("SELECT type, name, tbl_name, sql FROM sqlite_master WHERE sql IS NOT NULL")
     for kind, name, _, sql in objects:
         check_size(sql, f"The {kind} {name}")  # before anything splits it into tokens
-    parts = by_first((table.lower(), sql) for kind, _, table, sql in objects if kind in ("table", "index"))
-    listed = session.rows(_TABLES)
-    texts = {name: (session.engine.name, name, *sorted(parts[name.lower()])) for name, *_ in listed}
+    parts = by_first((fold_ascii(table), sql) for kind, _, table, sql in objects if kind in ("table", "index"))
+    listed = [row for row in session.rows(_TABLES) if row[1] != "shadow" or _is_only_named_as_shadow(row[0], parts)]
+    texts = {name: (session.engine.name, name, *sorted(parts[fold_ascii(name)])) for name, *_ in listed}
     found: dict[str, Table | Definition | None] = {name: _known.get(text) for name, text in texts.items()}
     found |= _read_tables(session, [row for row in listed if found[row[0]] is None], objects)
     tables = {name: table for name, table in found.items() if isinstance(table, Table)}
@@ -57,10 +59,25 @@ def read(session: Session) -> Catalog:
     for kind, name, table, sql in objects:
         if kind in ("view", "trigger"):
             attributes = {"": _statement(ddl.after_name(sql, kind))}
-            owner = getattr(catalog.table(table), "name", table) if kind == "trigger" else None
+            owner = None
+            if kind == "trigger":
+                owning_table = catalog.table(table)
+                owner = owning_table.name if owning_table else table
             definitions.append(Definition(kind, name, attributes, owner, source=session.quote(name)))
     resolved = {name: _with_targets(table, catalog) for name, table in tables.items()}
     return Catalog(resolved, tuple(definitions), case_blind=True)
+
+
+def _is_only_named_as_shadow(name: str, parts: dict[str, list[Row]]) -> bool:
+    """SQLite calls a table a shadow by its name alone, even where the search index keeps no such table."""
+    owner, _, suffix = fold_ascii(name).rpartition("_")
+    ((sql,),) = parts[owner]
+    index = VirtualTable.parse(owner, sql)
+    if suffix == "content":
+        return "content" in index.options and index.options.get("contentless_unindexed") != "1"
+    if suffix == "docsize":
+        return index.module == "fts3" or index.options.get("columnsize") == "0" or "matchinfo" in index.options
+    return False
 
 
 def _read_tables(session: Session, listed: list[Row], objects: list[Row]) -> Iterator[tuple[str, Table | Definition]]:
@@ -69,8 +86,7 @@ def _read_tables(session: Session, listed: list[Row], objects: list[Row]) -> Ite
     columns, indexes, keys = (by_first(session.rows(sql.format(names))) for sql in (_COLUMNS, _INDEXES, _FOREIGN_KEYS))
     for name, kind, without_rowid, strict in listed:
         sql = table_sql[name]
-        options: dict[str, Any] = {"without rowid": "yes"} if without_rowid else {}
-        options |= {"strict": "yes"} if strict else {}
+        options = present(without_rowid=bool(without_rowid), strict=bool(strict))
         if kind == "virtual":
             options["module"] = _statement(ddl.after_name(sql, "table"))
             try:
@@ -81,7 +97,7 @@ def _read_tables(session: Session, listed: list[Row], objects: list[Row]) -> Ite
                 continue
             sql = ""
         try:
-            bare = Table(name, session.quote(name), (), options=options, case_blind=True)
+            bare = Table(name, session.quote(name), (), options=options, fold=fold_ascii)
             yield name, _table(bare, sql, columns[name], indexes[name], keys[name], index_sql)
         except UnreadableError as error:
             raise DatabaseError(f"Cannot read the table {name} or one of its indexes: {error}") from None
@@ -126,8 +142,8 @@ def _column(row: Row, text: ddl.TableText, rowid: str | None, strict: bool) -> C
     identity = None
     if name == rowid:
         identity = "autoincrement" if text.autoincrement else "rowid"
-    generated = text.generated[name.lower()] if hidden in _GENERATION else None
-    return _shared_column(row, text.collations.get(name.lower(), "binary"), generated, identity, strict)
+    generated = text.generated[fold_ascii(name)] if hidden in _GENERATION else None
+    return _shared_column(row, text.collations.get(fold_ascii(name), "binary"), generated, identity, strict)
 
 
 @lru_cache(maxsize=2**14)
@@ -175,7 +191,7 @@ def _indexes(rows: list[Row], text: ddl.TableText, index_sql: dict[str, str]) ->
             raise UnreadableError(f"{name} has {len(parts)} key parts, and its text shows {len(expressions)}")
         key = []
         for (column, descending, collation), written in zip(parts, expressions, strict=True):
-            usual = text.collations.get((column or "").lower(), "binary")
+            usual = text.collations.get(fold_ascii(column or ""), "binary")
             modifiers = []
             if collation.lower() != usual:
                 modifiers.append(f"COLLATE {collation.lower()}")
@@ -200,7 +216,8 @@ def _foreign_keys(rows: list[Row], text: ddl.TableText) -> Iterator[ForeignKey]:
     for position, ((_, target, on_update, on_delete), pairs) in enumerate(group(rows, 4)):
         actions = {"on update": on_update, "on delete": on_delete}
         options = {event: action for event, action in actions.items() if action != "NO ACTION"}
-        options |= {"initially": "deferred"} if deferred[position] else {}
+        if deferred[position]:
+            options["initially"] = "deferred"
         targets = tuple(column for _, column in pairs if column is not None)
         yield ForeignKey("", tuple(column for column, _ in pairs), target, targets, options)
 

@@ -4,15 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+from harness.schema.names import fold_ascii
 from harness.schema.tokens import Token, closing, first_list, outermost, text_of, tokenize
 
 _CONSTRAINT_WORDS = ("CONSTRAINT", "PRIMARY", "UNIQUE", "CHECK", "FOREIGN")
-_TELLTALES = ("CHECK", "COLLATE", "CONFLICT", "DEFERRABLE", "AUTOINCREMENT")
+_WORDS_OF_INTEREST = ("CHECK", "COLLATE", "CONFLICT", "DEFERRABLE", "AUTOINCREMENT")
 
 
 @dataclass
 class TableText:
-    """Keyed by column names in lower case."""
+    """Keyed by folded column names."""
 
     collations: dict[str, str] = field(default_factory=dict)
     generated: dict[str, str] = field(default_factory=dict)
@@ -23,8 +24,8 @@ class TableText:
 
 
 def read_table(sql: str, has_generated: bool) -> TableText:
-    found, shouted = TableText(), sql.upper()
-    if has_generated or any(word in shouted for word in _TELLTALES):
+    found, upper = TableText(), sql.upper()
+    if has_generated or any(word in upper for word in _WORDS_OF_INTEREST):
         for item in first_list(tokenize(sql, "sqlite"))[0]:
             _read_item(sql, item, found)
     return found
@@ -36,8 +37,10 @@ def read_index(sql: str) -> tuple[list[str], str | None]:
     items, rest = first_list(tokenize(sql, "sqlite"))
     parts = []
     for item in items:
-        item = item[:-1] if len(item) > 1 and item[-1].word in ("ASC", "DESC") else item
-        item = item[:-2] if len(item) > 2 and item[-2].word == "COLLATE" else item
+        if len(item) > 1 and item[-1].word in ("ASC", "DESC"):
+            item = item[:-1]
+        if len(item) > 2 and item[-2].word == "COLLATE":
+            item = item[:-2]
         parts.append(text_of(sql, item))
     return parts, text_of(sql, rest[1:]) or None
 
@@ -52,13 +55,13 @@ def after_name(sql: str, kind: str) -> str:
 def with_not_null(sql: str, column: str, new_name: str) -> str:
     """The same table under another, quoted, name, with NOT NULL on one column."""
     tokens = tokenize(sql, "sqlite")
-    item = next(item for item in first_list(tokens)[0] if _column_of(item) == column.lower())
+    item = next(item for item in first_list(tokens)[0] if _column_of(item) == fold_ascii(column))
     body = next(token for token in tokens if token.word == "(").start
     return f"CREATE TABLE {new_name} {sql[body : item[-1].end]} NOT NULL{sql[item[-1].end :]}"
 
 
 def _column_of(item: Sequence[Token]) -> str | None:
-    return None if item[0].word in _CONSTRAINT_WORDS else item[0].text.lower()
+    return None if item[0].word in _CONSTRAINT_WORDS else fold_ascii(item[0].text)
 
 
 def _read_item(sql: str, item: Sequence[Token], found: TableText) -> None:
@@ -84,5 +87,5 @@ def _read_item(sql: str, item: Sequence[Token], found: TableText) -> None:
         elif word in ("PRIMARY", "UNIQUE", "NULL"):
             constraint = word
         elif word == "CONFLICT" and item[position - 1].word == "ON" and following[0].word != "ABORT":
-            names = [column] if column else [part[0].text.lower() for part in first_list(item)[0]]
+            names = [column] if column else [fold_ascii(part[0].text) for part in first_list(item)[0]]
             found.conflicts.append(f"{constraint} ({', '.join(names)}) {following[0].word}")
