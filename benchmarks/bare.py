@@ -55,7 +55,8 @@ def changed(before: Contents, after: Contents) -> int:
     for table, (names, rows) in before.items():
         new_names, new_rows = after.get(table, (names, []))
         shared = [name for name in names if name in new_names]
-        was, now = (itemgetter(*map(side.index, shared)) for side in (names, new_names))
+        was = itemgetter(*map(names.index, shared))
+        now = itemgetter(*map(new_names.index, shared))
         by_id = {row[0]: now(row) for row in new_rows}
         count += sum(by_id.get(row[0]) != was(row) for row in rows)
     return count
@@ -75,7 +76,8 @@ def recorded(database: Database) -> Iterator[list[str]]:
 
     def noting(original: Any) -> Any:
         def send(session: Session, sql: str) -> Any:
-            sent.extend([sql] * (session.database.name == database.name))
+            if session.database.name == database.name:
+                sent.append(sql)
             return original(session, sql)
 
         return send

@@ -32,9 +32,12 @@ def init(upgrade: str | None, fresh: str | None, store: str | None, force: bool)
     files = starter.files()
     write(files, root, force)
 
-    lines = [f"Found {project.tool}, by {project.sign}."] if project else []
+    lines = []
+    if project:
+        lines.append(f"Found {project.tool}, by {project.sign}.")
     lines += [f"Left out {other.sign}: for that one, run init in its project's folder." for other in projects[1:]]
-    lines += ["Found no Alembic or Django project, so the suite is a sample."] if starter.is_sample else []
+    if starter.is_sample:
+        lines.append("Found no Alembic or Django project, so the suite is a sample.")
     lines += [f"Wrote {' and '.join(files)}.", "", "Next:"]
     lines += [f"{number}. {step}" for number, step in enumerate(starter.next_steps(), 1)]
     click.echo(printable("\n".join(lines)))

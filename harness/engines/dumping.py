@@ -1,4 +1,4 @@
-"""What an engine needs to write a dump: a database held still, and the masks to apply on the way out."""
+"""What an engine needs to write a dump: a snapshot of the database, and the masks to apply on the way out."""
 
 from __future__ import annotations
 
@@ -33,9 +33,9 @@ class Masks:
         """The stand-in, spelled as the column's type needs it."""
         if not value:
             return value
-        if column.type == "tsvector":
+        if column.kind.name == "tsvector":
             return f"'{self.stand_in(value)}'"
-        if column.type.endswith("[]"):
+        if column.kind.family == "array":
             return value if value == "{}" else f"{{{self.stand_in(value)}}}"
         return self.stand_in(value)
 
@@ -53,7 +53,7 @@ class Dumper(ABC):
 
     def __init__(self, session: Session, unsteady: Sequence[str] = ()) -> None:
         self.session = session
-        self.unsteady = unsteady  # tables that no snapshot holds still
+        self.unsteady = unsteady  # tables whose storage engine has no snapshots
 
     @cached_property
     def catalog(self) -> Catalog:

@@ -73,7 +73,10 @@ class LocalServerSpec(ServerSpec):
     is_blank_until_served = False  # a new data directory holds no password, so it can be kept for later runs
 
     def packaged_folders(self) -> list[Path]:
-        return [folder for pattern in self.usual_folders for folder in Path("/").glob(pattern.lstrip("/"))]
+        folders: list[Path] = []
+        for pattern in self.usual_folders:
+            folders += Path("/").glob(pattern.lstrip("/"))
+        return folders
 
     @abstractmethod
     def version_in(self, banner: str) -> str | None:

@@ -163,5 +163,7 @@ def _spell(index: IndexSpec) -> str:
 
 
 def _length(column: Column) -> int | None:
-    kind, _, rest = column.declared_type.partition("(")
-    return int(rest.rstrip(")")) if kind in ("varchar", "character varying") and rest else None
+    """Of a plain varchar."""
+    if column.kind.name == "varchar" and not column.kind.domain:
+        return column.kind.length
+    return None

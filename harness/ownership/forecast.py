@@ -162,6 +162,7 @@ class Forecast:
         copy.execute(
             f"CREATE TABLE {name} ({_NEEDS_OWNER}, {', '.join(f'{copy.quote(column)} TEXT' for column in columns)})"
         )
-        copy.connection.executemany(f"INSERT INTO {name} VALUES (?{', ?' * len(columns)})", rows)
+        parameters = ", ".join("?" for _ in (_NEEDS_OWNER, *columns))
+        copy.connection.executemany(f"INSERT INTO {name} VALUES ({parameters})", rows)
         for key in keys | ({"id"} & set(columns)):
             copy.execute(f"CREATE INDEX {copy.quote(f'{table} by {key}')} ON {name} ({copy.quote(key)})")

@@ -114,14 +114,17 @@ def _has_modifiers(index: Index) -> bool:
 
 
 def _column(table: Table, column: Column) -> ColumnSpec:
-    kind, _, length = column.declared_type.rstrip(")").partition("(")
-    kind, default = _ALIASES.get(kind, kind), column.default.text if column.default else None
+    kind = _ALIASES.get(column.kind.name, column.kind.name)
+    default = column.default.text if column.default else None
     is_constant = default is None or default.startswith("'") or default.lstrip("-").replace(".", "").isdigit()
     if kind not in KINDS or column.generated or column.collation or not (is_constant or default in _CLOCKS):
         raise InputError(f"Cannot port {table.name}.{column.name}: ObjectStack makes no column like it.")
     if default is not None:
         default = default[1:-1].replace("''", "'") if default[0] == "'" else _CLOCKS.get(default, default)
-    return ColumnSpec(column.name, kind, int(length or 255) if kind == "varchar" else None, column.nullable, default)
+    length = None
+    if kind == "varchar":
+        length = column.kind.length or 255
+    return ColumnSpec(column.name, kind, length, column.nullable, default)
 
 
 def _dump(session: Session, objects: Sequence[tuple[TableSpec, list[Table]]], dialect: Dialect) -> Iterator[str]:

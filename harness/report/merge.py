@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import TypeVar
 
 from harness.errors import InputError
@@ -13,31 +14,34 @@ Item = TypeVar("Item")
 
 def merge(parts: Sequence[Measurement]) -> Measurement:
     """A shard on its own is a run that lacks the others' cells."""
-    results = [cell for part in parts for cell in part.cells]
+    results = _joined(part.cells for part in parts)
     worst = {cell.id: cell for cell in sorted(results, key=lambda cell: -GRAVEST_FIRST.index(cell.verdict))}
-    owed = [*(cell for part in parts for cell in part.missing), *_of_absent_shards(parts)]
+    owed = [*_joined(part.missing for part in parts), *_of_absent_shards(parts)]
     missing = {cell.id: _bare(cell) for cell in owed if cell.id not in worst}
-    left_out = (cell for part in parts for cell in part.left_out if cell.id not in worst and cell.id not in missing)
+    left_out = _joined(part.left_out for part in parts)
     times = Counter(cell.id for cell in results)
-    doubled = [*(cell for part in parts for cell in part.doubled), *(_bare(c) for c in results if times[c.id] > 1)]
-    order = _CellOrder([*(cell for part in parts if part.shard for cell in part.shard.plan), *results, *owed])
+    doubled = _joined(part.doubled for part in parts)
+    doubled += [_bare(cell) for cell in results if times[cell.id] > 1]
+    findings = _joined(part.findings for part in parts) + _stale(parts, worst.values())
+    planned = _joined(part.shard.plan for part in parts if part.shard)
+    order = _CellOrder([*planned, *results, *owed])
     merged = Measurement(
         format=1,
         cells=tuple(sorted(worst.values(), key=order.place)),
         harness_version=", ".join(_distinct(part.harness_version for part in parts)),
         tenant_column=_agreed("tenant columns", [part.tenant_column for part in parts]),
-        stores={name: made for part in parts for name, made in part.stores.items()},
-        no_dump=_distinct(line for part in parts for line in part.no_dump),
-        findings=_distinct([*(found for part in parts for found in part.findings), *_stale(parts, worst.values())]),
+        stores=dict(_joined(part.stores.items() for part in parts)),
+        no_dump=_distinct(_joined(part.no_dump for part in parts)),
+        findings=_distinct(findings),
         subject_version=_agreed("versions of the subject", [part.subject_version for part in parts if part.cells]),
-        named_engines=_distinct(engine for part in parts for engine in part.named_engines),
+        named_engines=_distinct(_joined(part.named_engines for part in parts)),
         incomplete=bool(missing) or any(part.incomplete and not part.missing for part in parts),
         missing=tuple(sorted(missing.values(), key=order.place)),
-        left_out=_distinct(left_out),
+        left_out=_distinct(cell for cell in left_out if cell.id not in worst and cell.id not in missing),
         doubled=_distinct(doubled),
-        withheld=_distinct(name for part in parts for name in part.withheld),
-        optional_trials={name: covers for part in parts for name, covers in part.optional_trials.items()},
-        codes=tuple(code for code in parts[0].codes if all(code in part.codes for part in parts)),
+        withheld=_distinct(_joined(part.withheld for part in parts)),
+        optional_trials=dict(_joined(part.optional_trials.items() for part in parts)),
+        codes=tuple(_in_all([part.codes for part in parts])),
     )
     return replace(merged, exit_status=status_of(merged))
 
@@ -46,7 +50,9 @@ class _CellOrder:
     """By store, posture and engine, each in the order in which its names first come."""
 
     def __init__(self, cells: Sequence[Cell]) -> None:
-        self._names = {axis: _distinct(getattr(c, axis) for c in cells) for axis in AXES}
+        self._names: dict[str, tuple[str, ...]] = {}
+        for axis in AXES:
+            self._names[axis] = _distinct(getattr(cell, axis) for cell in cells)
 
     def place(self, cell: Cell) -> list[int]:
         return [names.index(getattr(cell, axis)) for axis, names in self._names.items()]
@@ -63,13 +69,12 @@ def _of_absent_shards(parts: Sequence[Measurement]) -> Iterator[Cell]:
 def _stale(parts: Sequence[Measurement], cells: Iterable[CellResult]) -> list[Finding]:
     """Acceptances that matched nothing in any shard, now that all their cells are judged."""
     judged = {cell.id for cell in cells if cell.is_judged and cell.coverage}
-    first, *others = (
-        [found for each in part.shard.unmatched if judged.issuperset(each.awaits) for found in each.findings]
-        if part.shard
-        else []
-        for part in parts
-    )
-    return [found for found in first if all(found in other for other in others)]
+    by_part = []
+    for part in parts:
+        if part.shard is None:
+            return []
+        by_part.append(_joined(each.findings for each in part.shard.unmatched if judged.issuperset(each.awaits)))
+    return _in_all(by_part)
 
 
 def _agreed(what: str, values: Sequence[str | None]) -> str | None:
@@ -81,6 +86,18 @@ def _agreed(what: str, values: Sequence[str | None]) -> str | None:
 
 def _bare(cell: Cell) -> Cell:
     return Cell(cell.store, cell.posture, cell.engine)
+
+
+def _joined(groups: Iterable[Iterable[Item]]) -> list[Item]:
+    return list(chain.from_iterable(groups))
+
+
+def _in_all(groups: Sequence[Sequence[Item]]) -> list[Item]:
+    """In the order of the first."""
+    shared = list(groups[0])
+    for group in groups[1:]:
+        shared = [item for item in shared if item in group]
+    return shared
 
 
 def _distinct(items: Iterable[Item]) -> tuple[Item, ...]:

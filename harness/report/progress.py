@@ -33,7 +33,17 @@ def with_bar(
     columns = min(os.get_terminal_size(descriptor).columns or WIDTH, WIDTH) - 1
     with (
         open(descriptor, "w", closefd=False) as screen,
-        Bar(None, title, total, False, screen, columns, mininterval=0, unit=unit, position=line, nrows=20) as bar,
+        Bar(
+            desc=title,
+            total=total,
+            leave=False,
+            file=screen,
+            ncols=columns,
+            mininterval=0,
+            unit=unit,
+            position=line,
+            nrows=20,
+        ) as bar,
     ):
         for item in finished:
             yield item

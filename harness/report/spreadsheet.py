@@ -3,6 +3,7 @@
 import csv
 import io
 from dataclasses import fields
+from itertools import product
 
 from harness.report import summary
 from harness.report.text import printable
@@ -12,7 +13,7 @@ _COUNTS = [field.name for field in fields(Census) if field.name != "by_table"]
 _CATEGORIES = [field.name for field in fields(Drift)]
 _FIRST_COLUMNS = [
     *(*AXES, "source", "outcome", "verdict"),
-    *(f"{count}_{when}" for count in (*_COUNTS, "differences") for when in ("before", "after")),
+    *(f"{count}_{when}" for count, when in product((*_COUNTS, "differences"), ("before", "after"))),
     *(f"drift_{category}" for category in _CATEGORIES),
     *("changed_tables", "tested_tables", "errors", "warnings", "accepted", "findings", "worse"),
 ]
@@ -37,7 +38,8 @@ def render(measurement: Measurement) -> str:
         text, [*_FIRST_COLUMNS, *summary.trial_names(measurement), *_LAST_COLUMNS], lineterminator="\n"
     )
     writer.writeheader()
-    writer.writerows({column: _inert(value) for column, value in (row | shared).items()} for row in rows)
+    for row in rows:
+        writer.writerow({column: _inert(value) for column, value in (row | shared).items()})
     return text.getvalue()
 
 
@@ -46,7 +48,7 @@ def _names(cell: Cell) -> dict[str, object]:
 
 
 def _results(cell: CellResult, measurement: Measurement) -> dict[str, object]:
-    loud = [found for found in cell.findings if found.needs_attention]
+    needing_attention = [found for found in cell.findings if found.needs_attention]
     worse = measurement.comparison.worse if measurement.comparison else ()
     return {
         "source": cell.source,
@@ -59,10 +61,12 @@ def _results(cell: CellResult, measurement: Measurement) -> dict[str, object]:
         **{f"drift_{category}": getattr(cell.drift, category, None) for category in _CATEGORIES},
         "changed_tables": cell.coverage and cell.coverage.changed,
         "tested_tables": cell.coverage and cell.coverage.with_rows,
-        "errors": sum(found.fails for found in loud),
-        "warnings": sum(not found.fails for found in loud),
+        "errors": sum(found.fails for found in needing_attention),
+        "warnings": sum(not found.fails for found in needing_attention),
         "accepted": sum(bool(found.accepted) for found in cell.findings),
-        "findings": "; ".join(dict.fromkeys(f"{found.code} {found.table or ''}".strip() for found in loud)),
+        "findings": "; ".join(
+            dict.fromkeys(f"{found.code} {found.table or ''}".strip() for found in needing_attention)
+        ),
         "worse": "; ".join(change.what for change in worse if change.cell == cell.id),
         **summary.trials(cell),
         "statements": cell.statements and cell.statements.count,

@@ -1,5 +1,7 @@
 """The measurement table, as rows of text."""
 
+from collections.abc import Iterable
+
 from harness.results import AXES, CellResult, Measurement
 
 _COUNTS = {
@@ -13,18 +15,16 @@ def table(measurement: Measurement) -> tuple[list[str], list[list[str]]]:
     """The headings, with line breaks for a narrow screen, and the rows."""
     shown = _COUNTS if measurement.tenant_column else {"tables": "tables", "rows": "rows"}
     headings = [*AXES, *shown, "drift\ns/c/d", "judge's\ndrift", "tested", "outcome", "verdict"]
-    rows = [
-        [
-            *(cell.store, cell.posture, cell.engine),
-            *(_change(cell, count) for count in shown.values()),
-            f"{cell.drift.safe}/{cell.drift.needs_confirm}/{cell.drift.destructive}" if cell.drift else "-",
-            str(cell.differences_after) if cell.compared_with_fresh else "-",
-            f"{cell.coverage.with_rows}/{cell.coverage.changed}" if cell.coverage else "-",
-            *(cell.outcome, cell.verdict),
-        ]
-        for cell in measurement.cells
-    ]
-    return headings, rows
+    return headings, [_row(cell, shown.values()) for cell in measurement.cells]
+
+
+def _row(cell: CellResult, counts: Iterable[str]) -> list[str]:
+    row = [cell.store, cell.posture, cell.engine]
+    row += [_change(cell, count) for count in counts]
+    row.append(f"{cell.drift.safe}/{cell.drift.needs_confirm}/{cell.drift.destructive}" if cell.drift else "-")
+    row.append(str(cell.differences_after) if cell.compared_with_fresh else "-")
+    row.append(f"{cell.coverage.with_rows}/{cell.coverage.changed}" if cell.coverage else "-")
+    return [*row, cell.outcome, cell.verdict]
 
 
 def legend(measurement: Measurement) -> list[str]:
@@ -36,5 +36,6 @@ def legend(measurement: Measurement) -> list[str]:
 
 
 def _change(cell: CellResult, count: str) -> str:
-    before, after = (getattr(census, count, "-") for census in (cell.before, cell.after))
-    return f"{before} > {after}" if cell.before else "-"
+    if not cell.before:
+        return "-"
+    return f"{getattr(cell.before, count)} > {getattr(cell.after, count, '-')}"

@@ -62,7 +62,7 @@ class ServerPool:
 
     def share(self) -> "ServerPool":
         """For one user of these servers. Leaving it drops the databases that were made through it."""
-        return _Share(self)
+        return _SharedPool(self)
 
     def server(self, engine: str, needs: Needs = USUAL) -> Server:
         if (engine, needs) not in self._servers:
@@ -124,7 +124,7 @@ class ServerPool:
         return shlex.join(spec.client(database.url)[1])
 
 
-class _Share(ServerPool):
+class _SharedPool(ServerPool):
     """It has a folder of its own, for its files and for what is made once."""
 
     def __init__(self, pool: ServerPool) -> None:

@@ -3,7 +3,6 @@
 import hashlib
 import logging
 import os
-import shutil
 import zlib
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
@@ -11,7 +10,7 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 from harness.engines.server_spec import LocalServerSpec
 from harness.servers.account import hand_over
 from harness.servers.conda import cache_folder
-from harness.servers.folder import locked
+from harness.servers.folder import locked, remove_folder
 
 logger = logging.getLogger(__name__)
 
@@ -30,7 +29,7 @@ class BlankData:
                 archive.extractall(data)
         except (OSError, EOFError, BadZipFile, zlib.error) as error:
             logger.debug("Making a new data directory, for the cache has none to use: %s", error)
-            shutil.rmtree(data, ignore_errors=True)
+            remove_folder(data)
             return False
         for path in (data, *data.rglob("*")):
             hand_over(path)

@@ -11,7 +11,7 @@ from harness.engines.server_spec import LocalServerSpec
 from harness.errors import HarnessError
 from harness.servers.folder import new_run_id
 from harness.servers.options import ServerOptions
-from harness.servers.providers import sources
+from harness.servers.providers import providers
 
 State = Literal["ready", "download", "unavailable"]
 
@@ -20,13 +20,13 @@ State = Literal["ready", "download", "unavailable"]
 class Diagnosis:
     state: State
     summary: str  # where it would come from, or how to get it
-    others: tuple[str, ...] = ()  # what each of the other sources says, and the chosen one's cautions
+    others: tuple[str, ...] = ()  # what each of the other providers says, and the chosen one's cautions
 
 
 def diagnose(label: str, options: ServerOptions) -> Diagnosis:
     engine = get_engine(label)
     try:
-        engine.dbapi  # noqa: B018  without its driver, no source is of use
+        engine.dbapi  # noqa: B018  without its driver, no provider is of use
         if engine.server_spec:
             return _of_server(engine, options.of(label))
         return _of_library(engine)
@@ -41,12 +41,12 @@ def _of_library(engine: Engine) -> Diagnosis:
 
 
 def _of_server(engine: Engine, options: ServerOptions) -> Diagnosis:
-    """A download may fail, so the sources after one are looked at too."""
+    """A download may fail, so the providers after one are looked at too."""
     chosen: tuple[State, str] | None = None
     others = []
-    for name, source in sources(engine, options).items():
+    for name, provider in providers(engine, options).items():
         try:
-            offer = source.look()
+            offer = provider.look()
         except (HarnessError, OSError) as error:
             others.append(f"{name}: {error}")
             continue

@@ -40,6 +40,15 @@ def locked(path: Path) -> Iterator[IO[str]]:
         yield file
 
 
+def remove_folder(path: Path) -> None:
+    """As much of it as can be removed. Another process may be removing it too."""
+
+    def log(_function: object, name: str, error: Any) -> None:
+        logger.debug("Cannot remove %s: %s", name, error[1])
+
+    shutil.rmtree(path, onerror=log)
+
+
 def _made_once(memo: Path, make: Callable[[], object]) -> object:
     with locked(memo.with_suffix(".lock")):
         if memo.exists():
@@ -64,7 +73,7 @@ class RunFolder:
         self.path.mkdir(mode=0o700, exist_ok=True)
         if not self._is_ours():
             raise HarnessError(f"{self.path} belongs to another user. Set TMPDIR to a folder of your own.")
-        with locked(self.path / "door"):
+        with locked(self.path / "lease.lock"):
             self._lease = (self.path / "lease").open("a")
             fcntl.flock(self._lease, fcntl.LOCK_SH)
 
@@ -72,7 +81,7 @@ class RunFolder:
         """The last to leave waits for the servers to go, and removes the folder."""
         if self._lease is None:
             return
-        with locked(self.path / "door"):
+        with locked(self.path / "lease.lock"):
             fcntl.flock(self._lease, fcntl.LOCK_UN)
             self._lease.close()
             self._lease = None
@@ -82,9 +91,10 @@ class RunFolder:
 
     def is_over(self) -> bool:
         try:
-            with locked(self.path / "door"):
+            with locked(self.path / "lease.lock"):
                 return self._is_unleased()
         except FileNotFoundError:
+            logger.debug("The folder %s is gone, so its run is over", self.path)
             return True
 
     def sweep(self) -> None:
@@ -94,7 +104,7 @@ class RunFolder:
             try:
                 if other._is_ours() and other.is_over():
                     other._remove()
-            except OSError as error:  # another run may be sweeping too
+            except OSError as error:  # another run may be removing it too
                 logger.debug("Leaving %s: %s", other.path, error)
 
     def once(self, key: object, make: Callable[[], Value]) -> Value:
@@ -119,16 +129,16 @@ class RunFolder:
         yield False
 
     @contextmanager
-    def one_of(self, seats: int, kind: str) -> Iterator[int]:
-        """Wait until fewer than that many of the run's processes are in here. Gives the seat's number."""
-        for seat in cycle(range(seats)):
-            with (self.path / f"{kind}-{seat}.seat").open("a") as file:
+    def one_of(self, slots: int, kind: str) -> Iterator[int]:
+        """Wait until fewer than that many of the run's processes are in here. Gives the slot's number."""
+        for slot in cycle(range(slots)):
+            with (self.path / f"{kind}-{slot}.slot").open("a") as file:
                 try:
                     fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 except BlockingIOError:
-                    time.sleep(0.05 / seats)
+                    time.sleep(0.05 / slots)
                     continue
-                yield seat
+                yield slot
                 return
 
     def _is_ours(self) -> bool:
@@ -152,5 +162,5 @@ class RunFolder:
         for temp in {self.path.parent, SHARED_TEMP}:
             for server in temp.glob(f"{self.path.name}-*"):
                 if not server.name.endswith("-kept"):
-                    shutil.rmtree(server, ignore_errors=True)
-        shutil.rmtree(self.path, ignore_errors=True)
+                    remove_folder(server)
+        remove_folder(self.path)

@@ -2,13 +2,12 @@
 
 import asyncio
 import os
-import shutil
 import sys
 from pathlib import Path
 
 import rattler
 
-from harness.servers.folder import locked
+from harness.servers.folder import locked, remove_folder
 
 
 def install(prefix: Path, downloads: Path, specs: list[str]) -> None:
@@ -16,7 +15,7 @@ def install(prefix: Path, downloads: Path, specs: list[str]) -> None:
     with locked(prefix.with_name(f"{prefix.name}.lock")):
         if (prefix / "complete").exists():
             return
-        shutil.rmtree(prefix, ignore_errors=True)
+        remove_folder(prefix)
         print(f"Installing {', '.join(specs)} from conda-forge into {prefix} ...", file=sys.stderr, flush=True)
         count = asyncio.run(_download(prefix, downloads, specs))
         (prefix / "complete").touch()

@@ -40,7 +40,7 @@ class Server:
 
 
 @dataclass(frozen=True)
-class _Order:
+class _Assignment:
     """What a keeper is told."""
 
     label: str
@@ -66,13 +66,13 @@ def server_for(
     if engine.server_spec is None:
         return Server(engine.host(folder.run_id, folder.path, None, ""))
     # The keeper cannot log to our handlers, so it prints only if the harness's own logger was asked to speak.
-    order = _Order(label, folder.run_id, options.of(label), needs, logging.getLogger("harness").level)
-    return folder.once(("server", order.name), lambda: _spawn(order, folder, progress))
+    assignment = _Assignment(label, folder.run_id, options.of(label), needs, logging.getLogger("harness").level)
+    return folder.once(("server", assignment.name), lambda: _spawn(assignment, folder, progress))
 
 
-def _spawn(order: _Order, folder: RunFolder, progress: int | None) -> Server:
+def _spawn(assignment: _Assignment, folder: RunFolder, progress: int | None) -> Server:
     # The keeper inherits this lock and holds it for life; whoever leaves last waits for it.
-    with locked(folder.path / f"{order.name}.keeper") as alive:
+    with locked(folder.path / f"{assignment.name}.keeper") as alive:
         keeper = subprocess.Popen(
             [sys.executable, "-P", "-c", f"from {__name__} import main; main()"],
             stdin=subprocess.PIPE,
@@ -85,41 +85,44 @@ def _spawn(order: _Order, folder: RunFolder, progress: int | None) -> Server:
     assert keeper.stdin
     assert keeper.stdout
     with keeper.stdin as request:
-        pickle.dump(order, request)
+        pickle.dump(assignment, request)
     with keeper.stdout as reply:
         try:
             answer: Server | HarnessError = pickle.load(reply)
         except EOFError:
-            raise UnavailableError(f"The process that starts {order.label} ended without a word.") from None
+            raise UnavailableError(f"The process that starts {assignment.label} ended without a word.") from None
     if isinstance(answer, HarnessError):
         raise answer
     return answer
 
 
 def main() -> None:
-    order: _Order = pickle.load(sys.stdin.buffer)
+    assignment: _Assignment = pickle.load(sys.stdin.buffer)
     logging.basicConfig(format="%(name)s: %(message)s")
-    logging.getLogger("harness").setLevel(order.log_level)
-    folder = RunFolder(order.run_id)
+    logging.getLogger("harness").setLevel(assignment.log_level)
+    folder = RunFolder(assignment.run_id)
     signal.signal(signal.SIGTERM, _unwind)
     threading.Thread(target=_watch, args=[folder], daemon=True).start()
     try:
         with provide(
-            get_engine(order.label), order.options, f"{folder.path.name}-{order.name}", order.needs
+            get_engine(assignment.label), assignment.options, f"{folder.path.name}-{assignment.name}", assignment.needs
         ) as running:
             try:
                 _serve(running, folder)
             finally:
                 if (words := running.end_of_log()) is not None:
-                    print(f"The {order.label} server died during the run. Its log ended with: {words}", file=sys.stderr)
+                    print(
+                        f"The {assignment.label} server died during the run. Its log ended with: {words}",
+                        file=sys.stderr,
+                    )
     except Exception as error:  # whatever it is, nobody above us could report it
-        logger.debug("The keeper of %s failed", order.label, exc_info=not isinstance(error, HarnessError))
+        logger.debug("The keeper of %s failed", assignment.label, exc_info=not isinstance(error, HarnessError))
         if sys.stdout.closed:
-            print(f"Could not clean up {order.label}; the next run will try again. {error}", file=sys.stderr)
+            print(f"Could not clean up {assignment.label}; the next run will try again. {error}", file=sys.stderr)
         elif isinstance(error, HarnessError):
             _answer(error)
         else:
-            _answer(HarnessError(f"The process that starts {order.label} failed: {error!r}"))
+            _answer(HarnessError(f"The process that starts {assignment.label} failed: {error!r}"))
 
 
 def _serve(running: Running, folder: RunFolder) -> None:

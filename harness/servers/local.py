@@ -17,12 +17,13 @@ from pathlib import Path
 from typing import Any
 
 from harness.engines import Database, DatabaseError, Engine, database_at, get_engine
-from harness.engines.host import ServerHost, is_scratch_name
+from harness.engines.host import is_scratch_name
+from harness.engines.server_host import ServerHost
 from harness.engines.server_spec import Command, LocalServerSpec
 from harness.errors import InputError, UnavailableError
 from harness.servers.account import can_reach, hand_over, unprivileged
 from harness.servers.blank import BlankData
-from harness.servers.folder import SHARED_TEMP
+from harness.servers.folder import SHARED_TEMP, remove_folder
 from harness.servers.running import Running, ServerStoppedError, wait_for
 
 logger = logging.getLogger(__name__)
@@ -84,7 +85,7 @@ def started(
     folder.mkdir(mode=0o700)
     logger.debug("Starting %s in %s", programs / spec.program, folder)
     with ExitStack() as removal:
-        removal.callback(shutil.rmtree, folder, ignore_errors=True)
+        removal.callback(remove_folder, folder)
         (folder / "secret").write_text(spec.secret(password))
         hand_over(folder / "secret")
         hand_over(folder)

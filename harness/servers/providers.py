@@ -1,4 +1,4 @@
-"""Try each source of a server in turn, and say what was tried when none serves."""
+"""Try each provider of a server in turn, and say what was tried when none serves."""
 
 import logging
 import os
@@ -32,7 +32,7 @@ class Offer:
 
 
 @dataclass(frozen=True)
-class Source:
+class Provider:
     """Both raise the reason why it does not serve. `look` starts, installs and writes nothing."""
 
     look: Callable[[], Offer]
@@ -43,11 +43,11 @@ class Source:
 def provide(engine: Engine, options: ServerOptions, folder_name: str, needs: Needs = USUAL) -> Iterator[Running]:
     """The settings in `needs` are server-wide ones."""
     tried: dict[str, Exception] = {}
-    for name, source in sources(engine, options, folder_name, needs).items():
+    for name, provider in providers(engine, options, folder_name, needs).items():
         logger.debug("Trying the provider %s for %s", name, engine.name)
         with ExitStack() as stack:
             try:
-                running = stack.enter_context(source.start())
+                running = stack.enter_context(provider.start())
                 _check(running, needs, options.versions.get(engine.name))
             except (InputError, ServerFaultError):
                 raise
@@ -68,7 +68,9 @@ def provide(engine: Engine, options: ServerOptions, folder_name: str, needs: Nee
     raise UnavailableError("\n".join([f"No {engine.name} server{wanted} could be had. Tried:", *reasons]))
 
 
-def sources(engine: Engine, options: ServerOptions, folder_name: str = "", needs: Needs = USUAL) -> dict[str, Source]:
+def providers(
+    engine: Engine, options: ServerOptions, folder_name: str = "", needs: Needs = USUAL
+) -> dict[str, Provider]:
     """By name, in the order in which they are tried."""
     spec, asked = engine.server_spec, options.versions.get(engine.name)
     assert spec
@@ -80,12 +82,12 @@ def sources(engine: Engine, options: ServerOptions, folder_name: str = "", needs
     def start(programs: Path) -> AbstractContextManager[Running]:
         return local.started(engine, programs, password, folder_name, options.keep, settings)
 
-    def binaries(find: Callable[[LocalServerSpec], Path]) -> Source:
+    def binaries(find: Callable[[LocalServerSpec], Path]) -> Provider:
         def look() -> Offer:
             spec = local.local_spec_of(engine)
             return Offer(str(find(spec) / spec.program))
 
-        return Source(look, lambda: start(find(local.local_spec_of(engine))))
+        return Provider(look, lambda: start(find(local.local_spec_of(engine))))
 
     def of_the_version(spec: LocalServerSpec) -> Path:
         cached = conda.installed(spec.packages, version, additions)
@@ -94,16 +96,16 @@ def sources(engine: Engine, options: ServerOptions, folder_name: str = "", needs
         return local.find(spec, version, cached)
 
     found = {
-        "url": Source(
+        "url": Provider(
             lambda: _named_offer(engine, asked),
             lambda: nullcontext(Running(_named(engine, asked)[0], disposable=False, is_ours=False)),
         ),
-        "container": Source(
+        "container": Provider(
             lambda: _container_offer(image, options.keep),
             lambda: container.started(engine, image, password, options.keep, spec.flags(settings)),
         ),
         "local": binaries(of_the_version),
-        "conda": Source(
+        "conda": Provider(
             lambda: _conda_offer(local.local_spec_of(engine), version),
             lambda: start(conda.install(local.local_spec_of(engine).packages, version, additions)),
         ),

@@ -74,17 +74,26 @@ def text_of(path: Path) -> Generator[str]:
     """In pieces of whole lines. Bytes that are not UTF-8 are kept, for a dump can name another character set."""
     with _as_sql(path) as stream:
         start = stream.peek()
-        for sign, what in _UNREADABLE.items():
-            if start.startswith(sign):
-                raise InputError(f"{path} is {what}.")
-        if start.startswith(_TAR_SIGNS, _TAR_SIGN_AT):
-            raise InputError(f"{path} is a tar archive that pg_dump did not write. Unpack it.")
+        _refuse_other_formats(path, start)
         encoding = encoding_of(start)
-        # Only a file whose every line ending was changed is changed back: a lone CR may be data.
-        first_line, lf, _ = start.decode(encoding, "ignore").partition("\n")
-        is_crlf = bool(lf) and first_line.endswith("\r")
-        is_cr = not lf and "\r" in first_line
-        errors = "strict" if "16" in encoding else "surrogateescape"
-        text = io.TextIOWrapper(stream, encoding, errors, newline=None if is_cr else "\n")
+        errors = "surrogateescape" if encoding.startswith("utf-8") else "strict"
+        ending = _first_line_ending(start.decode(encoding, "ignore"))
+        text = io.TextIOWrapper(stream, encoding, errors, newline=None if ending == "\r" else "\n")
         while piece := text.read(_PIECE) + text.readline(MAX_STATEMENT + 1):
-            yield piece.replace("\r\n", "\n") if is_crlf else piece
+            yield piece.replace("\r\n", "\n") if ending == "\r\n" else piece
+
+
+def _refuse_other_formats(path: Path, start: bytes) -> None:
+    for sign, what in _UNREADABLE.items():
+        if start.startswith(sign):
+            raise InputError(f"{path} is {what}.")
+    if start.startswith(_TAR_SIGNS, _TAR_SIGN_AT):
+        raise InputError(f"{path} is a tar archive that pg_dump did not write. Unpack it.")
+
+
+def _first_line_ending(start: str) -> str:
+    """It stands for the file's. Universal newlines would also change a CR that is part of a value."""
+    first_line, line_feed, _ = start.partition("\n")
+    if line_feed:
+        return "\r\n" if first_line.endswith("\r") else "\n"
+    return "\r" if "\r" in first_line else "\n"

@@ -62,7 +62,7 @@ class Target:
             staged.mkdir()
             for engine, dump in dumps.items():
                 shutil.move(dump.path, staged / get_engine(engine).dump_name)
-            with _undisturbed(folder.parent):
+            with _uninterrupted(folder.parent):
                 old = self._kept_beside(Path(name), dumps)
                 entries = old.dumps | {engine: dump.entry for engine, dump in dumps.items()}
                 written = Manifest(
@@ -100,7 +100,7 @@ def _move_in(staged: Path, folder: Path) -> None:
 
 
 @contextmanager
-def _undisturbed(parent: Path) -> Iterator[None]:
+def _uninterrupted(parent: Path) -> Iterator[None]:
     """By another recording, or by Ctrl-C."""
     descriptor = os.open(parent, os.O_RDONLY)
     try:

@@ -1,18 +1,16 @@
 """Work out which columns the mask rules reach."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from harness.errors import InputError
-from harness.schema import Catalog, Column, Table
+from harness.schema import Catalog, Column, ColumnType, Table
 from harness.wording import guess
 
 Place = tuple[str, str]  # a table and one of its columns
 
-_WIDTH = re.compile(r"char[a-z ]*\((\d+)\)")
-_TOO_FEW_VALUES = ("bool", "tinyint(1)", "bit", "enum", "set(", "year")
+_FAMILIES_OF_FEW_VALUES = ("boolean", "bit", "enum", "set")
 
 
 def masked_columns(rules: Sequence[str], catalog: Catalog) -> dict[str, frozenset[str]]:
@@ -28,7 +26,7 @@ def masked_columns(rules: Sequence[str], catalog: Catalog) -> dict[str, frozense
     while waiting:
         table, name = place = waiting.pop()
         if name not in found[table]:
-            _check(table, _column(catalog, place), catalog)
+            _check(table, _column(catalog, place))
             found[table].add(name)
             waiting += ties[place]
     return {table: frozenset(names) for table, names in found.items()}
@@ -38,8 +36,9 @@ def widths(columns: dict[str, frozenset[str]], catalog: Catalog) -> list[int]:
     found = set()
     for table, names in columns.items():
         for name in names:
-            if width := _WIDTH.search(_column(catalog, (table, name)).declared_type):
-                found.add(int(width[1]))
+            kind = _kind_of_values(_column(catalog, (table, name)))
+            if kind.family == "text" and kind.length and not kind.length_in_bytes:
+                found.add(kind.length)
     return sorted(found)
 
 
@@ -76,8 +75,20 @@ def _ties(catalog: Catalog) -> Iterator[tuple[Place, Place]]:
             yield from pairs(table, names, parent, names)
 
 
-def _check(table: str, column: Column, catalog: Catalog) -> None:
+def _kind_of_values(column: Column) -> ColumnType:
+    return column.kind.element or column.kind
+
+
+def _has_few_values(column: Column) -> bool:
+    kind = _kind_of_values(column)
+    if not kind.enforced:
+        return False
+    # MySQL's BOOLEAN is parsed as any other tinyint, so only its text shows it.
+    return kind.family in _FAMILIES_OF_FEW_VALUES or kind.name == "year" or column.type.startswith("tinyint(1)")
+
+
+def _check(table: str, column: Column) -> None:
     if column.generated:
         raise InputError(f"{table}.{column.name} is generated, so it cannot be masked. Mask the columns that it reads.")
-    if column.type.startswith(_TOO_FEW_VALUES) or column.type in [enum.name for enum in catalog.of_kind("enum")]:
+    if _has_few_values(column):
         raise InputError(f"{table}.{column.name} cannot be masked: its type, {column.type}, has no values to spare.")

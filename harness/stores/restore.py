@@ -95,8 +95,8 @@ def _check(database: Database, dump: Dump) -> None:
     try:
         with database.connect(read_only=True) as session:
             tables = session.catalog().base_tables
-            counted = session.counts(tables if dump.entry.tables is not None else [])
-            counts = {name: rows for name, (rows, _) in counted.items()}
+            found = session.counts(tables if dump.entry.tables is not None else [])
+            counts = {name: rows for name, (rows, _) in found.items()}
     except DatabaseError as error:
         if remedy := database.engine.remedy(error):
             raise HarnessError(f"The server failed after restoring {dump.path}: {error}. {remedy}") from None
@@ -107,7 +107,7 @@ def _check(database: Database, dump: Dump) -> None:
     if _LARGE_OBJECTS not in expected:  # they are compared as a table, which a manifest need not list
         counts.pop(_LARGE_OBJECTS, None)
     wrong = [
-        f"the table {name} {_held(counts.get(name))}, and the manifest says it {_held(expected.get(name))}"
+        f"the table {name} {_described(counts.get(name))}, and the manifest says it {_described(expected.get(name))}"
         for name in sorted(counts.keys() | expected.keys())
         if counts.get(name) != expected.get(name)
     ]
@@ -116,5 +116,5 @@ def _check(database: Database, dump: Dump) -> None:
         raise InputError(f"{dump.path} fails its manifest: {'; '.join(wrong[:5])}{more}. Make the store again.")
 
 
-def _held(rows: int | None) -> str:
+def _described(rows: int | None) -> str:
     return "is absent" if rows is None else f"has {counted(rows, 'row')}"

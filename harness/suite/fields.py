@@ -28,10 +28,12 @@ def _variables(value: object) -> object:
     """TOML users write DEBUG = 1 and mean the text."""
     if not isinstance(value, dict):
         return value
-    for name in value:
-        if not name or "=" in name or "\0" in f"{name}{value[name]}":
+    variables = {}
+    for name, given in value.items():
+        if not name or "=" in name or "\0" in f"{name}{given}":
             raise ValueError(f"{name!r} cannot be an environment variable")
-    return {k: str(v).lower() if isinstance(v, bool | int | float) else v for k, v in value.items()}
+        variables[name] = str(given).lower() if isinstance(given, bool | int | float) else given
+    return variables
 
 
 TEXT_SCHEMA = {"type": "string"}

@@ -5,7 +5,7 @@ import logging
 import pytest
 
 from harness.run import sources
-from harness.servers.options import ServerOptions
+from harness.run.server_pool import ServerPool
 from harness.stores.store import load_store
 
 PLAIN = "CREATE TABLE t (id int PRIMARY KEY, v text);\n"
@@ -62,7 +62,7 @@ def test_a_late_mark_is_found_with_its_line_past_a_long_value(lab):
 def test_a_guess_is_warned_of_and_yields_to_a_partner_that_is_sure(lab, caplog):
     guessed, sure = str(lab.write("a.sql", GUESSED[0][1])), str(lab.write("b.sql", SURE[-1][1]))
     with caplog.at_level(logging.WARNING):
-        with sources.opened([guessed, sure], None, ServerOptions(), superuser=False) as databases:
+        with sources.opened([guessed, sure], None, ServerPool(), superuser=False) as databases:
             assert ([each.engine_name for each in databases], caplog.text) == (["sqlite", "sqlite"], "")
         sources.find(guessed, [])
     assert "postgres is a guess: line 1 suggests it" in caplog.text

@@ -1,6 +1,7 @@
 """Notice the migration tool of a project, from its files alone. None of its code is run."""
 
 import configparser
+import logging
 import os
 import shlex
 import shutil
@@ -9,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.validation import has_tool_table, read_text
+
+logger = logging.getLogger(__name__)
 
 SCRIPT = "on_database.py"
 
@@ -29,8 +32,12 @@ class Project:
 def find_projects(root: Path) -> list[Project]:
     """The nearest first."""
     run = f"{shlex.quote(_python(root))} {SCRIPT} {{url}}"
-    noticed = (notice(root, folder, run) for folder in _folders(root) for notice in (_django, _alembic))
-    return [project for project in noticed if project]
+    projects = []
+    for folder in _folders(root):
+        for notice in (_django, _alembic):
+            if project := notice(root, folder, run):
+                projects.append(project)
+    return projects
 
 
 def _django(root: Path, folder: Path, run: str) -> Project | None:
@@ -69,8 +76,9 @@ def _script_location(ini: Path) -> str:
     parser = configparser.ConfigParser(interpolation=None, strict=False)
     try:
         parser.read_string(read_text(ini))
-    except configparser.Error:
-        return ""  # Alembic will say what is wrong with it
+    except configparser.Error as error:  # Alembic will say what is wrong. The message may quote a password
+        logger.debug("Cannot read %s: %s", ini, type(error).__name__)
+        return ""
     return parser.get("alembic", "script_location", fallback="")
 
 
@@ -78,21 +86,27 @@ def _python(root: Path) -> str:
     """That of the project's own environment, which needs its path only if it is not the active one."""
     on_path = "python" if shutil.which("python") else "python3"
     active = Path(shutil.which(on_path) or "/").parent
-    own = (f"{name}/bin/python" for name in (".venv", "venv"))
-    return next((path for path in own if (root / path).exists() and (root / path).parent != active), on_path)
+    for own in (".venv/bin/python", "venv/bin/python"):
+        if (root / own).exists() and (root / own).parent != active:
+            return own
+    return on_path
 
 
 def _folders(root: Path) -> Iterator[Path]:
     level = [Path()]
     for _ in range(_DEPTH + 1):
         yield from level
-        level = [folder / name for folder in level for name in _source_folders(root / folder)]
+        below = []
+        for folder in level:
+            below += [folder / name for name in _source_folders(root / folder)]
+        level = below
 
 
 def _source_folders(folder: Path) -> list[str]:
     _, names, files = next(os.walk(folder), ("", [], []))  # nothing, for one that cannot be read
-    is_source = "pyvenv.cfg" not in files
-    return sorted(name for name in names if is_source and not name.startswith(".") and name not in _NOT_SOURCE)
+    if "pyvenv.cfg" in files:
+        return []
+    return sorted(name for name in names if not name.startswith(".") and name not in _NOT_SOURCE)
 
 
 def _word(path: Path) -> str:

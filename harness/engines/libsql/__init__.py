@@ -35,7 +35,9 @@ class Libsql(Sqlite):
             raise DatabaseError(f"the libsql package gave up, as it does on text that is not UTF-8: {error}") from None
 
     def as_error(self, error: Exception) -> DatabaseError:
-        return (ConstraintError if "constraint failed" in str(error) else DatabaseError)(str(error))
+        if "constraint failed" in str(error):
+            return ConstraintError(str(error))
+        return DatabaseError(str(error))
 
 
 register(Libsql())

@@ -31,7 +31,7 @@ _WITHOUT_FOREIGN_KEYS = ("COMMIT", "PRAGMA foreign_keys = OFF", "BEGIN")
 
 class RemoteHost(FileHost):
     def __init__(self, run_id: str, remote: Database, folder: Path) -> None:
-        super().__init__(run_id, Database(get_engine("sqlite"), ""), folder)
+        super().__init__(run_id, get_engine("sqlite"), folder)
         self.remote = remote
 
     def version(self) -> str:

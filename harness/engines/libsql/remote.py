@@ -48,7 +48,7 @@ class SqldServerSpec(ServerSpec):
 
 
 @dataclass
-class _Cursor:
+class _RemoteCursor:
     """As much of the DB-API as a session uses."""
 
     client: Any
@@ -72,13 +72,13 @@ class _Cursor:
 
 
 @dataclass
-class _Connection:
+class _RemoteConnection:
     client: Any
 
-    def cursor(self) -> _Cursor:
-        return _Cursor(self.client)
+    def cursor(self) -> _RemoteCursor:
+        return _RemoteCursor(self.client)
 
-    def execute(self, sql: str) -> _Cursor:
+    def execute(self, sql: str) -> _RemoteCursor:
         cursor = self.cursor()
         cursor.execute(sql)
         return cursor
@@ -98,7 +98,7 @@ class RemoteLibsql(Libsql):
     transactional_ddl = has_sessions = False
 
     def open(self, database: Database, read_only: bool) -> Any:
-        return _Connection(self.dbapi.create_client_sync(self.placeholders(database)["url"]))
+        return _RemoteConnection(self.dbapi.create_client_sync(self.placeholders(database)["url"]))
 
     def session_settings(self, read_only: bool) -> Sequence[str]:
         return ["SELECT 1"]  # the client connects only when it is first used

@@ -17,6 +17,7 @@ from harness.engines.mysql import catalog, dump, faults, restore
 from harness.engines.mysql.counters import id_counters
 from harness.engines.mysql.filling import MysqlFilling
 from harness.engines.mysql.host import MysqlHost
+from harness.engines.mysql.lexicon import LEXICON
 from harness.engines.mysql.locking import MysqlLocking
 from harness.engines.mysql.marks import MARKS
 from harness.engines.mysql.probing import MysqlProber
@@ -30,7 +31,6 @@ if TYPE_CHECKING:
     from sqlalchemy import URL
 
 _ESCAPES = str.maketrans({"\\": "\\\\", "'": "''", "\n": "\\n", "\r": "\\r", "\0": "\\0", "\x1a": "\\Z"})
-_INTEGERS = ("tinyint", "smallint", "mediumint", "int", "bigint")
 _CONSTRAINT_CODES = (1138, 1364, 3819)  # PyMySQL files these under other errors
 
 
@@ -41,7 +41,7 @@ class Mysql(Engine):
     driver = "mysql+pymysql"
     module = "pymysql"
     dump_name = "mysql.sql"
-    lexicon = restore.LEXICON
+    lexicon = LEXICON
     marks = MARKS
     filling = MysqlFilling()
     locking = MysqlLocking()
@@ -55,9 +55,9 @@ class Mysql(Engine):
         arguments = {"connect_timeout": 10, **self.connect_arguments(url), "charset": "utf8mb4"}
         if url.host == "127.0.0.1" and not any(key.startswith("ssl") for key in arguments):
             arguments["ssl_disabled"] = True  # loading certificates takes longer than most of our sessions
-        from harness.engines.mysql.connection import Connection  # late, because it imports the driver
+        from harness.engines.mysql.connection import MysqlConnection  # late, because it imports the driver
 
-        return Connection(**arguments, autocommit=True)
+        return MysqlConnection(**arguments, autocommit=True)
 
     def session_settings(self, read_only: bool) -> Sequence[str]:
         return [
@@ -103,9 +103,11 @@ class Mysql(Engine):
 
     def exactly(self, column: Column, alias: str = "") -> str:
         name = super().exactly(column, alias)
-        if column.type.startswith("float"):  # a plain SELECT rounds it to six digits
+        if column.kind.name == "float":  # a plain SELECT rounds it to six digits
             return f"CAST({name} AS DOUBLE)"
-        return f"{name} + 0" if column.type.startswith("bit") else name
+        if column.kind.family == "bit":
+            return f"{name} + 0"
+        return name
 
     def differs(self, left: str, right: str) -> str:
         return f"{_bytes_of(left)} <> {_bytes_of(right)}"
@@ -135,12 +137,16 @@ def _bytes_of(text: str) -> str:
     return f"CAST(CONVERT({text} USING utf8mb4) AS BINARY)"
 
 
+def _is_integer(column: Column) -> bool:
+    return column.kind.family == "integer" and column.kind.name != "year"  # MySQL takes 24 to equal the year 2024
+
+
 def _same_value(left: str, right: str, old: Column, new: Column) -> str:
     if old.collation and new.collation:
-        if old.collation.partition("_")[0] == new.collation.partition("_")[0]:
+        if old.kind.charset == new.kind.charset:
             return f"CAST({left} AS BINARY) <=> CAST({right} AS BINARY)"
         return f"{_bytes_of(left)} <=> {_bytes_of(right)}"
-    if old.type == new.type or all(column.type.split()[0] in _INTEGERS for column in (old, new)):
+    if old.type == new.type or (_is_integer(old) and _is_integer(new)):
         return f"{left} <=> {right}"
     return f"({left} IS NULL AND {right} IS NULL)"
 

@@ -12,7 +12,7 @@ from harness.engines.session import Json
 _VECTOR = 242
 
 
-class Connection(pymysql.connections.Connection):
+class MysqlConnection(pymysql.connections.Connection):
     def __init__(self, **arguments: Any) -> None:
         super().__init__(**arguments, conv={**conversions, FIELD_TYPE.JSON: Json})
 

@@ -10,8 +10,9 @@ from harness.engines.base import Database, Session
 from harness.engines.bulk import by_first
 from harness.engines.dumping import LOCK_SECONDS, Dumper, Masks, RowText, stored_columns
 from harness.engines.host import Charset
+from harness.engines.mysql.lexicon import HEADER, LEXICON
 from harness.engines.mysql.listings import CHARSET, EVENTS, ROUTINES, TRIGGERS
-from harness.engines.mysql.restore import HEADER, LEXICON, without_definer
+from harness.engines.mysql.restore import without_definer
 from harness.engines.session import DatabaseError
 from harness.errors import InputError
 from harness.schema import Column, Table
@@ -20,6 +21,7 @@ from harness.schema.tokens import tokenize
 _STATEMENT_SIZE = 2**19  # characters; the least that a server takes is 4 MB
 _ROUND_TRIP = ("utf8mb4", "utf8mb3", "utf8", "latin1", "ascii")  # character sets that come back whole from UTF-8
 _SETTINGS = "sql_mode = 'NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES', time_zone = '+00:00', foreign_key_checks = 0"
+_KEPT_BY_A_PROGRAM = ("sql_mode", "time_zone", "collation_connection")
 _NEXT_ID = re.compile(r"^(\).*?) AUTO_INCREMENT=\d+", re.MULTILINE)  # among the options that follow the columns
 _TABLES = """
     SELECT table_name, transactions = 'YES'
@@ -110,8 +112,10 @@ class MysqlDumper(Dumper):
         masked = masks.positions(table, columns)
         read = ", ".join(self._reading(column, position in masked) for position, column in enumerate(columns))
         # The table's name keeps the order from being that of an expression with a column's name.
-        order = ", ".join(f"{table.source}.{session.quote(name)}" for name in next(iter(table.keys), ()))
-        rows = session.stream(f"SELECT {read or 1} FROM {table.source}{f' ORDER BY {order}' if order else ''}")
+        order = ""
+        if table.keys:
+            order = " ORDER BY " + ", ".join(f"{table.source}.{session.quote(name)}" for name in table.keys[0])
+        rows = session.stream(f"SELECT {read or 1} FROM {table.source}{order}")
         head, size = f"INSERT INTO {table.source} ({session.names(column.name for column in columns)}) VALUES\n", 0
         for row in masks.applied(table, columns, rows):
             text = f"({','.join(map(session.literal, row[: len(columns)]))})"
@@ -124,11 +128,10 @@ class MysqlDumper(Dumper):
             yield ";\n"
 
     def _reading(self, column: Column, is_masked: bool) -> str:
-        name = self.session.quote(column.name)
-        if column.type.partition("(")[0] == "time":  # the driver would make a duration of it
+        name, kind = self.session.quote(column.name), column.kind
+        if kind.family == "time":  # the driver would make a duration of it
             return f"CAST({name} AS CHAR)"
-        is_listed = column.type.startswith(("enum", "set"))
-        if column.collation and column.collation.partition("_")[0] not in _ROUND_TRIP and not (is_masked or is_listed):
+        if kind.family == "text" and kind.charset not in _ROUND_TRIP and not is_masked:
             return f"CAST({name} AS BINARY)"
         return str(self.session.engine.exactly(column))
 
@@ -150,8 +153,8 @@ class MysqlDumper(Dumper):
             text = shown.get("SQL Original Statement") or shown.get(f"Create {kind.title()}")
             if not text:
                 raise DatabaseError(f"this user may not read the {kind.lower()} {name}. Grant it SHOW_ROUTINE")
-            settings = (key for key in ("sql_mode", "time_zone", "collation_connection") if key in shown)
-            yield f"\nSET {', '.join(f'{key} = {session.literal(shown[key])}' for key in settings)};\n"
+            settings = [f"{key} = {session.literal(shown[key])}" for key in _KEPT_BY_A_PROGRAM if key in shown]
+            yield f"\nSET {', '.join(settings)};\n"
             delimiter = ";;"
             while delimiter in text:
                 delimiter += "$"

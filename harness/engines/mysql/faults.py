@@ -97,7 +97,11 @@ def _rights(grant: re.Match[str]) -> set[str]:
 
 
 def _global_rights(grants: list[re.Match[str]]) -> set[str]:
-    return {right for grant in grants if grant["scope"] == "*" for right in _rights(grant)}
+    rights = set()
+    for grant in grants:
+        if grant["scope"] == "*":
+            rights |= _rights(grant)
+    return rights
 
 
 def _allows_scratch_databases(grant: re.Match[str]) -> bool:

@@ -11,22 +11,21 @@ from pathlib import Path
 
 from harness.engines.address import Address
 from harness.engines.base import Database, Session
-from harness.engines.host import Charset, ServerHost
+from harness.engines.host import Charset
 from harness.engines.mysql.clone import ProgramCopier, copy_tables
-from harness.engines.mysql.faults import OWN_SERVER
+from harness.engines.mysql.grants import has_wildcards, make_superuser, try_to_grant
 from harness.engines.mysql.listings import CHARSET
 from harness.engines.mysql.restore import restore
 from harness.engines.mysql.settings import check_passed_on, variables
 from harness.engines.mysql.wire import MysqlConversation
 from harness.engines.script import Script
+from harness.engines.server_host import ServerHost
 from harness.engines.session import DatabaseError
 from harness.engines.settings import Settings
 from harness.engines.tap.watcher import Tapped, Watcher
-from harness.errors import HarnessError
 
 logger = logging.getLogger(__name__)
 
-_DENIED = ("1044", "1045", "1227")
 _SECONDS_TO_LET_GO = 10
 
 
@@ -38,7 +37,7 @@ class MysqlHost(ServerHost):
         with self.admin.connect() as session:
             collate = f"COLLATE {session.literal(charset.collation)}" if charset.collation else ""
             session.execute(f"CREATE DATABASE {name} CHARSET {session.literal(charset.name or 'utf8mb4')} {collate}")
-            if not _has_wildcards(session):
+            if not has_wildcards(session):
                 for role in self._subject_roles(session):
                     session.execute(f"GRANT ALL ON {name}.* TO {role}")
         return self.admin.named(name)
@@ -58,9 +57,9 @@ class MysqlHost(ServerHost):
         with self.admin.connect() as session:
             session.execute(f"CREATE USER IF NOT EXISTS {loader} IDENTIFIED BY {session.literal(password)}")
             session.execute(f"ALTER USER {loader} IDENTIFIED BY {session.literal(password)} ACCOUNT UNLOCK")
-            name = database.name.replace("_", r"\_") if _has_wildcards(session) else database.name
+            name = database.name.replace("_", r"\_") if has_wildcards(session) else database.name
             session.execute(f"GRANT ALL ON `{name}`.* TO {loader}")
-            may_set_variables = _try_to_grant(session, "SESSION_VARIABLES_ADMIN", loader)
+            may_set_variables = try_to_grant(session, "SESSION_VARIABLES_ADMIN", loader)
         # After a failure the database is never used, and the end of the run drops this user.
         restore(replace(database, address=database.url.set(username=loader, password=password)), database, script)
         with self.admin.connect() as session:
@@ -99,8 +98,8 @@ class MysqlHost(ServerHost):
         attribute = session.literal(json.dumps(dict(variables(session, settings))))
         session.execute(f"CREATE USER {role} IDENTIFIED BY {session.literal(self.password)} ATTRIBUTE {attribute}")
         if settings.superuser:
-            _make_superuser(session, role)
-        elif _has_wildcards(session):
+            make_superuser(session, role)
+        elif has_wildcards(session):
             session.execute(rf"GRANT ALL ON `harness\_{self.run_id}\_%`.* TO {role}")
         else:  # `create` grants those that come later
             for name in self.databases(session):
@@ -138,31 +137,3 @@ def _subjects_sessions(session: Session, database: Address) -> list[int]:
     return session.values(
         f"SELECT id FROM information_schema.processlist WHERE db = '{database.name}' AND user LIKE 'harness%'"
     )
-
-
-def _has_wildcards(session: Session) -> bool:
-    """With partial_revokes on, % and _ in a grant are plain characters."""
-    return not session.rows("SHOW GLOBAL VARIABLES WHERE variable_name = 'partial_revokes' AND value = 'ON'")
-
-
-def _try_to_grant(session: Session, right: str, role: str) -> bool:
-    try:
-        session.execute(f"GRANT {right} ON *.* TO {role}")
-    except DatabaseError as error:  # few dumps need it, and their error names it
-        logger.debug("Cannot grant %s: %s", right, error)
-        return False
-    return True
-
-
-def _make_superuser(session: Session, role: str) -> None:
-    try:
-        session.execute(f"GRANT ALL ON *.* TO {role}")
-    except DatabaseError as error:
-        if error.code not in _DENIED:
-            raise
-        raise HarnessError(
-            f"The user of {session.database.label} cannot grant all rights, as `superuser` or --superuser needs: "
-            f"{error}. Do without it, name a user that can, or {OWN_SERVER}."
-        ) from None
-    # With these two, the server would skip init_connect.
-    session.execute(f"REVOKE SUPER, CONNECTION_ADMIN ON *.* FROM {role}")

@@ -3,11 +3,13 @@
 import logging
 import re
 from collections import Counter
+from itertools import product
 
 from harness.engines.base import Database, Session
 from harness.engines.mysql import programs, qualifiers
+from harness.engines.mysql.lexicon import LEXICON
 from harness.engines.mysql.tablespaces import without_tablespaces
-from harness.engines.script import Lexicon, Script, Statement
+from harness.engines.script import Script, Statement
 from harness.engines.session import DatabaseError
 from harness.errors import HarnessError
 from harness.wording import counted
@@ -19,8 +21,8 @@ _ACCOUNT = r"""(?:`(?:[^`]|``)*`|'[^']*'|"[^"]*"|[\w.%-]+)"""
 _DEFINER = re.compile(rf"""\A([^'"`(]*?)\bDEFINER\s*=\s*{_ACCOUNT}(?:@{_ACCOUNT}|\(\))?""", re.I)
 _RETIRED_MODE = re.compile(r",NO_AUTO_CREATE_USER|NO_AUTO_CREATE_USER,?")
 _OUTSIDE_THE_DATABASE = (
-    *((verb, kind) for verb in ("CREATE", "DROP", "ALTER") for kind in ("DATABASE", "SCHEMA")),
-    *((verb, kind) for verb in ("START", "STOP", "RESET") for kind in ("REPLICA", "SLAVE")),
+    *product(("CREATE", "DROP", "ALTER"), ("DATABASE", "SCHEMA")),
+    *product(("START", "STOP", "RESET"), ("REPLICA", "SLAVE")),
     *((verb, "TABLESPACE") for verb in ("CREATE", "DROP", "ALTER")),
     ("FLUSH",),
     ("CHANGE",),
@@ -31,7 +33,7 @@ _OUTSIDE_THE_DATABASE = (
     ("SET", "SQL_LOG_BIN"),
 )
 _ACCOUNTS = (
-    *((verb, kind) for verb in ("CREATE", "DROP", "ALTER") for kind in ("USER", "ROLE")),
+    *product(("CREATE", "DROP", "ALTER"), ("USER", "ROLE")),
     ("GRANT",),
     ("REVOKE",),
     ("SET", "PASSWORD"),
@@ -50,19 +52,6 @@ _NEEDS_RIGHTS = (
 )
 _HEAD = 200  # characters of an INSERT that are enough to hold its table's name
 _OPENS, _CLOSES = [("START", "TRANSACTION"), ("BEGIN",)], [("COMMIT",), ("ROLLBACK",)]
-
-HEADER = "-- MySQL dump, written by upgrade-harness"
-LEXICON = Lexicon(
-    quotes={"'": r"[^'\\]*(?:\\.[^'\\]*)*'", '"': r'[^"\\]*(?:\\.[^"\\]*)*"', "`": "[^`]*`"},
-    signs="'\"`#-/\\",
-    command=r"(delimiter|source|system|tee|pager|connect)(?!\S)|use[ \t][^;\n]*;?[ \t]*$|\\",
-    stray_command=r"\\[^N]",
-    line_comment=r"#|--(?!\S)",
-    allows_nul=True,
-    block_comment=r"/\*(?!!(?!999999))",
-    headers=("-- MySQL dump 1", "-- MariaDB dump 1", HEADER),
-    footer="-- Dump completed",
-)
 
 
 def restore(login: Database, admin: Database, script: Script) -> None:
@@ -97,7 +86,7 @@ class _MysqlRestore:
     def _take(self, statement: Statement) -> None:
         words = statement.words
         if statement.is_command or words[:1] == ("USE",):
-            _obey(self.script, statement)
+            _run_client_command(self.script, statement)
         elif statement.starts_with(_OUTSIDE_THE_DATABASE):
             if words[:2] in (("CREATE", "DATABASE"), ("CREATE", "SCHEMA")) and not self.shown_database:
                 self.shown_database = _created_database(statement)
@@ -200,7 +189,7 @@ def _execute(session: Session, statement: Statement) -> None:
             raise DatabaseError(f"{warning}. Save the dump in the character set that its SET NAMES gives")
 
 
-def _obey(script: Script, statement: Statement) -> None:
+def _run_client_command(script: Script, statement: Statement) -> None:
     name, *arguments = statement.text.split()
     if statement.words[:1] == ("USE",):
         script.database = _used_database(statement.text.removesuffix(script.delimiter))

@@ -18,6 +18,7 @@ from harness.engines.postgres.copy import Copy
 from harness.engines.postgres.counters import id_counters
 from harness.engines.postgres.filling import PostgresFilling
 from harness.engines.postgres.host import PostgresHost
+from harness.engines.postgres.lexicon import LEXICON
 from harness.engines.postgres.locking import PostgresLocking
 from harness.engines.postgres.marks import MARKS
 from harness.engines.postgres.matching import PostgresMatcher
@@ -41,7 +42,7 @@ class Postgres(Engine):
     driver = "postgresql+psycopg"
     module = "psycopg"
     dump_name = "postgres.sql"
-    lexicon = restore.LEXICON
+    lexicon = LEXICON
     marks = MARKS
     filling = PostgresFilling()
     locking = PostgresLocking()

@@ -15,7 +15,7 @@ from harness.engines.host import Charset
 from harness.engines.postgres.copy import Copy
 from harness.engines.postgres.counters import SEQUENCE_USERS
 from harness.engines.postgres.dumped_grants import without_owner
-from harness.engines.postgres.restore import HEADER, LEXICON
+from harness.engines.postgres.lexicon import HEADER, LEXICON
 from harness.engines.postgres.server import PostgresServerSpec
 from harness.engines.session import DatabaseError, Row
 from harness.errors import InputError
@@ -80,7 +80,7 @@ class PostgresDumper(Dumper):
             return
         for table in self.catalog.stored_tables:
             for column in stored_columns(table):
-                if column.type != "tsvector" or column.name in masks.columns.get(table.name, ()):
+                if column.kind.name != "tsvector" or column.name in masks.columns.get(table.name, ()):
                     continue
                 filled = f"SELECT 1 FROM {table.source} WHERE length({self.session.quote(column.name)}) > 0 LIMIT 1"
                 if self.session.rows(filled):

@@ -6,13 +6,14 @@ from typing import ClassVar
 
 from harness.engines.address import Address
 from harness.engines.base import Database, Session
-from harness.engines.host import Charset, ServerHost
+from harness.engines.host import Charset
 from harness.engines.postgres.faults import OWN_SERVER
 from harness.engines.postgres.privileged import DENIED
 from harness.engines.postgres.restore import restore
 from harness.engines.postgres.settings import set_for_role
 from harness.engines.postgres.wire import PostgresConversation
 from harness.engines.script import Script
+from harness.engines.server_host import ServerHost
 from harness.engines.session import DatabaseError
 from harness.engines.settings import Settings
 from harness.errors import HarnessError

@@ -2,105 +2,38 @@
 
 import logging
 import re
-import selectors
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from itertools import pairwise
 
 from harness.engines.base import Database, Session
 from harness.engines.postgres import roles
+from harness.engines.postgres.copy_in import copy_in
 from harness.engines.postgres.languages import UntrustedFunctions
+from harness.engines.postgres.lexicon import LEXICON
 from harness.engines.postgres.privileged import DENIED, Privileged, extension_in, is_declaration
+from harness.engines.postgres.statement_kinds import (
+    OUTSIDE_THE_DATABASE,
+    ROUTINES,
+    is_drop,
+    optional_kind,
+    unrestored_kind,
+)
 from harness.engines.postgres.statements import after, joined_names, name_of, tokens_of, words_of
-from harness.engines.script import Lexicon, Script, Statement
+from harness.engines.script import Script, Statement
 from harness.engines.session import DatabaseError
 from harness.errors import HarnessError
 from harness.wording import counted
 
 logger = logging.getLogger(__name__)
 
-_END_OF_LINE = re.compile(r"[^\S\n]*(--.*)?(\n|\Z)")
-_END_OF_ROWS = re.compile(r"\\\.(?<![^\n]\\\.)\r*(\n|\Z)")  # its line's start is tested second, which is faster
 _HARMLESS_COMMANDS = ("restrict", "unrestrict", "set", "unset", "echo", "timing", "encoding", "pset")
 _CONNECT_COMMANDS = ("c", "connect")
-_OUTSIDE_THE_DATABASE = (
-    *(
-        (verb, kind)
-        for verb in ("CREATE", "DROP", "ALTER")
-        for kind in ("DATABASE", "ROLE", "USER", "GROUP", "TABLESPACE")
-    ),
-    ("ALTER", "SYSTEM"),
-    ("UPDATE", "PG_CATALOG.PG_DATABASE"),
-    ("REASSIGN", "OWNED"),
-    ("DROP", "OWNED"),
-    ("SET", "SESSION", "AUTHORIZATION"),
-    ("SET", "ROLE"),
-    ("SET", "LOCAL", "ROLE"),
-    ("SET", "DEFAULT_TABLESPACE"),
-    ("SET", "DEFAULT_WITH_OIDS"),
-    ("CREATE", "PROCEDURAL", "LANGUAGE", "PLPGSQL"),
-    ("CREATE", "OR", "REPLACE", "PROCEDURAL", "LANGUAGE"),
-    ("CREATE", "LANGUAGE", "PLPGSQL"),
-    ("SET", "TRANSACTION_TIMEOUT"),  # pg_dump 17 writes it, and older servers do not know it
-    ("DROP", "EXTENSION", "IF", "EXISTS", "PLPGSQL"),
-    ("DROP", "EXTENSION", "PLPGSQL"),
-    *(("COMMENT", "ON", kind) for kind in ("DATABASE", "ROLE", "TABLESPACE", "EXTENSION", "SCHEMA")),
-)
-# Each of these would connect to another server, or needs a module that only the dump's own server had.
-_NOT_RESTORED: Mapping[tuple[str, ...], str] = {
-    **{(verb, "SUBSCRIPTION"): "subscription" for verb in ("CREATE", "ALTER", "DROP")},
-    **{(verb, "USER", "MAPPING"): "user mapping" for verb in ("CREATE", "ALTER")},
-    ("COMMENT", "ON", "SUBSCRIPTION"): "subscription",
-    ("SECURITY", "LABEL"): "security label",
-}
-# Where the dump's role may not run these, the tables and rows are the same without them.
-_OPTIONAL: Mapping[tuple[str, ...], str] = {
-    ("SET",): "server setting",
-    ("RESET",): "server setting",
-    ("COMMENT", "ON"): "comment",
-    ("CREATE", "PUBLICATION"): "publication",
-    ("ALTER", "PUBLICATION"): "publication",
-}
-_ROUTINES = tuple(
-    (*verb, kind) for verb in (("CREATE",), ("CREATE", "OR", "REPLACE")) for kind in ("FUNCTION", "PROCEDURE")
-)
 _SHARED_OBJECTS = ("DATABASE", "TABLESPACE", "PARAMETER")
-_CHANGE = re.compile(r"\b(?:CREATE|ALTER|DROP|INSERT|UPDATE|DELETE|TRUNCATE|PERFORM|CALL|COPY)\s+(\w+)", re.I)
 _HAS_TABLES = "SELECT EXISTS (SELECT FROM pg_tables WHERE tableowner = current_user)"
 _UNDEFINED, _NO_SCHEMA = "42704", "3F000"
 _UNTRUSTED_LANGUAGE = re.compile(r"for language pl\w+u\b")
 _NEEDS_RIGHTS = (
     "A dump runs without a superuser's rights, under --superuser too, so that it cannot reach another database. "
     "Remove the statement from the dump"
-)
-
-
-def _is_complete(text: str) -> bool:
-    """A rule's actions and a BEGIN ATOMIC body hold semicolons outside any quote."""
-    upper = text[:6].upper() == "CREATE" and text.upper()
-    if not upper or not ("ATOMIC" in upper or "RULE" in upper):
-        return True
-    words = words_of(text)
-    if "RULE" in words[1:4]:
-        return words.count("(") <= words.count(")")
-    return ("BEGIN", "ATOMIC") not in pairwise(words) or words.count("CASE") < words.count("END")
-
-
-HEADER = "-- PostgreSQL database dump"
-LEXICON = Lexicon(
-    quotes={
-        r"(?<=(?<![\w$])[eE])'": r"[^'\\]*(?:(?:\\.|'')[^'\\]*)*'(?!')",
-        r"(?<!(?<![\w$])[eE])'": "[^']*'",
-        '"': '[^"]*"',
-        r"(?<![\w$])(\$(?:[^\W\d]\w*)?\$)": r".*?\1",
-    },
-    signs="'\"$-/\\",
-    command=r"\\",
-    stray_command=r"\\",
-    nested_comments=True,
-    is_complete=_is_complete,
-    headers=(HEADER,),
-    footer="-- PostgreSQL database dump complete",
 )
 
 
@@ -140,17 +73,17 @@ class _PostgresRestore:
 
     def _take(self, statement: Statement) -> None:
         if statement.is_command:
-            _obey(self.script, statement)
+            _run_client_command(self.script, statement)
             return
         missing = self.roles.provide(roles.named_in(statement))
-        if kind := _kind_in(_NOT_RESTORED, statement):
+        if kind := unrestored_kind(statement):
             self.skipped[kind] += 1
         elif statement.starts_with(roles.GRANTS):
             self._grant(statement, missing)
         elif missing and statement.starts_with(roles.POLICIES):
             self.missing_roles.update(missing)
             self.skipped_policies.append(name_of(tokens_of(statement.text)[2]))
-        elif statement.starts_with(_OUTSIDE_THE_DATABASE) or roles.new_owner(statement):
+        elif statement.starts_with(OUTSIDE_THE_DATABASE) or roles.new_owner(statement):
             if statement.starts_with(roles.DEFINITIONS):
                 self.missing_roles.update(missing)
         else:
@@ -162,20 +95,20 @@ class _PostgresRestore:
             self.has_created = True
         if statement.words[:2] == ("CREATE", "EXTENSION"):
             self._prepare_for_extension(statement)
-        if not self.has_created and statement.is_terminated and _drops(statement):
+        if not self.has_created and statement.is_terminated and is_drop(statement):
             # pg_dump --clean, like many a typed schema, starts by dropping what an empty database lacks.
             if error := self._attempt(statement.encoded):
                 logger.debug("Line %d of %s drops nothing: %s", statement.line, self.script.name, error)
         elif action := self.privileged.action_for(statement):
             if self._is_refused(statement, DENIED):
                 self.privileged.perform(action, statement)
-        elif kind := _optional_kind(statement):
+        elif kind := optional_kind(statement):
             self._run_if_allowed(statement, kind)
         elif statement.words[:1] == ("COPY",) and "STDIN" in words_of(statement.text):
-            _copy(self.session, statement, _rows(self.script))
+            copy_in(self.session, statement, self.script)
         elif statement.words[:2] == ("CREATE", "SCHEMA"):
             self._create_schema(statement)
-        elif self.superuser and statement.starts_with(_ROUTINES):
+        elif self.superuser and statement.starts_with(ROUTINES):
             refusal = self._attempt(statement.encoded)
             if refusal and not (refusal.code == DENIED and self.untrusted.create(statement)):
                 raise refusal
@@ -267,7 +200,7 @@ class _PostgresRestore:
             )
         elif error.code != DENIED:
             return self.script.failure(statement, "postgres", error)
-        elif is_declaration(statement) or (statement.starts_with(_ROUTINES) and _UNTRUSTED_LANGUAGE.search(str(error))):
+        elif is_declaration(statement) or (statement.starts_with(ROUTINES) and _UNTRUSTED_LANGUAGE.search(str(error))):
             way_out = "To create it, give --superuser"
         else:
             way_out = _NEEDS_RIGHTS
@@ -287,60 +220,10 @@ class _PostgresRestore:
             notify(f"{name}: skipped {counted(count, f'{kind} statement')}.")
 
 
-def _kind_in(kinds: Mapping[tuple[str, ...], str], statement: Statement) -> str | None:
-    for phrase, kind in kinds.items():
-        if statement.words[: len(phrase)] == phrase:
-            return kind
-    return None
-
-
-def _optional_kind(statement: Statement) -> str | None:
-    if statement.words[:1] == ("DO",):
-        changed = {kind.upper() for kind in _CHANGE.findall(statement.text)}
-        if changed and changed <= {"ROLE", "USER", "DATABASE", "SYSTEM"}:
-            return "role or database"
-    if statement.words[:2] in (("SET", "TRANSACTION"), ("SET", "CONSTRAINTS")):  # these do not suit a savepoint
-        return None
-    return _kind_in(_OPTIONAL, statement)
-
-
-def _obey(script: Script, statement: Statement) -> None:
+def _run_client_command(script: Script, statement: Statement) -> None:
     name, *words = statement.text[1:].split() or [""]
     rest = " ".join(words)
     if name not in _HARMLESS_COMMANDS + _CONNECT_COMMANDS or any(sign in rest for sign in "\\`"):
         raise script.refuse(statement)
     if name in _CONNECT_COMMANDS and words[:1] not in ([], ["-"]):
         script.database = rest.removeprefix("-reuse-previous=on ").strip('";')
-
-
-def _copy(session: Session, statement: Statement, rows: Iterator[str]) -> None:
-    wire = session.connection.pgconn
-    with (
-        session.engine.translating_errors(),
-        session.connection.cursor() as cursor,
-        cursor.copy(statement.encoded) as copy,
-        selectors.DefaultSelector() as socket,
-    ):
-        socket.register(wire.socket, selectors.EVENT_WRITE)
-        for text in rows:
-            copy.write(text.encode(errors="surrogateescape"))
-            while wire.flush():  # libpq would hold in memory all that the server has not yet taken
-                socket.select(timeout=1)
-
-
-def _rows(script: Script) -> Iterator[str]:
-    reader = script.reader
-    if not reader.take(_END_OF_LINE):
-        raise script.error(script.line, "the rows of a COPY must start on the next line.")
-    while reader.has_more():
-        start, end = reader.position, reader.find(_END_OF_ROWS)
-        yield reader.text[start : end.start() if end else None]
-        if end:
-            return
-    raise script.cut_short("the rows of a COPY do not end")
-
-
-def _drops(statement: Statement) -> bool:
-    if statement.starts_with([("DROP",), ("SELECT", "PG_CATALOG.LO_UNLINK")]):
-        return True
-    return statement.words[:1] == ("ALTER",) and "DROP" in words_of(statement.text)

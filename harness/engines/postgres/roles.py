@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Iterable
+from itertools import product
 
 from harness.engines.base import Session
 from harness.engines.postgres.statements import after, joined_names, name_of, tokens_of
@@ -13,7 +14,7 @@ logger = logging.getLogger(__name__)
 
 GRANTS = (("GRANT",), ("REVOKE",), ("ALTER", "DEFAULT", "PRIVILEGES"))
 POLICIES = (("CREATE", "POLICY"), ("ALTER", "POLICY"))
-DEFINITIONS = tuple((verb, kind) for verb in ("CREATE", "ALTER") for kind in ("ROLE", "USER", "GROUP"))
+DEFINITIONS = tuple(product(("CREATE", "ALTER"), ("ROLE", "USER", "GROUP")))
 
 _KEYWORDS = {"public", "current_user", "current_role", "session_user", "all", "none"}
 _CREATED_IN_A_BLOCK = re.compile(r'\bCREATE\s+(?:ROLE|USER)\s+("[^"]+"|\w+)', re.I)

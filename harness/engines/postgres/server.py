@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 import signal
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -28,21 +29,19 @@ _SETTINGS = (
     "log_checkpoints=off",
     "log_min_error_statement=panic",  # we show the end of the log, and a statement may hold secrets
 )
-_FLAGS = [word for setting in _SETTINGS for word in ("-c", setting)]
+_FLAGS = list(chain.from_iterable(("-c", setting) for setting in _SETTINGS))
 _CREATE_EXTENSION = re.compile(r'create\s+extension\s+(?:if\s+not\s+exists\s+)?"?([\w-]+)')
-_EXTENSIONS_BY_PACKAGE = {
-    "postgis": (
-        "postgis",
-        "postgis_raster",
-        "postgis_topology",
-        "postgis_tiger_geocoder",
-        "address_standardizer",
-        "address_standardizer_data_us",
-    ),
-    "pgvector": ("vector",),
-    "pgrouting": ("pgrouting",),
-    "postgresql-plpython": ("plpython3u",),
-    "rdkit-postgresql": ("rdkit",),
+_PACKAGE_OF_EXTENSION = {
+    "postgis": "postgis",
+    "postgis_raster": "postgis",
+    "postgis_topology": "postgis",
+    "postgis_tiger_geocoder": "postgis",
+    "address_standardizer": "postgis",
+    "address_standardizer_data_us": "postgis",
+    "vector": "pgvector",
+    "pgrouting": "pgrouting",
+    "plpython3u": "postgresql-plpython",
+    "rdkit": "rdkit-postgresql",
 }
 
 
@@ -59,9 +58,7 @@ class PostgresServerSpec(LocalServerSpec):
     packages = ("postgresql",)
     image = "postgres"
     setting_rules = PostgresSettingRules()
-    extension_packages: Mapping[str, str] = {
-        extension: package for package, extensions in _EXTENSIONS_BY_PACKAGE.items() for extension in extensions
-    }
+    extension_packages = _PACKAGE_OF_EXTENSION
     stop_at_once = signal.SIGQUIT
     stop_cleanly = signal.SIGINT
 
@@ -97,7 +94,11 @@ class PostgresServerSpec(LocalServerSpec):
 
     def extensions_called(self, names: Iterable[str]) -> tuple[str, ...]:
         """People also call an extension by its package's name, as with pgvector."""
-        return tuple(sorted({_EXTENSIONS_BY_PACKAGE.get(name.lower(), [name.lower()])[0] for name in names}))
+        extensions = set()
+        for name in map(str.lower, names):
+            of_the_package = [extension for extension, package in _PACKAGE_OF_EXTENSION.items() if package == name]
+            extensions.add(of_the_package[0] if of_the_package else name)
+        return tuple(sorted(extensions))
 
     def available_extensions(self, session: Session) -> set[str]:
         return set(session.values("SELECT lower(name) FROM pg_available_extensions"))

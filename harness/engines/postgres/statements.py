@@ -12,7 +12,7 @@ _LOWER_CASE = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)  # t
 
 
 def tokens_of(text: str) -> list[Token]:
-    """None if it cannot be read, and then the server has its say."""
+    """Empty if it cannot be read. The server then reports what is wrong."""
     try:
         return tokenize(text, "postgres")
     except UnreadableError:

@@ -24,6 +24,7 @@ from harness.engines.sqlite.counters import id_counters
 from harness.engines.sqlite.dump import USUAL_SETTINGS, SqliteDumper
 from harness.engines.sqlite.filling import SqliteFilling
 from harness.engines.sqlite.host import FileHost
+from harness.engines.sqlite.lexicon import LEXICON
 from harness.engines.sqlite.locking import SqliteLocking
 from harness.engines.sqlite.marks import MARKS
 from harness.engines.sqlite.probing import SqliteProber
@@ -39,7 +40,7 @@ class Sqlite(Engine):
     schemes: tuple[str, ...] = ("sqlite",)
     module = "sqlite3"
     dump_name = "database.sql"
-    lexicon = restore.LEXICON
+    lexicon = LEXICON
     marks = MARKS
     filling = SqliteFilling()
     locking = SqliteLocking()
@@ -94,7 +95,7 @@ class Sqlite(Engine):
             yield SqliteDumper(session)
 
     def host(self, run_id: str, folder: Path, admin: URL | None, password: str) -> Host:
-        return FileHost(run_id, Database(self, ""), folder)
+        return FileHost(run_id, self, folder)
 
     def settings(self, session: Session) -> Mapping[str, object]:
         return {pragma: session.value(f"PRAGMA {pragma}") for pragma in USUAL_SETTINGS}
@@ -104,7 +105,10 @@ class Sqlite(Engine):
         owners = session.rows("SELECT name, tbl_name FROM sqlite_master ORDER BY length(name) DESC")
 
         def table_in(problem: str) -> str | None:
-            return next((t for name, t in owners if f" {name}." in problem or problem.endswith(f" {name}")), None)
+            for name, table in owners:
+                if f" {name}." in problem or problem.endswith(f" {name}"):
+                    return str(table)
+            return None
 
         return [(table_in(problem), problem) for problem in problems]
 

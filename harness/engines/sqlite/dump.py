@@ -9,7 +9,7 @@ from sqlite3 import complete_statement
 from harness.engines.dumping import Dumper, Masks, RowText, stored_columns
 from harness.engines.host import Charset
 from harness.engines.session import DatabaseError
-from harness.engines.sqlite.restore import HEADER, LEXICON
+from harness.engines.sqlite.lexicon import HEADER, LEXICON
 from harness.engines.sqlite.transfer import without_not_null
 from harness.engines.sqlite.virtual_tables import VirtualTable
 from harness.schema import Column, Table
@@ -156,10 +156,10 @@ class SqliteDumper(Dumper):
     def _breaks_not_null(self, table: Table) -> bool:
         """libSQL adds NOT NULL to a column without looking at its rows."""
         counts = [f"COUNT({self.session.quote(column.name)})" for column in table.columns if not column.nullable]
-        return (
-            bool(counts)
-            and len(set(self.session.rows(f"SELECT COUNT(*), {', '.join(counts)} FROM {table.source}")[0])) > 1
-        )
+        if not counts:
+            return False
+        rows, *filled = self.session.rows(f"SELECT COUNT(*), {', '.join(counts)} FROM {table.source}")[0]
+        return any(count != rows for count in filled)
 
     def _is_remade(self, virtual: VirtualTable, masks: Masks) -> bool:
         """A search index keeps words, even those of deleted rows, so under any mask each one is built anew."""
@@ -204,4 +204,7 @@ def _rowid_name(table: Table) -> str | None:
 def _ended(sql: str) -> str:
     """A view or an index is stored with any comment that follows it, closed or not."""
     printable = sql.encode(errors="replace").decode()
-    return sql + next((end for end in (";", "\n;", "*/;") if complete_statement(printable + end)), ";") + "\n"
+    for end in (";", "\n;", "*/;"):
+        if complete_statement(printable + end):
+            return f"{sql}{end}\n"
+    return f"{sql};\n"

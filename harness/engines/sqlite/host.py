@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from harness.engines.address import Address
-from harness.engines.base import Database
+from harness.engines.base import Database, Engine
 from harness.engines.host import Charset, Host
 from harness.engines.settings import Settings
 from harness.engines.sqlite.commits import Commits
@@ -24,9 +24,9 @@ logger = logging.getLogger(__name__)
 
 
 class FileHost(Host):
-    def __init__(self, run_id: str, nowhere: Database, folder: Path) -> None:
+    def __init__(self, run_id: str, engine: Engine, folder: Path) -> None:
         super().__init__(run_id)
-        self.nowhere = nowhere
+        self.engine = engine
         self.folder = folder
         self.kept_folder = Path(f"{folder}-kept")
 
@@ -37,7 +37,7 @@ class FileHost(Host):
         path = parent / name / f"{name}.db"
         path.parent.mkdir()
         path.touch()
-        return self.nowhere.named(str(path))
+        return Database(self.engine, str(path))
 
     def clone(self, source: Database, *, keep: bool = False) -> Database:
         """By copying bytes: even a read-only connection can write beside a user's file."""
@@ -82,7 +82,7 @@ class FileHost(Host):
             return {}
         return {
             "HARNESS_FOREIGN_KEYS": "ON" if settings.foreign_keys else "OFF",
-            "HARNESS_DRIVER": self.nowhere.engine.module,
+            "HARNESS_DRIVER": self.engine.module,
             "HARNESS_WITNESS": str(witness),
             **_HOOK,
         }
@@ -98,12 +98,12 @@ class FileHost(Host):
         def last_statement() -> str:
             return note.read_bytes().rstrip(b"\0").decode(errors="replace")
 
-        def blind() -> None:
+        def fall_back_to_timing() -> None:
             watcher.method = "timed"
 
         watcher.method = "system-calls"
         commits = Commits(Path(login.name).name, watcher, last_statement)
-        with syscalls.supervised(folder, commits.see, blind) as orders:
+        with syscalls.supervised(folder, commits.see, fall_back_to_timing) as orders:
             yield Tapped(login, {"HARNESS_STATEMENT": str(note), **_HOOK}, orders)
 
 

@@ -22,7 +22,8 @@ def text(value: str) -> str:
     escape = next(mark for number in count() if (mark := f"\\{number}:") not in value)
     quoted = quoted.translate({ord(char): escape + letter for char, letter in _BREAKS.items()})
     for char, letter in _BREAKS.items():
-        quoted = f"replace({quoted},'{escape}{letter}',char({ord(char)}))" if char in value else quoted
+        if char in value:
+            quoted = f"replace({quoted},'{escape}{letter}',char({ord(char)}))"
     return quoted
 
 
@@ -32,10 +33,13 @@ def real(value: float) -> str:
     if value.is_integer() and abs(value) < 2**53:
         return shortest
     if 1e-50 < abs(value) < 1e50:
-        (a, b), (c, d) = Fraction(shortest).as_integer_ratio(), value.as_integer_ratio()
+        a, b = Fraction(shortest).as_integer_ratio()
+        c, d = value.as_integer_ratio()
         is_clear = abs(a * d - c * b) / (b * d) < 0.49 * math.ulp(math.nextafter(value, 0))
         return shortest if is_clear else f"{value:.18e}"
     fraction, exponent = math.frexp(value)
     steps, rest = divmod(abs(exponent - 53), _STEP)
-    factors = [f"CAST({int(fraction * 2**53)} AS REAL)", f"(1<<{rest})", *[f"(1<<{_STEP})"] * steps]
-    return f"({('*' if exponent > 53 else '/').join(factors)})"
+    factors = [f"CAST({int(fraction * 2**53)} AS REAL)", f"(1<<{rest})"]
+    factors += [f"(1<<{_STEP})" for _ in range(steps)]
+    operator = "*" if exponent > 53 else "/"
+    return f"({operator.join(factors)})"

@@ -3,7 +3,7 @@
 import logging
 import sqlite3
 import time
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 
 from harness.engines.base import Database
@@ -19,7 +19,7 @@ logger = logging.getLogger(__name__)
 
 
 def copy_of(path: Path, host: Host) -> Database:
-    """By its bytes if it lies still, for even a reader writes beside a file. Otherwise as one of its readers."""
+    """By its bytes if nothing writes to it, for even a reader writes beside a file. Otherwise as one of its readers."""
     source, before = Database(get_engine("sqlite"), str(path)), _times(path)
     time.sleep(_CLOCK_TICK)
     try:
@@ -44,6 +44,8 @@ def copy_of(path: Path, host: Host) -> Database:
 def _times(path: Path) -> list[int]:
     found = []
     for suffix in ("", "-wal", "-journal"):
-        with suppress(FileNotFoundError):
+        try:
             found.append(Path(f"{path}{suffix}").stat().st_mtime_ns)
+        except FileNotFoundError:
+            logger.debug("There is no %s%s.", path, suffix)
     return found

@@ -22,7 +22,7 @@ def _standard_errors() -> Iterator[None]:
         raise sqlite3.OperationalError(str(error)) from None
 
 
-class Cursor:
+class ApswCursor:
     def __init__(self, connection: apsw.Connection) -> None:
         self._connection = connection
         self._cursor = connection.cursor()
@@ -57,7 +57,7 @@ class Cursor:
         self._cursor.close(force=True)
 
 
-class Connection:
+class ApswConnection:
     def __init__(self, uri: str) -> None:
         flags = apsw.SQLITE_OPEN_URI | apsw.SQLITE_OPEN_READWRITE
         with _standard_errors():
@@ -68,10 +68,10 @@ class Connection:
     def in_transaction(self) -> bool:
         return self._connection.in_transaction
 
-    def cursor(self) -> Cursor:
-        return Cursor(self._connection)
+    def cursor(self) -> ApswCursor:
+        return ApswCursor(self._connection)
 
-    def execute(self, sql: str) -> Cursor:
+    def execute(self, sql: str) -> ApswCursor:
         return self.cursor().execute(sql)
 
     def set_authorizer(self, authorizer: Callable[..., int]) -> None:

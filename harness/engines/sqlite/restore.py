@@ -1,15 +1,19 @@
 """Run a `.dump` or a plain script in one SQLite file, and no other."""
 
+import logging
 import re
 import sqlite3
 from pathlib import Path
 
 from harness.engines.address import Address
 from harness.engines.base import Database, Session
-from harness.engines.script import Lexicon, Script, Statement
+from harness.engines.script import Script, Statement
 from harness.engines.sqlite import literals, versions
+from harness.engines.sqlite.lexicon import LEXICON
 from harness.errors import InputError
 from harness.schema.tokens import tokenize
+
+logger = logging.getLogger(__name__)
 
 _HARMLESS_COMMANDS = (".bail", ".dbconfig", ".echo", ".header", ".headers", ".mode", ".print", ".timeout")
 _FILE_PRAGMAS = ("temp_store_directory", "data_store_directory")
@@ -25,16 +29,6 @@ _SIGNS = r"[0-9,.+()|eEX ]*"
 _ROW = rf"\({_SIGNS}(?:(?:'[^'\n\0]*'|NULL|-(?!-)|char\(|replace\(|unistr\(){_SIGNS}){{0,500}}(?<=\));"
 _PLAIN_INSERTS = re.compile(
     rf"""\n(INSERT INTO (?:\w+|"[^"\n\0]+"|`[^`\n\0]+`) VALUES ?){_ROW}(?:\n\1{_ROW}){{0,200}}"""
-)
-
-HEADER = "-- SQLite dump, written by upgrade-harness"
-LEXICON = Lexicon(
-    quotes={"'": "[^']*'", '"': '[^"]*"', "`": "[^`]*`", r"\[": r"[^\]]*\]"},
-    signs="'\"`[-/",
-    command=r"\.[a-z]",
-    is_complete=lambda text: text.startswith("INSERT") or sqlite3.complete_statement(_printable(text) + "\n;"),
-    headers=(HEADER,),
-    footer="-- SQLite dump complete",
 )
 
 
@@ -104,7 +98,8 @@ def _run_plain_inserts(session: Session, script: Script) -> None:
         lines, head = found[0][1:-1], found[1]
         try:
             _execute(session, lines.replace(f";\n{head}", ","))
-        except (sqlite3.Error, ValueError):  # it changed nothing, so one by one they show the line
+        except (sqlite3.Error, ValueError) as error:  # it changed nothing, so one by one they show the line
+            logger.debug("The rows after line %d go in one by one, after a %s.", before, type(error).__name__)
             for line, text in enumerate(lines.split(";\n"), before + 1):
                 _run(session, script, Statement(text, line))
         before = script.line
@@ -116,7 +111,9 @@ def _execute(session: Session, sql: str) -> None:
     except (sqlite3.Error, ValueError) as error:
         if _NEWER_SHELLS.search(str(error)):
             session.connection.execute(_in_plain_sql(sql))
-        elif not _OWN_TABLES.search(str(error)):
+        elif _OWN_TABLES.search(str(error)):
+            logger.debug("Skipping a statement about one of SQLite's own tables: %s", error)
+        else:
             raise
 
 
@@ -172,7 +169,3 @@ def _in_plain_sql(sql: str) -> str:
             case [after, *_] if token.word == "INF" and after.word in (",", ")") and "VALUES" in sql[: token.start]:
                 sql = f"{sql[: token.start]}9e999{sql[token.end :]}"
     return sql
-
-
-def _printable(text: str) -> str:
-    return text.encode(errors="replace").decode().replace("\0", " ")

@@ -19,18 +19,25 @@ def replay(source: Session, *, as_they_are: bool = False) -> Iterator[str]:
     if as_they_are:
         yield "PRAGMA ignore_check_constraints = ON"
     # All tables come before any row, for a row may refer to a later table.
-    yield from (without_not_null(sql) if as_they_are else sql for sql in tables.values())
+    for sql in tables.values():
+        yield without_not_null(sql) if as_they_are else sql
     for name in tables:
         yield from _rows(source, catalog.tables[name])
-    if any(column.identity == "autoincrement" for table in catalog.tables.values() for column in table.columns):
+    if any(map(_autoincrements, catalog.tables.values())):
         yield "DELETE FROM sqlite_sequence"
         for mark in source.rows("SELECT name, seq FROM sqlite_sequence"):
             yield f"INSERT INTO sqlite_sequence VALUES {source.among(mark)}"
-    yield from (sql for kind, _, owner, sql in stored if kind != "table" and (kind != "index" or owner in tables))
+    for kind, _, owner, sql in stored:
+        if kind in ("view", "trigger") or (kind == "index" and owner in tables):
+            yield sql
     if as_they_are:
         yield "PRAGMA writable_schema = ON"
         for name, sql in tables.items():
             yield f"UPDATE sqlite_master SET sql = {source.literal(sql)} WHERE name = {source.literal(name)}"
+
+
+def _autoincrements(table: Table) -> bool:
+    return any(column.identity == "autoincrement" for column in table.columns)
 
 
 def _rows(source: Session, table: Table) -> Iterator[str]:

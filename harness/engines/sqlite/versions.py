@@ -110,9 +110,9 @@ def apsw_version() -> Version | None:
 
 
 def open_newer(uri: str) -> Any:
-    from harness.engines.sqlite.newer import Connection
+    from harness.engines.sqlite.newer import ApswConnection
 
-    return Connection(uri)
+    return ApswConnection(uri)
 
 
 def what_apsw_cannot_read(uri: str) -> str | None:
