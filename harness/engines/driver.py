@@ -143,5 +143,5 @@ class Driver(ABC):
         return dict(dialect(dbapi=self.dbapi).create_connect_args(url)[1])
 
 
-# What a session or a database knows its engine as. The names that `harness.engines` exports set it to `Engine`.
+# What a session or a database knows its engine as. The names that base.py exports set it to `Engine`.
 EngineType = TypeVar("EngineType", bound=Driver, covariant=True, default=Any)

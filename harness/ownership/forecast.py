@@ -75,7 +75,8 @@ class Forecast:
                 shared = rows[0] if rows else dict(zip(model.columns[1:], values, strict=True))
                 owner = self._owner_to_be(unowned, row_id) if needs_owner else owner
                 rows.append(shared | {"id": str(row_id), TENANT: owner})
-            yield from ((model, clash) for clash in clashes(model, rows))
+            for clash in clashes(model, rows):
+                yield model, clash
 
     def _candidates(self, table: Table, index: Index, rest: Sequence[str]) -> Iterator[Row]:
         """The engine groups the rows that agree in the `rest` of the key, so its own collation decides."""

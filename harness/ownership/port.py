@@ -131,7 +131,8 @@ def _dump(session: Session, objects: Sequence[tuple[TableSpec, list[Table]]], di
     yield "-- Ported from database.sql by upgrade-harness. No release of ObjectStack wrote this file.\n"
     yield dialect.dump_preamble
     for spec, tables in objects:
-        yield from (f"{statement};\n" for statement in dialect.create_table(spec))
+        for statement in dialect.create_table(spec):
+            yield f"{statement};\n"
         for table in tables:
             if extra := [column.name for column in table.columns if not spec.column(column.name)]:
                 raise InputError(f"Cannot port {table.name}: the newest shard lacks its column {extra[0]}.")

@@ -285,7 +285,7 @@ def test_sqld_is_asked_for_by_its_image_tag():
 def test_a_server_that_dies_is_reported_without_a_traceback(temp, monkeypatch, capfd):
     monkeypatch.setattr(tempfile, "tempdir", str(temp))
     monkeypatch.setenv("TMPDIR", str(temp))
-    with ServerPool("conda") as scratch:
+    with ServerPool("conda", progress=2) as scratch:
         server = scratch.server("postgres")
         postmaster = int((server.folder / "data/postmaster.pid").read_text().split()[0])
         os.kill(postmaster, signal.SIGQUIT)
@@ -298,7 +298,7 @@ def test_a_server_that_dies_is_reported_without_a_traceback(temp, monkeypatch, c
 def test_the_keeper_logs_the_providers_that_it_tries_if_we_log(lab, monkeypatch, caplog, capfd):
     url = lab.shared.host("postgres").admin.url
     monkeypatch.setenv("HARNESS_POSTGRES_URL", url.render_as_string(hide_password=False))
-    with caplog.at_level(logging.DEBUG, "harness"), ServerPool() as scratch:
+    with caplog.at_level(logging.DEBUG, "harness"), ServerPool(progress=2) as scratch:
         scratch.server("postgres")
     said = capfd.readouterr().err
     assert ("The provider url serves postgres at" in said, url.password in said) == (True, False)

@@ -24,7 +24,9 @@ def differences(
     definitions = tuple(each for each in original.catalog.definitions if each not in skipped)
     expected = replace(original.catalog, definitions=definitions)
     found = [each for each in diff(copy.catalog, expected) if each.what != "not-compared"]
-    yield from (each.describe("the dump", "the source") for each in found if each.what != "name")
+    for each in found:
+        if each.what != "name":
+            yield each.describe("the dump", "the source")
     if any(not each.cosmetic for each in found):
         return
     kept = copy.session.engine.settings(copy.session)
