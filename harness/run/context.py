@@ -10,8 +10,9 @@ from typing import Any, ClassVar, TypeVar
 from harness.checks.evidence import Evidence
 from harness.checks.judge import judge
 from harness.checks.snapshot import Snapshot, snapshot
-from harness.engines import Engine
+from harness.engines import Database, Engine
 from harness.engines.databases import Databases
+from harness.engines.settings import Settings
 from harness.engines.tap.observer import Observer
 from harness.extensions import Extension
 from harness.results import Cell, Finding, Seconds, Section, StepResult
@@ -21,6 +22,7 @@ from harness.run.clock import Clock
 from harness.run.steps import RunningAttempt, Steps
 from harness.run.templates import Template
 from harness.run.workers import Workers
+from harness.schema import Catalog
 from harness.suite.declarations import Intent
 from harness.suite.model import Suite
 
@@ -85,6 +87,23 @@ class CellContext:
         return self._upgraded.databases
 
     @property
+    def old_catalog(self) -> Catalog:
+        return self._old.catalog
+
+    @property
+    def upgraded_catalog(self) -> Catalog:
+        return self._upgraded.catalog
+
+    @property
+    def settings(self) -> Settings:
+        """What the cell's posture asks of the subject's connections."""
+        return self._suite.settings(self.cell.posture, self.cell.engine)
+
+    def login(self, to: Databases) -> Database:
+        """The address with the subject's rights. Use it for whatever may run a store's triggers or routines."""
+        return self._steps.host.login(to.main, self.settings)
+
+    @property
     def engine(self) -> Engine:
         return self.upgraded.main.engine
 
@@ -109,6 +128,10 @@ class CellContext:
     def spare(self) -> Databases:
         """A clone of `upgraded` that the trials use in turn, as a clone is slow. Earlier ones may have changed it."""
         return self._clean_up.enter_context(self.clone(self.upgraded))
+
+    def discard_spare(self) -> None:
+        """For a trial that has left it unlike `upgraded`. The next to ask for it gets a new one."""
+        del self.spare
 
     def are_identical(self, one: Databases, other: Databases) -> bool:
         """True only where that is certain, and quicker to see than by reading them."""

@@ -27,7 +27,7 @@ class RerunTrial(Trial):
         try:
             copy = context.spare
         except DatabaseError as error:
-            if not any(found.fails and not context.intent.reason_for(found) for found in context.first_run.findings):
+            if not _is_known_to_be_damaged(context):
                 raise
             logger.info("The store is too damaged to copy, and the findings already say how: %s", error)
             return TrialReport()
@@ -40,7 +40,15 @@ class RerunTrial(Trial):
             ledgers = Intent.model_construct(ledger=context.intent.ledger)
             with context.snapshot(context.upgraded) as first, context.snapshot(copy) as second:
                 findings += _changes(Evidence(first, second, None, ledgers, hide_values=context.hide_values))
+        if findings:
+            context.discard_spare()
         return TrialReport(findings, again.labelled("rerun"))
+
+
+def _is_known_to_be_damaged(context: CellContext) -> bool:
+    if context.engine.prober.triggers_that_stop_a_clone(context.upgraded_catalog):  # the use trial reports them
+        return True
+    return any(found.fails and not context.intent.reason_for(found) for found in context.first_run.findings)
 
 
 def _changes(evidence: Evidence) -> Iterator[Finding]:

@@ -15,5 +15,8 @@ def id_counters(session: Session, catalog: Catalog) -> list[IdCounter]:
     found = []
     for table, column in columns:
         furthest = session.value(f"SELECT max({session.quote(column.name)}) FROM {table.source}")
-        found.append(IdCounter(table.name, column.name, following.get(table.name) or 1, furthest))
+        upcoming, last = following.get(table.name) or 1, column.kind.maximum
+        if last is not None and furthest == last:  # there the server's counter may stand still
+            upcoming = last + 1
+        found.append(IdCounter(table.name, column.name, upcoming, furthest, last=last))
     return found

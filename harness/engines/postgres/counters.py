@@ -1,10 +1,14 @@
 """The sources of ids in a database."""
 
+import re
+
 from harness.engines.bulk import by_first
 from harness.engines.counters import IdCounter
 from harness.engines.postgres.queries import RELATIONS
-from harness.engines.session import Session
-from harness.schema import Catalog
+from harness.engines.session import Row, Session
+from harness.schema import Catalog, Column, Definition
+
+_BARE_NEXTVAL = re.compile(r"\(*nextval\('([^']|'')+'::regclass\)(\)|::[\w ]+)*")
 
 # Each sequence's source, and the table, source and name of each integer column that draws on it.
 SEQUENCE_USERS = f"""{RELATIONS}
@@ -26,10 +30,33 @@ def id_counters(session: Session, catalog: Catalog) -> list[IdCounter]:
         step = int(str(sequence.attributes["increment"]))
         last, called = session.rows(f"SELECT last_value, is_called FROM {sequence.source}")[0]
         following = last + step if called else last
-        feeds = users.get(sequence.source, [])
-        for table, source, column in feeds:
+        feeds = [user for user in users.get(sequence.source, []) if _takes_it_unchanged(_column(catalog, user))]
+        for user in feeds:
+            table, source, column = user
             extreme = f"{'max' if step > 0 else 'min'}({session.quote(column)})"
-            found.append(IdCounter(table, column, following, session.value(f"SELECT {extreme} FROM {source}"), step))
+            furthest = session.value(f"SELECT {extreme} FROM {source}")
+            end = _last_id(sequence, step, _column(catalog, user))
+            found.append(IdCounter(table, column, following, furthest, step, last=end))
         if not feeds:
-            found.append(IdCounter(sequence.table or sequence.name, sequence.name, following, None, step))
+            end = _last_id(sequence, step, None)
+            found.append(IdCounter(sequence.table or sequence.name, sequence.name, following, None, step, last=end))
     return found
+
+
+def _column(catalog: Catalog, user: Row) -> Column | None:
+    table = catalog.table(user[0])
+    return table.column(user[2]) if table else None
+
+
+def _takes_it_unchanged(column: Column | None) -> bool:
+    """The values of `1000 + nextval(...)` cannot be compared with the sequence's."""
+    return column is None or column.default is None or _BARE_NEXTVAL.fullmatch(column.default.text) is not None
+
+
+def _last_id(sequence: Definition, step: int, column: Column | None) -> int | None:
+    if sequence.attributes.get("cycle"):
+        return None
+    ends = [int(str(sequence.attributes.get("max" if step > 0 else "min", 0)))]
+    if column and column.kind.maximum is not None and column.kind.minimum is not None:
+        ends.append(column.kind.maximum if step > 0 else column.kind.minimum)
+    return min(ends) if step > 0 else max(ends)

@@ -1,0 +1,68 @@
+"""A clone that is open for probes, with the subject's rights."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from harness.engines import Session
+from harness.engines.databases import Databases
+from harness.engines.probing import Failure, Prober, Reason, Search
+from harness.engines.session import Row
+from harness.run.context import CellContext
+from harness.schema import Catalog, Column, Table
+from harness.schema.references import mentions, text_of
+from harness.trials.use.findings import describe
+
+
+@dataclass(frozen=True)
+class Clone:
+    session: Session
+    catalog: Catalog
+    prober: Prober
+    _old_catalog: Catalog
+
+    @staticmethod
+    @contextmanager
+    def open(context: CellContext, copy: Databases, original: Databases, catalog: Catalog) -> Iterator["Clone"]:
+        with context.login(copy).connect() as session:
+            prober = session.engine.prober
+            prober.prepare(session, context.settings, original.main.name)
+            yield Clone(session, catalog, prober, context.old_catalog)
+
+    def attempt(self, statement: str, after: Sequence[str] = ()) -> list[Row] | Failure:
+        outcome = self.prober.attempt(self.session, statement, after)
+        if isinstance(outcome, Failure) and self._is_the_applications(outcome.missing_function):
+            return replace(outcome, reason=Reason.INCONCLUSIVE)
+        return outcome
+
+    def _is_the_applications(self, function: str | None) -> bool:
+        """It is if the old store called it, or if an index, check or generated column, which need it, was made."""
+        if function is None:
+            return False
+        texts = list(map(text_of, self._old_catalog.definitions))
+        for table in self._old_catalog.tables.values():
+            texts += [expression.text for _, _, expression in table.expressions()]
+        for table in self.catalog.tables.values():
+            defaults = [column.default for column in table.columns]
+            texts += [expression.text for _, _, expression in table.expressions() if expression not in defaults]
+        return any(mentions(text, function) and f"{function}(".lower() in text.lower() for text in texts)
+
+    def searches(self, table: Table) -> list[Search]:
+        return list(self.prober.searches(self.session, self.catalog, table))
+
+    def problem_with(self, search: Search) -> str | None:
+        outcome = self.attempt(search.statement)
+        if isinstance(outcome, Failure):
+            return None if outcome.reason is Reason.INCONCLUSIVE else f"fails: {describe(outcome)}"
+        if outcome or search.is_integrity_check:
+            return None
+        return "does not find a row that the store holds"
+
+    def repeated_id(self, table: Table, column: Column) -> str | None:
+        return self.prober.repeated_id(self.session, self.catalog, table, column)
+
+    def view_as_table(self, name: str) -> Table | None:
+        for view in self.catalog.of_kind("view"):
+            if view.name == name and view.source:
+                return self.prober.view_as_table(self.session, name, view.source)
+        return None

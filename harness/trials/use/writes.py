@@ -1,0 +1,204 @@
+"""Inserts, updates and deletes of one row, and whether a failure is the database's fault or the row's."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+from harness.engines.probing import Failure, Reason
+from harness.schema import Column, Table
+from harness.schema.references import mentions, with_routines
+from harness.trials.use import made_up
+from harness.trials.use.scope import OPERATIONS, operations_of, reachable_triggers, triggers_on
+
+if TYPE_CHECKING:
+    from harness.trials.use.clone import Clone
+
+Values = Mapping[str, object]
+Spelling = Callable[[object, str], str]  # of a value, given its column's name
+Statement = Callable[[Spelling], str]  # it is spelt once to run, and once more to be shown
+
+_PLACEHOLDERS = ("''", "0", "'0'")  # defaults that a new check may well be meant to rule out
+_INSERT = re.compile(r"\bINTO\s+([^\s(]+)\s*\(([^)]*)\)", re.I)
+
+
+@dataclass(frozen=True)
+class Write:
+    operation: str
+    variant: str  # tells apart the writes of one operation
+    statement: Statement = field(repr=False)
+    failure: Failure | None
+    is_fault: bool = False
+    default_at_fault: bool = False
+
+    def failed_among(self, others: Sequence[Write]) -> bool:
+        """Whether the like of this write met a fault or a guard there."""
+        alike = [other for other in others if other.operation == self.operation]
+        same = [other for other in alike if other.variant == self.variant] or alike[:1]
+        return any(other.failure and (other.is_fault or other.failure.reason is Reason.GUARD) for other in same)
+
+
+def try_writes(clone: Clone, table: Table) -> list[Write]:
+    if not clone.prober.takes_writes(table):
+        return []
+    with clone.prober.opened(clone.session, clone.catalog, table):
+        return list(_Writer(clone, table).writes())
+
+
+class _Writer:
+    def __init__(self, clone: Clone, table: Table) -> None:
+        self._clone, self._table, self._session = clone, table, clone.session
+        self._columns = [column for column in table.columns if clone.prober.takes_values(column)]
+        self._has_triggers = bool(triggers_on(clone.catalog, table.name))
+        self._operations: Sequence[str] = OPERATIONS
+        if table.name not in clone.catalog.tables:  # a view takes the writes that it has triggers for
+            self._operations = operations_of(clone.catalog, table.name)
+
+    def writes(self) -> Iterator[Write]:
+        table = self._table
+        selected = ", ".join(self._clone.prober.readable(self._session, column) for column in table.columns)
+        rows = self._clone.attempt(f"SELECT {selected} FROM {table.source} LIMIT 1")
+        if isinstance(rows, Failure):
+            return
+        if rows:
+            writes = self._with_stored_row(dict(zip((column.name for column in table.columns), rows[0], strict=True)))
+        else:
+            writes = self._with_made_up_row(made_up.row(table, self._columns))
+        yield from (write for write in writes if write.operation in self._operations)
+
+    def _with_stored_row(self, row: Values) -> Iterator[Write]:
+        """Deleting the row makes room to insert it again, and a row that the table has held is likely to fit."""
+        where = self._where(row)
+        yield from self._updates(row, where, [], is_stored=True)
+        delete = self._try("delete", "", self._delete(where), [], is_stored=True)
+        yield delete
+        yield from self._inserts("", row, [delete.statement], is_stored=True)
+        if delete.failure or self._has_triggers:  # a trigger may have kept the row
+            yield from self._inserts("new keys", self._with_unused_keys(row), [], is_stored=False)
+
+    def _with_made_up_row(self, row: Values) -> Iterator[Write]:
+        inserts = list(self._inserts("", row, [], is_stored=False))
+        yield from inserts
+        # With no row, an engine still checks what it can: SQLite, all of a trigger.
+        after = [write.statement for write in inserts if write.failure is None][:1]
+        yield from self._updates(row, lambda spell: "", after, is_stored=False)
+        yield self._try("delete", "", self._delete(lambda spell: ""), after, is_stored=False)
+
+    def _inserts(self, variant: str, row: Values, after: list[Statement], is_stored: bool) -> Iterator[Write]:
+        whole = self._try("insert", variant, self._insert(row, self._columns), after, is_stored)
+        yield whole
+        given = [column for column in self._columns if not (column.default or column.identity)]
+        if len(given) == len(self._columns):
+            return
+        write = self._try("insert", f"{variant} defaults", self._insert(row, given), after, is_stored)
+        if write.failure and self._is_default_at_fault(write.failure, whole.failure):
+            write = replace(write, is_fault=True, default_at_fault=True)
+        yield write
+
+    def _updates(self, row: Values, where: Statement, after: list[Statement], is_stored: bool) -> Iterator[Write]:
+        """One that changes nothing, then one for each column that a trigger may watch for a change."""
+        if not self._columns:
+            return
+        quoted = [self._session.quote(column.name) for column in self._columns]
+        unchanged = ", ".join(f"{name} = {name}" for name in quoted)
+        start = f"UPDATE {self._table.source} SET"
+        yield self._try("update", "", lambda spell: f"{start} {unchanged} {where(spell)}", after, is_stored)
+        text = self._text_of_triggers("update")
+        for column in self._columns:
+            if mentions(text, column.name) or (text and column == self._columns[-1]):
+                change = self._change(column, made_up.value(self._table, column, unlike=row[column.name]), where)
+                yield self._try("update", column.name, change, after, is_stored=False)
+
+    def _try(
+        self, operation: str, variant: str, statement: Statement, after: list[Statement], is_stored: bool
+    ) -> Write:
+        def literal(value: object, column: str) -> str:
+            return self._session.literal(value)
+
+        outcome = self._clone.attempt(statement(literal), [earlier(literal) for earlier in after])
+        if not isinstance(outcome, Failure):
+            return Write(operation, variant, statement, None)
+        return Write(operation, variant, statement, outcome, self._is_fault(outcome, operation, is_stored))
+
+    def _is_fault(self, failure: Failure, operation: str, is_stored: bool) -> bool:
+        if failure.reason in (Reason.VALUE, Reason.OVERFLOW):
+            return is_stored and failure.in_trigger is not False and self._can_be_judged_by_value(operation)
+        if failure.null_column:
+            return self._is_left_out_by_trigger(failure, failure.null_column, operation)
+        return failure.reason is Reason.BROKEN
+
+    def _can_be_judged_by_value(self, operation: str) -> bool:
+        """Not if a trigger reads a setting or a variable, which the application would have set."""
+        text = self._text_of_triggers(operation)
+        return bool(text) and not self._clone.prober.reads_session_state(text)
+
+    def _is_left_out_by_trigger(self, failure: Failure, column: str, operation: str) -> bool:
+        """A trigger inserts elsewhere without a NOT NULL column, and no row of the application's can mend that."""
+        triggers = reachable_triggers(self._clone.catalog, self._table.name, operation)
+        if not triggers or failure.in_trigger is False:
+            return False
+        for other in self._clone.catalog.tables.values():
+            if other is self._table or (failure.table and not mentions(failure.table, other.name)):
+                continue
+            if other.fold(column) in other.not_null and any(_omits(text, other, column) for _, text in triggers):
+                return True
+        return False
+
+    def _is_default_at_fault(self, failure: Failure, without_defaults: Failure | None) -> bool:
+        if failure == without_defaults or failure.in_trigger:
+            return False
+        if failure.reason in (Reason.VALUE, Reason.OVERFLOW, Reason.BROKEN):
+            defaults = " ".join(str(column.default) for column in self._columns)
+            if self._clone.prober.reads_session_state(with_routines(defaults, self._clone.catalog)):
+                return failure.reason is Reason.BROKEN
+            return without_defaults is None or without_defaults.reason is Reason.CONSTRAINT
+        for check in self._table.checks:
+            if failure.check in (check.name, check.expression.text) and len(check.expression.columns) == 1:
+                column = self._table.column(min(check.expression.columns))
+                return bool(column and column.default and column.default.text not in _PLACEHOLDERS)
+        return False
+
+    def _text_of_triggers(self, operation: str) -> str:
+        if not self._has_triggers:
+            return ""
+        return "\n".join(text for _, text in reachable_triggers(self._clone.catalog, self._table.name, operation))
+
+    def _with_unused_keys(self, row: Values) -> Values:
+        changed = dict(row)
+        for index in self._table.indexes:
+            for column in self._columns:
+                is_last = mentions(index.parts[-1].expression.text, column.name)
+                if index.unique and is_last and row[column.name] is not None:
+                    changed[column.name] = made_up.unused_value(self._table, column, row[column.name])
+        return changed
+
+    def _where(self, row: Values) -> Statement:
+        if not self._table.keys or any(row[name] is None for name in self._table.keys[0]):
+            return lambda spell: self._clone.prober.first_row(self._table)
+        key, quote = self._table.keys[0], self._session.quote
+        return lambda spell: "WHERE " + " AND ".join(f"{quote(name)} = {spell(row[name], name)}" for name in key)
+
+    def _insert(self, row: Values, columns: Sequence[Column]) -> Statement:
+        prober, names = self._clone.prober, [column.name for column in columns]
+        start = f"INSERT INTO {prober.target(self._table)}"
+        if not names:
+            return lambda spell: f"{start} {prober.no_values}"
+        start += f" ({self._session.names(names)})"
+        return lambda spell: f"{start} VALUES ({', '.join(spell(row[name], name) for name in names)})"
+
+    def _change(self, column: Column, value: object, where: Statement) -> Statement:
+        start = f"UPDATE {self._table.source} SET {self._session.quote(column.name)}"
+        return lambda spell: f"{start} = {spell(value, column.name)} {where(spell)}"
+
+    def _delete(self, where: Statement) -> Statement:
+        return lambda spell: f"DELETE FROM {self._table.source} {where(spell)}"
+
+
+def _omits(text: str, table: Table, column: str) -> bool:
+    """Whether the text inserts into the table with a list of columns that lacks this one."""
+    for target, listed in _INSERT.findall(text):
+        if mentions(target, table.name) and not mentions(listed, column):
+            return True
+    return False
