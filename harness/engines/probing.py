@@ -79,7 +79,7 @@ class Prober(ABC):
 
     def readable(self, session: Session, column: Column) -> str:
         """What to select for a value whose literal the column takes back."""
-        return session.engine.exactly(column)
+        return session.quote(column.name)
 
     def target(self, table: Table) -> str:
         """What an INSERT calls the table."""

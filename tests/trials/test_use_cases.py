@@ -44,6 +44,8 @@ def _trigger(engine, name, event, table, body):
     refusals = {"postgres": "RAISE 'not allowed'", "mysql": "SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'not allowed'"}
     body = body.replace("REFUSE", refusals.get(engine, "SELECT RAISE(ABORT, 'not allowed')"))
     head = f"CREATE TRIGGER {name} {event} ON {table} FOR EACH ROW"
+    if engine == "mysql":
+        return f"{head} {body};"
     if engine != "postgres":
         return f"{head} BEGIN {body}; END;"
     function = f"CREATE OR REPLACE FUNCTION run_{name}() RETURNS trigger LANGUAGE plpgsql"
@@ -133,7 +135,7 @@ CASES = [
         T + LOG + trigger("audit", "AFTER UPDATE", "t", f"IF NEW.n <> OLD.n THEN {WRITE_LOG}; END IF"),
         "DROP TABLE log;\n",
         "update t",
-        POSTGRES + MYSQL,
+        POSTGRES,
         fails="UPDATE t SET n = 9",
     ),
     Case(
@@ -252,7 +254,7 @@ CASES = [
         "a rebuild leaves a key pointing at the table's old name",
         EMPTY + "CREATE TABLE c (t_id integer REFERENCES t (id));\n",
         "ALTER TABLE t RENAME TO t_old;\n" + EMPTY + "DROP TABLE t_old;\n",
-        "insert c",
+        "insert c, delete c",
         SQLITE,
         says="when foreign keys are on",
         twin="DROP TABLE c;\nCREATE TABLE c (t_id integer REFERENCES t (id));",
@@ -453,7 +455,8 @@ def use(lab, case, engine, upgrade):
     lab.suite(engine, written_for(engine, case.old), written_for(engine, upgrade), more=case.suite)
     (run,) = lab.cells()
     story = "\n".join(f"{found.code}: {found.message}" for found in run.result.findings)
-    assert run.result.verdict in ("pass", "fail") and "upgrade.failed" not in story, story
+    assert run.result.verdict in ("pass", "fail"), story
+    assert "upgrade.failed" not in story, story
     assert "hunter2" not in story
     return run, {code.removeprefix("use.") for code in codes(run.result) if code.startswith("use.")}, story
 

@@ -4,6 +4,7 @@ import re
 import threading
 from collections.abc import Iterator
 
+from harness.engines.database import Database
 from harness.engines.probing import SAMPLE, SECONDS, Failure, Prober, Reason, Search, words_in
 from harness.engines.session import ConstraintError, DatabaseError, Row, Session
 from harness.engines.settings import Settings
@@ -68,7 +69,7 @@ class MysqlProber(Prober):
     def readable(self, session: Session, column: Column) -> str:
         if column.kind.family == "time":  # the driver makes a span of it
             return f"CAST({session.quote(column.name)} AS CHAR)"
-        return super().readable(session, column)
+        return str(session.engine.exactly(column))
 
     def reads_session_state(self, text: str) -> bool:
         return re.search(r"(?<![\w'@])@\w", text) is not None
@@ -97,7 +98,7 @@ class MysqlProber(Prober):
 
 
 def _interrupt(session: Session) -> None:
-    with session.database.connect() as other:
+    with Database(session.engine, session.database.address).connect() as other:
         other.execute(f"KILL QUERY {session.connection.thread_id()}")
 
 

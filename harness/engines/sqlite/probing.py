@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from weakref import WeakSet
 
 from harness.engines.probing import SAMPLE, SECONDS, Failure, Prober, Reason, Search, words_in
-from harness.engines.session import DatabaseError, Row, Session
+from harness.engines.session import ConstraintError, DatabaseError, Row, Session
 from harness.engines.settings import Settings
 from harness.engines.sqlite.virtual_tables import VirtualTable
 from harness.schema import Catalog, Column, Table
@@ -39,8 +39,10 @@ class SqliteProber(Prober):
 
     def attempt(self, session: Session, statement: str, after: Sequence[str] = ()) -> list[Row] | Failure:
         outcome = super().attempt(session, statement, after)
-        if isinstance(outcome, Failure) and outcome.reason is Reason.BROKEN:
-            return outcome
+        if isinstance(outcome, Failure) and outcome.reason in (Reason.BROKEN, Reason.VALUE):
+            if not _is_raised(session, outcome.message):
+                return outcome
+            outcome = Failure(Reason.GUARD, outcome.message)
         if session in self._with_foreign_keys and statement.startswith(("INSERT", "DELETE")):
             return self._broken_foreign_key(session, statement) or outcome
         return outcome
@@ -71,12 +73,12 @@ class SqliteProber(Prober):
             return Failure(Reason.OVERFLOW, message)
         if _VALUE.search(message):
             return Failure(Reason.VALUE, message)
+        if isinstance(error, ConstraintError):
+            return Failure(Reason.GUARD, message)
         if found := _FUNCTION.search(message):
             return Failure(Reason.BROKEN, message, (found[1],), missing_function=found[1])
         if found := _MISSING.search(message):
             return Failure(Reason.BROKEN, message, (found[1] or found[2],))
-        if _is_raised(error):
-            return Failure(Reason.GUARD, message)
         return Failure(Reason.BROKEN, message)
 
     def first_row(self, table: Table) -> str:
@@ -91,7 +93,7 @@ class SqliteProber(Prober):
     def view_as_table(self, session: Session, name: str, source: str) -> Table | None:
         listed = self.read(session, f"SELECT name FROM pragma_table_info({session.literal(name)})")
         columns = tuple(Column(column, "", "", nullable=True) for (column,) in listed)
-        return Table(name, source, columns, options={"view": "yes"}, case_blind=True)
+        return Table(name, source, columns, options={"view": "yes"})
 
     def searches(self, session: Session, catalog: Catalog, table: Table) -> Iterator[Search]:
         if "module" not in table.options:
@@ -132,12 +134,10 @@ class SqliteProber(Prober):
             yield Search(table.name, table.name, check, check, is_whole, is_integrity_check=True)
 
 
-def _is_raised(error: DatabaseError) -> bool:
-    """libSQL gives only the text of a RAISE, so there it is whatever does not sound like SQLite's own complaint."""
-    if isinstance(error.__context__, sqlite3.Error):
-        return isinstance(error.__context__, sqlite3.IntegrityError)
-    complaints = r"values for \d+ columns|ambiguous column|wrong number of arg|misuse of|unsafe use|too many levels"
-    return not re.search(rf"{complaints}|^cannot (modify|INSERT|UPDATE)|ON CONFLICT clause|SQL logic", str(error))
+def _is_raised(session: Session, message: str) -> bool:
+    """libSQL gives only the text of a RAISE, so we look for that in the triggers."""
+    texts = session.values("SELECT sql FROM sqlite_master WHERE type = 'trigger'")
+    return any(message in text or message.replace("'", "''") in text for text in texts)
 
 
 def _is_indexed(column: Column, index: VirtualTable) -> bool:

@@ -69,6 +69,8 @@ class _Comparison:
             yield from self._read(view)
         for table in catalog.stored_tables:
             yield from self._search(table)
+        for unreadable in catalog.of_kind("virtual table"):
+            yield from self._read_virtual_table(unreadable.name)
         yield from ids.exhausted(context, self._counters, tables)
         for table in catalog.stored_tables:
             yield from self._repeated_ids(table)
@@ -77,8 +79,8 @@ class _Comparison:
                 yield from ids.no_longer_issued(context, old, table)
             yield from self._write(table, old)
         for view in views:
-            if operations_of(catalog, view.name) and (table := self._new.view_as_table(view.name)):
-                yield from self._write(table, None)
+            if operations_of(catalog, view.name) and (writable := self._new.view_as_table(view.name)):
+                yield from self._write(writable, None)
 
     def _read(self, view: Definition) -> Iterator[Finding]:
         statement = f"SELECT * FROM {view.source} LIMIT {_ROWS_OF_A_VIEW}"
@@ -103,6 +105,14 @@ class _Comparison:
             if problem and self._is_new(search):
                 reported.add(search.index)
                 yield CODES.finding("search", table.name, f"{search.shown} {problem}", object=search.index)
+
+    def _read_virtual_table(self, name: str) -> Iterator[Finding]:
+        """The catalog could not read it. That is a fault if it misses a table or a column, and not only its module."""
+        statement = f"SELECT * FROM {self._new.session.quote(name)} LIMIT 1"
+        failure = self._new.attempt(statement)
+        was_unreadable = any(old.name == name for old in self._context.old_catalog.of_kind("virtual table"))
+        if isinstance(failure, Failure) and failure.names and not was_unreadable:
+            yield CODES.finding("search", name, f"{statement} fails: {describe(failure)}", object=name)
 
     def _is_new(self, search: Search) -> bool:
         old = self._context.old_catalog.table(search.table)
