@@ -3,7 +3,19 @@
 import subprocess
 import sys
 
-NAMES = ("startup", "peer", "cell", "ceremony", "tables", "workers", "rows", "restore", "attribution", "faults_caught")
+NAMES = (
+    "startup",
+    "peer",
+    "cell",
+    "use",
+    "ceremony",
+    "tables",
+    "workers",
+    "rows",
+    "restore",
+    "attribution",
+    "faults_caught",
+)
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"There is no benchmark {min(unknown)}. There are: {', '.join(NAMES)}.")
