@@ -9,6 +9,9 @@ from hypothesis import strategies as st
 from harness.checks.comparison.values import loosely, same
 from harness.checks.secrecy import shown
 from harness.engines.session import Json
+from harness.engines.typed_values import Address, Array, Duration, Money, Range, Real
+
+REAL = Real(19.989999771118164)
 
 KEPT = [
     (1, 1.0),
@@ -26,6 +29,30 @@ KEPT = [
     (UUID(int=255), "00000000-0000-0000-0000-0000000000FF"),
     (Json('{"a": 1.0, "b": 2}'), Json('{"b":2,"a":1}')),
     ("plain", Json('"plain"')),
+    ("12", Json('"12"')),
+    (" 12 ", Json("12")),
+    (Json('"[1]"'), "[1]"),
+    (Json('{"a": 1, "a": 1.0}'), Json('{"a": 1}')),
+    (Json("1e2"), Json("100")),
+    (REAL, Decimal("19.99")),
+    (REAL, float(REAL)),
+    (REAL, "19.99"),
+    (1e20, "1.0e+20"),
+    ("19.90", Decimal("19.9000")),
+    ("Yes", True),
+    (Money("-$1,234.50"), Decimal("-1234.5")),
+    (Money("$12.50"), "$12.50"),
+    ("P1Y2M3DT4H5M", Duration("1 year 2 mons 3 days 04:05:00")),
+    ("9:30 PM", Duration("21:30:00")),
+    (timedelta(hours=-30, microseconds=-500000), "-30:00:00.500"),
+    (Address("::1"), "0:0::1/128"),
+    (UUID(int=2**127 + 5).bytes, str(UUID(int=2**127 + 5))),
+    (Array.of(int, "{{1,NULL},{3,4}}"), Json("[[1, null], [3, 4]]")),
+    (Array.of(str, r'{"a,b","NULL","\"",""}'), Json(r'["a,b", "NULL", "\"", ""]')),
+    (Array.of(str, "{}"), Json("[]")),
+    (Array.of(Decimal, "{1.50}"), Array.of(Decimal, "{1.500}")),
+    (Range.of(int, "[1,)"), Range.of(Decimal, "[1.0,)")),
+    ('"a"=>"1", "b"=>NULL', Json('{"b": null, "a": "1"}')),
 ]
 CHANGED = [
     ("a", "A"),
@@ -46,6 +73,33 @@ CHANGED = [
     (Json('{"a": true}'), Json('{"a": 1}')),
     (Json("[1, 2]"), Json("[2, 1]")),
     (Json("12345678901234567890.5"), Json("12345678901234567890")),
+    (Json("1.00000000000000000001e0"), Json("1")),
+    (Json("1e999999999"), Json("1e999999998")),
+    (Json('{"a": {"b": 1, "b": 2}}'), Json('{"a": {"b": 2}}')),
+    (Json("[" * 900 + "]" * 900), Json("[" * 900 + "1" + "]" * 900)),
+    ('{"a": 1}', Json(r'"{\"a\": 1}"')),
+    ('"a"', Json(r'"\"a\""')),
+    ("", Json("null")),
+    (7, "007"),
+    (7, " 7"),
+    (1, "true"),
+    (1000, "1e3"),
+    (1000, '"1000"'),
+    (7, Json('"7"')),
+    (False, "yes"),
+    (float(REAL), Decimal("19.99")),
+    (Decimal("19.99"), REAL),
+    (REAL, Decimal("19.989")),
+    ("$12.50", Decimal("12.50")),
+    ('"2024-06-01"', date(2024, 6, 1)),
+    (Duration("1 mon"), Duration("30 days")),
+    (Duration("00:00:00"), 0),
+    (Address("10.0.0.1/24"), "10.0.0.1"),
+    (str(UUID(int=255)), UUID(int=255).hex.encode()),
+    (Array.of(str, "{NULL}"), Json('["NULL"]')),
+    (Array.of(int, "{1,2}"), Json('["1", "2"]')),
+    (Array.of(int, "{{1},{2}}"), Array.of(int, "{1,2}")),
+    (Range.of(Decimal, "[1,2]"), Range.of(Decimal, "[1,2)")),
 ]
 
 
@@ -55,7 +109,7 @@ def test_a_value_that_is_kept(old, new):
     assert loosely(old) == loosely(new)
 
 
-@pytest.mark.parametrize(("old", "new"), CHANGED, ids=repr)
+@pytest.mark.parametrize(("old", "new"), CHANGED, ids=lambda value: repr(value)[:40])
 def test_a_value_that_changes(old, new):
     assert not same(old, new)
 
@@ -70,6 +124,12 @@ VALUES = st.one_of(
 def test_values_that_are_the_same_can_find_each_other(old, new):
     assert same(old, old)
     assert not same(old, new) or loosely(old) == loosely(new)
+
+
+def test_no_two_of_the_examples_are_the_same_and_yet_kept_apart():
+    values = [value for pair in KEPT + CHANGED for value in pair]
+    apart = [(old, new) for old in values for new in values if same(old, new) and loosely(old) != loosely(new)]
+    assert apart == []
 
 
 def test_a_secret_column_is_not_shown_and_a_long_value_is_cut():

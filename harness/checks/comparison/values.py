@@ -1,18 +1,52 @@
 """When two values are the same, though their column's type has changed."""
 
-import json
-import math
-import re
+import logging
 from collections.abc import Callable
-from contextlib import suppress
-from datetime import UTC, date, datetime, time
-from decimal import Decimal, InvalidOperation
+from datetime import date, timedelta
+from decimal import Decimal
+from typing import Any
 from uuid import UUID
 
+from harness.checks.comparison import documents
+from harness.checks.comparison.documents import NOT_JSON
+from harness.checks.comparison.spellings import (
+    Number,
+    as_text,
+    plain,
+    read_address,
+    read_duration,
+    read_moment,
+    read_money,
+    read_number,
+    read_truth,
+    read_uuid,
+    shortest_for_real,
+)
 from harness.engines.session import Json
+from harness.engines.typed_values import (
+    Address,
+    Array,
+    Duration,
+    Money,
+    Range,
+    Real,
+    array_elements,
+    hstore_members,
+    range_parts,
+)
 from harness.schema import Column
+from harness.schema.types import ColumnType
 
-_NUMBERS = (bool, int, float, Decimal)
+logger = logging.getLogger(__name__)
+
+# Where either value has one of these types, both must read as the same.
+_READERS: dict[tuple[type, ...], Callable[[object], object]] = {
+    (date,): read_moment,
+    (UUID,): read_uuid,
+    (timedelta, Duration): read_duration,
+    (Address,): read_address,
+}
+_LONGEST_SCALAR = 1000  # characters; a longer text is not searched for a number, a time or an address
 
 
 def same(old: object, new: object) -> bool:
@@ -21,87 +55,241 @@ def same(old: object, new: object) -> bool:
         return old is new
     if type(old) is type(new) and (old == new or type(old) in (str, bytes, int)):
         return old == new
-    if isinstance(old, Json) or isinstance(new, Json):
-        documents = [_document(value) for value in (old, new)]
-        # to_json('a') keeps the value too, as a JSON string.
-        return (documents[0] is not None and documents[0] == documents[1]) or _quotes(old, new) or _quotes(new, old)
-    if isinstance(old, str) and isinstance(new, _NUMBERS):
-        # '007' and '1.10' say more than 7 and 1.1.
-        return old in (str(new), str(new).lower(), _plain(new), _plain(new) + ".0")
-    if isinstance(old, _NUMBERS) and isinstance(new, _NUMBERS):
-        return old == new or _plain(old) == _plain(new)
-    if isinstance(old, str | bytes) and isinstance(new, str | bytes):
-        return _text(old) == _text(new)
-    return loosely(old) == loosely(new)
+    if isinstance(old, str) and old == new:
+        return True
+    try:
+        return _same_across_types(old, new)
+    except RecursionError:
+        logger.debug("A value is nested too deeply to be read, so it is compared as text.")
+        return False
 
 
 def same_between(old: Column, new: Column) -> Callable[[object, object], bool]:
-    """`same`, for the values of one column before and after."""
-    return same
+    """`same`, for the values of one column before and after. A column can say what its values do not."""
+    read_old, read_new = _typing_of(old.kind, new.kind, is_new=False), _typing_of(new.kind, old.kind, is_new=True)
+    if read_old is _as_it_is and read_new is _as_it_is:
+        return same
+    return lambda was, now: same(was, now) or same(read_old(was), read_new(now))
 
 
 def loosely(value: object) -> str:
     """A text that any two values share when `same` holds of them. Some others share it too."""
     if value is None:
         return "\0"
-    if isinstance(value, _NUMBERS):
-        return _plain(value)
-    if isinstance(value, datetime):
-        # A time without a zone is taken for UTC.
-        return (value.astimezone(UTC).replace(tzinfo=None) if value.tzinfo else value).isoformat()
-    if isinstance(value, date):
-        return datetime.combine(value, time()).isoformat()
-    if isinstance(value, UUID):
-        return value.hex
-    return _loose_text(_text(value))
+    if isinstance(value, Number):
+        return _loose_number(value)
+    if isinstance(value, list):
+        return f"[{','.join(map(loosely, value))}]"
+    if isinstance(value, dict):
+        return documents.spelling(value) if value else "[]"
+    if isinstance(value, timedelta):
+        return _loose_duration(value) or ""
+    try:
+        return _loose_text(as_text(value))
+    except RecursionError:
+        logger.debug("A value is nested too deeply to be read, so it is paired as text.")
+        return as_text(value)
+
+
+def _same_across_types(old: object, new: object) -> bool:
+    if isinstance(old, Json):
+        return _same_as_json(new, old, is_quoting=False)
+    if isinstance(new, Json):
+        return _same_as_json(old, new, is_quoting=True)
+    if isinstance(old, Array | list) or isinstance(new, Array | list):
+        return _same_parts(_elements(old), _elements(new))
+    if isinstance(old, Range) and isinstance(new, Range):
+        return _same_parts(old.parts, new.parts)
+    for types, read in _READERS.items():
+        if isinstance(old, types) or isinstance(new, types):
+            return read(old) is not None and read(old) == read(new)
+    if isinstance(old, Money) and (amount := read_money(old)) is not None:
+        return same(amount, new)
+    if isinstance(new, Money) and (amount := read_money(new)) is not None:
+        return same(old, amount)
+    if isinstance(old, Number):
+        return _number_is_kept(old, new)
+    if isinstance(new, Number):
+        return _text_is_kept(as_text(old), new)
+    return as_text(old) == as_text(new) or _is_packed_uuid(old, new)
+
+
+def _is_packed_uuid(old: object, new: object) -> bool:
+    """As MySQL's UUID_TO_BIN and BIN_TO_UUID make them."""
+    is_packed = any(isinstance(value, bytes) and len(value) == 16 for value in (old, new))
+    return is_packed and read_uuid(old) == read_uuid(new)
+
+
+def _number_is_kept(old: Number, new: object) -> bool:
+    if not isinstance(new, Number):
+        text = as_text(new)
+        if isinstance(old, bool):
+            return read_truth(text) is old
+        number = read_number(text)
+        if number is None or ("e" in text.lower() and isinstance(old, int)):
+            return False
+        new = number
+    if isinstance(old, Real) and plain(shortest_for_real(old)) == plain(new):
+        return True
+    return old == new or plain(old) == plain(new)
+
+
+def _text_is_kept(old: str, new: Number) -> bool:
+    """'007' and '1.10' say more than 7 and 1.1."""
+    if isinstance(new, bool):
+        return read_truth(old) is new
+    number = read_number(old)
+    if number is None or plain(number) != plain(new):
+        return False
+    if isinstance(new, Decimal) and f"{new:f}".startswith(old):  # it has as many places, or more
+        return True
+    return old in (str(new), plain(new), plain(new) + ".0")
+
+
+def _same_as_json(value: object, text: Json, *, is_quoting: bool) -> bool:
+    """`is_quoting` if the value became the JSON, and not the reverse."""
+    document = documents.parse(text)
+    if document is NOT_JSON:
+        return False
+    if type(value) not in (str, bytes):
+        return _holds(document, value)
+    written = as_text(value)
+    inner = documents.parse(written)
+    if document == written:
+        # A document that is quoted as a whole is encoded twice, and its members can no longer be read.
+        return not (is_quoting and isinstance(inner, dict | list | str))
+    readings = [] if inner is NOT_JSON else [inner]
+    for reading in (array_elements(written) if inner is NOT_JSON or inner == {} else None, hstore_members(written)):
+        if reading is not None:
+            readings.append(reading)
+    return documents.spelling(document) in map(documents.spelling, readings)
+
+
+def _holds(document: Any, value: object) -> bool:
+    """Whether a document, or a member of one, is what an engine makes of the value."""
+    if isinstance(value, Json):
+        inner = documents.parse(value)
+        return inner is not NOT_JSON and documents.spelling(inner) == documents.spelling(document)
+    if isinstance(value, Array | list):
+        elements = _elements(value)
+        if not isinstance(document, list) or elements is None or len(elements) != len(document):
+            return False
+        return all(map(_holds, document, elements))
+    if value is None or isinstance(value, bool):
+        return document is value
+    return isinstance(document, Decimal if isinstance(value, Number) else str) and same(value, document)
+
+
+def _elements(value: object) -> list[Any] | None:
+    if isinstance(value, list):
+        return value
+    if isinstance(value, Array):
+        return value.elements
+    document = documents.parse(as_text(value))
+    return document if isinstance(document, list) else array_elements(as_text(value))
+
+
+def _same_parts(old: list[Any] | None, new: list[Any] | None) -> bool:
+    return old is not None and new is not None and len(old) == len(new) and all(map(same, old, new))
+
+
+def _typing_of(kind: ColumnType, other: ColumnType, *, is_new: bool) -> Callable[[Any], object]:
+    """Gives a value the type that its column has, where the driver does not."""
+    if kind.family == "json":
+        return _as_json
+    if kind.family == "float" and kind.precision == 24:
+        return _as_real
+    if kind.family == "set":
+        return _in_order
+    if kind.family == other.family:
+        return _as_it_is
+    if is_new and (kind.name == "tinyint" or (kind.family == "bit" and kind.length == 1)):  # MySQL's booleans
+        return _as_boolean
+    if kind.enforced:
+        return _as_it_is
+    match kind.family:
+        case "boolean":
+            return _as_boolean
+        case "date" | "timestamp":
+            return lambda value: read_moment(value) or value
+        case "time" | "interval":
+            return lambda value: Duration(value) if isinstance(value, str) else value
+        case "uuid":
+            return lambda value: read_uuid(value) or value
+    return _as_it_is
+
+
+def _as_it_is(value: object) -> object:
+    return value
+
+
+def _as_json(value: object) -> object:
+    if isinstance(value, int | float) or (type(value) is str and documents.parse(value) is not NOT_JSON):
+        return Json(value)  # SQLite stores a document that is a number as that number
+    return value
+
+
+def _as_real(value: object) -> object:
+    return Real(value) if isinstance(value, float) else value
+
+
+def _in_order(value: object) -> object:
+    return _sorted_labels(value) if isinstance(value, str) else value
+
+
+def _sorted_labels(text: str) -> str:
+    """MySQL lists the labels of a SET in the order that the column declares them."""
+    return ",".join(sorted(text.split(",")))
+
+
+def _as_boolean(value: object) -> object:
+    return bool(value) if value in (0, 1) else value
+
+
+def _loose_number(number: Number) -> str:
+    text = plain(number)
+    if "." not in text and len(text) < 20:
+        return text
+    approximate = float(number)
+    if approximate != number and plain(approximate) != text:
+        return text
+    return plain(shortest_for_real(approximate))
+
+
+def _loose_duration(value: object) -> str | None:
+    duration = read_duration(value)
+    return f"{plain(duration[0])} months {plain(duration[1])} s" if duration else None
 
 
 def _loose_text(text: str) -> str:
-    if text[:1] in ("{", "[", '"') and (document := _document(text)) is not None:
-        return _loose_text(json.loads(text)) if text[0] == '"' else document
-    if len(text) > 40:
+    text = text.strip(" \t\r\n")  # as JSON does
+    if (compound := _loose_compound(text)) is not None:
+        return compound
+    if (number := read_number(text)) is not None:
+        return _loose_number(number)
+    if len(text) > _LONGEST_SCALAR:
         return text
-    if text in ("true", "false"):
-        return _plain(text == "true")
-    with suppress(ValueError, OverflowError):  # not a UUID or a time: an answer, and no error
-        if len(text) in (32, 36) and text.replace("-", "").isalnum():
-            return UUID(text).hex
-        if text[4:5] == text[7:8] == "-" and not re.search(r"\.\d{6}0*[1-9]", text):  # finer than we could parse
-            return loosely(datetime.fromisoformat(text))
-    with suppress(InvalidOperation):  # not a number
-        if text[-1:].isdigit() and abs((number := Decimal(text)).adjusted()) < 400:
-            return _plain(number)
-    return text
+    if (truth := read_truth(text)) is not None:
+        return plain(truth)
+    if (amount := read_money(text)) is not None:
+        return _loose_number(amount)
+    if uuid := read_uuid(text):
+        return _loose_text(as_text(uuid.bytes))  # what its 16 bytes give, as they may also be a text
+    if moment := read_moment(text):
+        return moment.isoformat()
+    return read_address(text) or _loose_duration(text) or _sorted_labels(text)
 
 
-def _text(value: object) -> str:
-    return value.decode(errors="surrogateescape") if isinstance(value, bytes) else str(value)
-
-
-def _plain(number: bool | int | float | Decimal) -> str:
-    """A float counts as the shortest decimal that rounds to it, unless it is a whole number."""
-    if isinstance(number, int) or (isinstance(number, float) and number.is_integer() and abs(number) < 2**64):
-        return str(int(number))
-    if isinstance(number, float) and not math.isfinite(number):
-        return str(Decimal(number))
-    if not number:
-        return "0"
-    text = f"{Decimal(str(number)):f}"
-    return text.rstrip("0").rstrip(".") if "." in text else text
-
-
-def _document(value: object) -> str | None:
-    """JSON in one spelling."""
-
-    def number(text: str) -> list[str]:
-        return ["\0", _plain(Decimal(text)) if "e" not in text.lower() else _plain(float(text))]
-
-    text = str(value).lower() if isinstance(value, bool) else _text(value)
-    try:
-        return json.dumps(json.loads(text, parse_float=number, parse_int=number), sort_keys=True)
-    except (ValueError, RecursionError):
+def _loose_compound(text: str) -> str | None:
+    """Of JSON, an array, a range or an hstore. All that are empty share one, since `{}` can be any of them."""
+    if text in ("", "{}"):
+        return "[]"
+    if not text.startswith(("{", "[", "(", '"', "null")):
         return None
-
-
-def _quotes(document: object, text: object) -> bool:
-    return isinstance(document, Json) and type(text) is str and _document(document) == json.dumps(text)
+    parts = documents.parse(text)
+    if parts is NOT_JSON:
+        bounds = range_parts(text)
+        parts = bounds[1:3] if bounds else array_elements(text) or hstore_members(text)
+        if parts is None:
+            return None
+    return loosely(parts)

@@ -3,43 +3,61 @@
 import re
 import select
 import struct
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from datetime import date, datetime
 from decimal import Decimal
+from functools import partial
 from uuid import UUID
 
 from harness.engines.session import Json, Row, Session
+from harness.engines.typed_values import Address, Array, Decoder, Duration, Money, Range, Real
 
 _ESCAPE = re.compile(r"\\(.)", re.S)
 _CONTROLS = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v"}
 
 
-def _real(text: str) -> float:
+def _real(text: str) -> Real:
     """The number that is stored, not the shortest one that rounds to it."""
-    return float(struct.unpack("f", struct.pack("f", float(text)))[0])
+    return Real(struct.unpack("f", struct.pack("f", float(text)))[0])
 
 
 def _unpadded(text: str) -> str:
     return text.rstrip(" ")
 
 
-_DECODERS: dict[int, Callable[[str], object]] = {
+_DECODERS: dict[int, Decoder] = {
     16: "t".__eq__,
     17: lambda text: bytes.fromhex(text[2:]),
     20: int,
     21: int,
     23: int,
     114: Json,
+    650: Address,
     700: _real,
     701: float,
+    790: Money,
+    829: Address,
+    869: Address,
     1042: _unpadded,
     1082: date.fromisoformat,
+    1083: Duration,
     1114: datetime.fromisoformat,
     1184: datetime.fromisoformat,
+    1186: Duration,
+    1266: Duration,
     1700: Decimal,
     2950: UUID,
     3802: Json,
 }
+# The types of arrays and of ranges, each with the type of its parts.
+_ARRAYS = {
+    **{199: 114, 651: 650, 791: 790, 1000: 16, 1005: 21, 1007: 23, 1009: 25, 1014: 1042, 1015: 1043, 1016: 20},
+    **{1021: 700, 1022: 701, 1040: 829, 1041: 869, 1115: 1114, 1182: 1082, 1183: 1083, 1185: 1184, 1187: 1186},
+    **{1231: 1700, 1270: 1266, 2951: 2950, 3807: 3802},
+}
+_RANGES = {3904: 23, 3906: 1700, 3908: 1114, 3910: 1184, 3912: 1082, 3926: 20}
+_DECODERS |= {array: partial(Array.of, _DECODERS.get(part, str)) for array, part in _ARRAYS.items()}
+_DECODERS |= {kind: partial(Range.of, _DECODERS[part]) for kind, part in _RANGES.items()}
 
 
 class Copy:
@@ -71,7 +89,7 @@ class Copy:
         return tuple(map(_decode, self.decoders, fields))
 
 
-def _decode(decoder: Callable[[str], object], field: str) -> object:
+def _decode(decoder: Decoder, field: str) -> object:
     if "\\" in field:
         if field == "\\N":
             return None
