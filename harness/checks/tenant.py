@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from harness.checks.comparison.tables import Changes, Tally
 from harness.checks.evidence import Check, Evidence
-from harness.checks.integrity import parents_of
+from harness.checks.lineage import Lineage
+from harness.checks.orphans import parents_of
 from harness.checks.queries import unpaired
 from harness.checks.secrecy import shown
 from harness.checks.snapshot import Snapshot
@@ -14,7 +15,7 @@ from harness.engines.matching import cancel
 from harness.engines.session import Row
 from harness.errors import InputError
 from harness.results import Finding, TableCensus
-from harness.schema import ForeignKey, Table
+from harness.schema import Catalog, ForeignKey, Table
 from harness.suite.declarations import Tenant
 from harness.wording import guess, rows
 
@@ -31,16 +32,17 @@ class TenantCheck(Check):
         owner = tenant.column
         if evidence.finished and not new.census.tenant_columns:
             yield CODES.finding("absent", None, f"no table has the tenant column {owner}", object=owner)
-        declared = _declared_parents(new, tenant, strict=evidence.finished)
+        lineage = Lineage(evidence.old, new, evidence.intent)
+        declared = _declared_parents(lineage, tenant, finished=evidence.finished)
         blanks = _blanks(new, new.catalog.base_tables, owner)
         links = _links_with_strays(new, declared, owner)
         for changes in evidence.changes:
             if changes.new and changes.new.column(owner):
                 if evidence.finished:
                     yield from _unowned(changes.table, new.census.by_table[changes.table], owner)
-                yield from _blanked(evidence.old, changes, blanks[changes.table], owner)
+                yield from _blanked(lineage, changes, blanks[changes.table], owner)
                 for link in links[changes.table]:
-                    yield from _astray(evidence, changes, link, owner)
+                    yield from _astray(lineage, changes.new, link, owner, hide_values=evidence.hide_values)
 
 
 def _unowned(table: str, counted: TableCensus, owner: str) -> Iterator[Finding]:
@@ -50,43 +52,59 @@ def _unowned(table: str, counted: TableCensus, owner: str) -> Iterator[Finding]:
         yield CODES.finding("nullable", table, f"column {owner} is nullable", object=owner)
 
 
-def _blanked(old: Snapshot, changes: Changes, blank: int, owner: str) -> Iterator[Finding]:
+def _blanked(lineage: Lineage, changes: Changes, blank: int, owner: str) -> Iterator[Finding]:
     if blank and changes.old:
-        blank -= _blanks(old, [changes.old], owner).total()
+        blank -= _blanks(lineage.old, [changes.old], lineage.old_column(changes.table, owner) or owner).total()
     if blank > 0:
         message = f"{rows(blank)} got an empty or zero {owner}"
         yield CODES.finding("blank-owner", changes.table, message, object=owner, rows=blank)
 
 
-def _astray(evidence: Evidence, changes: Changes, link: ForeignKey, owner: str) -> Iterator[Finding]:
-    strays = _new_strays(evidence.old, evidence.new, changes, link, owner)
+def _astray(lineage: Lineage, child: Table, link: ForeignKey, owner: str, *, hide_values: bool) -> Iterator[Finding]:
+    strays = _new_strays(lineage, child, link, owner)
     if strays.count:
         columns = ", ".join(link.columns)
         message = f"{rows(strays.count)} with another owner than the {link.target} of {columns}"
-        if not evidence.hide_values:
+        if not hide_values:
             message += str(strays)
-        yield CODES.finding(
-            "parent-differs", changes.table, message, object=columns, rows=strays.count, cause=link.target
-        )
+        yield CODES.finding("parent-differs", child.name, message, object=columns, rows=strays.count, cause=link.target)
 
 
-def _declared_parents(new: Snapshot, tenant: Tenant, strict: bool) -> dict[str, list[ForeignKey]]:
-    found: dict[str, list[ForeignKey]] = {}
-    for path, parent_name in tenant.parents.items():
-        child_name, _, column = path.rpartition(".")
-        child, parent = new.catalog.table(child_name), new.catalog.table(parent_name)
-        keys = [[name for name in key if name != tenant.column] for key in parent.keys] if parent else []
-        if child and child.column(column) and parent and keys and len(keys[0]) == 1:
-            found.setdefault(child.name, []).append(ForeignKey("", (column,), parent.name, tuple(keys[0])))
-        elif strict:
-            absent = [name for name, table in ((child_name, child), (parent_name, parent)) if table is None]
-            problem = (
-                f"the upgraded store has no table {absent[0]}. {guess(absent[0], new.catalog.tables)}"
-                if absent
-                else f"{child_name} needs the column {column}, and {parent_name} a key of one column."
-            )
-            raise InputError(f"tenant.parents has {path!r}, but {problem}".strip())
+def _declared_parents(lineage: Lineage, tenant: Tenant, *, finished: bool) -> dict[str, list[ForeignKey]]:
+    """By table. An entry that only the old store satisfies is left out: other checks report what the upgrade took."""
+    found = defaultdict(list)
+    old, new, intent = lineage.old.catalog, lineage.new.catalog, lineage.intent
+    for path, parent in tenant.parents.items():
+        child, _, column = path.rpartition(".")
+        as_written = child, column, parent
+        renamed = intent.new_table(child), intent.new_column(child, column), intent.new_table(parent)
+        if linked := _link(new, *as_written, tenant.column) or _link(new, *renamed, tenant.column):
+            found[linked[0]].append(linked[1])
+        elif finished and not _link(old, *as_written, tenant.column):
+            raise InputError(f"tenant.parents has {path!r}, but {_why_no_link(old, new, *as_written)}")
     return found
+
+
+def _link(
+    catalog: Catalog, child_name: str, column_name: str, parent_name: str, owner: str
+) -> tuple[str, ForeignKey] | None:
+    child, parent = catalog.table(child_name), catalog.table(parent_name)
+    column = child.column(column_name) if child else None
+    if not (child and column and parent):
+        return None
+    key = _key_without(parent, owner)
+    return (child.name, ForeignKey("", (column.name,), parent.name, key)) if len(key) == 1 else None
+
+
+def _why_no_link(old: Catalog, new: Catalog, child: str, column: str, parent: str) -> str:
+    for name in (child, parent):
+        if not (old.table(name) or new.table(name)):
+            return f"the upgraded store has no table {name}. {guess(name, new.tables)}".strip()
+    return f"{child} needs the column {column}, and {parent} a key of one column."
+
+
+def _key_without(table: Table, owner: str) -> tuple[str, ...]:
+    return tuple(name for name in next(iter(table.keys), ()) if table.fold(name) != table.fold(owner))
 
 
 def _blanks(at: Snapshot, tables: Iterable[Table], tenant_column: str) -> Counter[str]:
@@ -94,7 +112,8 @@ def _blanks(at: Snapshot, tables: Iterable[Table], tenant_column: str) -> Counte
     clauses = {}
     for table in filter(at.rows_in, tables):
         if column := table.column(tenant_column):
-            has_owner = at.session.engine.differs(at.session.quote(column.name), "0" if "int" in column.type else "''")
+            blank = "0" if column.kind.family in ("integer", "decimal", "float") else "''"
+            has_owner = at.session.engine.differs(at.session.quote(column.name), blank)
             clauses[table.name] = f"FROM {table.source} WHERE NOT ({has_owner})"
     return at.session.count_each(clauses)
 
@@ -115,21 +134,27 @@ def _links_with_strays(
     return found
 
 
-def _new_strays(old: Snapshot, new: Snapshot, changes: Changes, link: ForeignKey, tenant_column: str) -> Tally:
+def _new_strays(lineage: Lineage, child: Table, link: ForeignKey, owner: str) -> Tally:
     """Rows that differ from their parent now and did not before."""
-    assert changes.new
-    key = [name for name in next(iter(changes.new.keys), link.columns) if name != tenant_column] or link.columns
+    key = _key_without(child, owner) or link.columns
+    after = _strays(lineage.new, child, link, key, owner)
     tally = Tally()
-    before = _strays(old, changes.old, link, key, tenant_column)
-    for side, row in unpaired(cancel(before, _strays(new, changes.new, link, key, tenant_column))):
+    for side, row in unpaired(cancel(_old_strays(lineage, child.name, link, key, owner), after)):
         if side == "new":
             described = ", ".join(f"{name}={shown(value, name)}" for name, value in zip(key, row, strict=False))
             tally.add(str, f"{described} has {shown(row[-1])}")
     return tally
 
 
-def _strays(at: Snapshot, child: Table | None, link: ForeignKey, key: Sequence[str], owner: str) -> Iterator[Row]:
-    if child and all(map(child.column, key)) and (clause := _from_strays(at, child, link, owner)):
+def _old_strays(lineage: Lineage, child: str, link: ForeignKey, key: Sequence[str], owner: str) -> Iterator[Row]:
+    was, old_link = lineage.old_table(child), lineage.old_link(child, link)
+    old_key, old_owner = lineage.old_columns(child, key), lineage.old_column(child, owner)
+    if was and old_link and old_key and old_owner:
+        yield from _strays(lineage.old, was, old_link, old_key, old_owner)
+
+
+def _strays(at: Snapshot, child: Table, link: ForeignKey, key: Sequence[str], owner: str) -> Iterator[Row]:
+    if clause := _from_strays(at, child, link, owner):
         selected = ", ".join(f"c.{at.session.quote(name)}" for name in (*key, owner))
         yield from at.session.stream(f"SELECT {selected} {clause}")
 
@@ -138,7 +163,7 @@ def _from_strays(at: Snapshot, child: Table, link: ForeignKey, owner: str) -> st
     parent, quote = at.catalog.table(link.target), at.session.quote
     if not (parent and link.target_columns and all(map(child.column, (*link.columns, owner)))):
         return None
-    if not all(map(parent.column, (*link.target_columns, owner))):
+    if len(link.columns) != len(link.target_columns) or not all(map(parent.column, (*link.target_columns, owner))):
         return None
     parents = parents_of(at, link, parent)
     differs = at.session.engine.differs(f"p.{quote(owner)}", f"c.{quote(owner)}")

@@ -1,6 +1,8 @@
 """Id counters, keys and indexes that an upgrade breaks: each case with exactly the findings that it must give."""
 
+import pytest
 from support.cases import REPLAY, TENANT, Case, each, judge_correct, judge_fault
+from support.lab import codes
 from support.stores import (
     FAMILY,
     MYSQL,
@@ -10,7 +12,91 @@ from support.stores import (
     rebuild,
 )
 
+LOOSE = "[postures.loose]\nforeign_keys = false\n"
+UNLINKED = """
+    CREATE TABLE team (id integer PRIMARY KEY);
+    CREATE TABLE member (id integer PRIMARY KEY, team integer);
+    INSERT INTO team VALUES (1), (2);
+    INSERT INTO member VALUES (5, 1), (6, 2), (7, 40);
+"""
+LINK = "FOREIGN KEY (team) REFERENCES team (id)"
+ORPHANED = UNLINKED.replace("team integer)", f"team integer, {LINK})")
+ORPHANED_BY_ENGINE = {
+    SQLITE: ORPHANED,
+    MYSQL: "SET foreign_key_checks = 0;" + ORPHANED,
+    POSTGRES: UNLINKED + f"    ALTER TABLE member ADD {LINK} NOT VALID;",
+}
+RENAMES = """
+[[rename]]
+table = "team"
+to = "squad"
+[[rename]]
+table = "member"
+column = "team"
+to = "squad_id"
+"""
+NOTES = "CREATE TABLE t (id integer PRIMARY KEY, x text);\nINSERT INTO t VALUES (1, 'plain'), (2, '[1]'), (3, NULL);"
+
 FAULTS = [
+    *(
+        Case(
+            "one orphan is mended and another made",
+            old,
+            "INSERT INTO team VALUES (40);\nDELETE FROM team WHERE id = 2;",
+            {"integrity.foreign-key member", "rows.inserted team"},
+            engines,
+            suite=LOOSE + '[[delete]]\ntable = "team"\nwhere = "id = 2"',
+            says="team points at no row of team: 1 row",
+        )
+        for engines, old in ORPHANED_BY_ENGINE.items()
+    ),
+    Case(
+        "a new key is declared over an old orphan",
+        UNLINKED,
+        rebuild("member", f"id integer PRIMARY KEY, team integer, {LINK}"),
+        {"integrity.key-over-orphans member"},
+        SQLITE + MYSQL,
+        suite=LOOSE,
+    ),
+    Case(
+        "a new key finds an orphan that the upgrade made",
+        UNLINKED,
+        f"DELETE FROM team WHERE id = 2;\nALTER TABLE member ADD {LINK} NOT VALID;",
+        {"integrity.foreign-key member"},
+        POSTGRES,
+        suite='[[delete]]\ntable = "team"\nwhere = "id = 2"',
+        says="1 row, besides 1 of the old store",
+    ),
+    Case(
+        "a column claims JSON and holds none",
+        NOTES,
+        rebuild("t", "id integer PRIMARY KEY, x json"),
+        {"integrity.not-json t"},
+        SQLITE,
+        proof=("SELECT json_valid(x) FROM t WHERE id = 1", [(0,)]),
+        says="column x is declared json, and holds other text in 1 row",
+    ),
+    Case(
+        "a new JSON column is blank",
+        USERS,
+        "ALTER TABLE users ADD x json DEFAULT '';",
+        {"integrity.not-json users"},
+        SQLITE,
+    ),
+    Case(
+        "a new time is a word",
+        USERS,
+        "ALTER TABLE users ADD x datetime DEFAULT 'now';",
+        {"integrity.wrong-type users"},
+        SQLITE,
+    ),
+    Case(
+        "a new number is blank",
+        USERS,
+        "ALTER TABLE users ADD x integer DEFAULT '';",
+        {"integrity.wrong-type users"},
+        SQLITE,
+    ),
     Case(
         "a rebuild lowers the AUTOINCREMENT mark",
         "CREATE TABLE t (id SERIAL, a text);\nINSERT INTO t (a) VALUES ('x'), ('y'), ('z');\nDELETE FROM t WHERE id = 3;",
@@ -70,6 +156,30 @@ FAULTS = [
     ),
 ]
 CORRECT = [
+    *(
+        Case(
+            "an old orphan's table and column are renamed",
+            old,
+            "ALTER TABLE team RENAME TO squad;\nALTER TABLE member RENAME COLUMN team TO squad_id;",
+            engines=engines,
+            suite=RENAMES,
+        )
+        for engines, old in ORPHANED_BY_ENGINE.items()
+    ),
+    Case(
+        "an old orphan is renumbered",
+        ORPHANED,
+        "UPDATE member SET id = id + 100;",
+        engines=SQLITE,
+        suite='[[rewrite]]\ntable = "member"\ncolumns = "id"',
+    ),
+    Case("a new key spares old rows", UNLINKED, f"ALTER TABLE member ADD {LINK} NOT VALID;", engines=POSTGRES),
+    Case(
+        "a JSON column held other text before",
+        NOTES.replace("x text", "x json"),
+        "ALTER TABLE t ADD y json DEFAULT '{}';\nALTER TABLE t ADD z integer DEFAULT '4';",
+        engines=SQLITE,
+    ),
     Case(
         "a rebuild keeps the AUTOINCREMENT mark",
         "CREATE TABLE t (id SERIAL, a text);\nINSERT INTO t (a) VALUES ('x'), ('y');\nDELETE FROM t WHERE id = 2;",
@@ -127,3 +237,25 @@ def test_fault(lab, case, engine):
 @each(CORRECT)
 def test_correct_upgrade(lab, case, engine):
     judge_correct(lab, case, engine)
+
+
+@pytest.mark.nightly
+@pytest.mark.parametrize(
+    ("until", "findings"), [("2024-09-01", set()), ("2025-02-01", {"integrity.foreign-key lease"})]
+)
+def test_a_period_must_be_covered_by_its_parents(lab, until, findings):
+    old = """
+        CREATE EXTENSION btree_gist;
+        CREATE TABLE flat (id integer, open daterange, PRIMARY KEY (id, open WITHOUT OVERLAPS));
+        INSERT INTO flat VALUES (1, '[2024-01-01,2024-07-01)'), (1, '[2024-07-01,2025-01-01)');
+    """
+    upgrade = f"""
+        CREATE TABLE lease (flat integer, term daterange);
+        INSERT INTO lease VALUES (1, '[2024-05-01,{until})');
+        ALTER TABLE lease ADD FOREIGN KEY (flat, PERIOD term) REFERENCES flat (id, PERIOD open) NOT VALID;
+        ALTER TABLE flat ADD floor integer;
+    """
+    suite = lab.suite("postgres", old, upgrade)
+    suite.write_text(suite.read_text().replace('["postgres"]', '["postgres@18"]'))
+    (run,) = lab.cells()
+    assert codes(run.result) == findings

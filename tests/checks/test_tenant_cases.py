@@ -10,7 +10,22 @@ from support.stores import (
     rebuild,
 )
 
+PARENTS = TENANT + 'parents = { "line.order_id" = "orders" }\n'
+ASTRAY = OWNED + "    ALTER TABLE line ADD COLUMN org varchar(9) NOT NULL DEFAULT 'a';"
+
 FAULTS = [
+    Case("a declared parent is dropped", ASTRAY, "DROP TABLE orders;", {"rows.table-dropped orders"}, suite=PARENTS),
+    Case(
+        "the owner is in the parent's key, in another case",
+        OWNED.replace(
+            "id integer PRIMARY KEY, org varchar(9) NOT NULL",
+            "id integer, Org varchar(9) NOT NULL, PRIMARY KEY (Org, id)",
+        ),
+        "ALTER TABLE line ADD COLUMN ORG varchar(9) NOT NULL DEFAULT 'a';",
+        {"tenant.parent-differs line"},
+        SQLITE + MYSQL,
+        suite=PARENTS,
+    ),
     Case(
         "NOT NULL is declared over existing NULLs",
         "CREATE TABLE t (id integer PRIMARY KEY, org text);\nINSERT INTO t VALUES (1, NULL), (2, 'a');",
@@ -91,8 +106,28 @@ FAULTS = [
         {"tenant.absent"},
         suite=TENANT,
     ),
+    Case(
+        "the key is widened, and each row copied to a second tenant",
+        USERS,
+        rebuild(
+            "users",
+            "org varchar(9), id integer NOT NULL, email varchar(50), age integer, PRIMARY KEY (org, id)",
+            "'b', users.*",
+        )
+        + "    INSERT INTO users SELECT 'a', id, 'other', 1 FROM users;\n    UPDATE users SET age = 5 WHERE age IS NULL;",
+        {"rows.inserted users"},
+        says="3 rows added",
+    ),
 ]
 CORRECT = [
+    Case(
+        "a row differed from its parent before the renames",
+        ASTRAY,
+        "ALTER TABLE orders RENAME TO sale;\nALTER TABLE line RENAME COLUMN order_id TO sale_id;",
+        suite=TENANT
+        + 'parents = { "line.sale_id" = "sale" }\n[[rename]]\ntable = "orders"\nto = "sale"\n'
+        + '[[rename]]\ntable = "line"\ncolumn = "order_id"\nto = "sale_id"',
+    ),
     Case(
         "an owner is backfilled from the parent",
         OWNED,
@@ -107,17 +142,6 @@ CORRECT = [
         OWNED + "    ALTER TABLE line ADD COLUMN org varchar(9) NOT NULL DEFAULT 'a';",
         "ALTER TABLE line ADD COLUMN note text;",
         suite=TENANT + 'parents = { "line.order_id" = "orders" }',
-    ),
-    Case(
-        "the key is widened, and each row copied to a second tenant",
-        USERS,
-        rebuild(
-            "users",
-            "org varchar(9), id integer NOT NULL, email varchar(50), age integer, PRIMARY KEY (org, id)",
-            "'b', users.*",
-        )
-        + "    INSERT INTO users SELECT 'a', id, 'other', 1 FROM users;\n    UPDATE users SET age = 5 WHERE age IS NULL;",
-        says="3 rows added",
     ),
     Case(
         "forced row security is lifted for the backfill",
@@ -137,3 +161,11 @@ def test_fault(lab, case, engine):
 @each(CORRECT)
 def test_correct_upgrade(lab, case, engine):
     judge_correct(lab, case, engine)
+
+
+def test_a_parent_that_neither_store_has_is_the_fault_of_the_suite(lab):
+    lab.suite("sqlite", ASTRAY, "ALTER TABLE line ADD note text;", more=PARENTS.replace('"orders"', '"order"'))
+    (run,) = lab.cells()
+    (finding,) = run.result.findings
+    assert finding.code == "run.bad-input"
+    assert "no table order. Did you mean 'orders'?" in finding.message
