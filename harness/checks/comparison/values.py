@@ -250,7 +250,7 @@ def _loose_number(number: Number) -> str:
     text = plain(number)
     if "." not in text and len(text) < 20:
         return text
-    approximate = float(number)
+    approximate = float(text)
     if approximate != number and plain(approximate) != text:
         return text
     return plain(shortest_for_real(approximate))
