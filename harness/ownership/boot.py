@@ -25,7 +25,7 @@ def boot(deployment: Deployment, *, development: bool) -> list[str]:
                 marker.write_birth(deployment)
             except DatabaseError as error:
                 raise _refusal("birth-write-failed", f"the birth marker could not be written ({error})") from None
-    _guard(deployment)
+    _require_certified(deployment)
     return [*_sync_indexes(deployment, development), *_rekey_settings(deployment)]
 
 
@@ -33,7 +33,7 @@ def _refusal(reason: str, because: str) -> RefusalError:
     return RefusalError(reason, f"{CODE}: {because}. Stop the server, take a backup, and run `{CEREMONY_COMMAND}`.")
 
 
-def _guard(deployment: Deployment) -> None:
+def _require_certified(deployment: Deployment) -> None:
     try:
         found = marker.read(deployment)
     except RefusalError as error:
@@ -48,11 +48,17 @@ def _guard(deployment: Deployment) -> None:
 
 def _add_tables_and_columns(deployment: Deployment) -> bool:
     """Returns whether it created every table."""
-    dialect, statements, met_any = deployment.dialect, [], False
+    dialect = deployment.dialect
+    statements = []
+    had_tables = False
     views = {view.name for view in deployment.catalog.of_kind("view")}
     for name, spec in deployment.registry.tables.items():
-        tables, additions = deployment.physical(name), []
-        met_any = met_any or bool(tables)
+        tables = deployment.physical(name)
+        if not tables:
+            statements += dialect.create_table(spec)
+            continue
+        had_tables = True
+        additions = []
         for table in tables:
             # The rows that are there have no value for it.
             absent = [
@@ -63,9 +69,9 @@ def _add_tables_and_columns(deployment: Deployment) -> bool:
             columns = deployment.session.names(column.name for column in spec.columns)
             union = " UNION ALL ".join(f"SELECT {columns} FROM {shard.source}" for shard in tables)
             additions += [f"DROP VIEW {dialect.quote(name)}", f"CREATE VIEW {dialect.quote(name)} AS {union}"]
-        statements += additions if tables else dialect.create_table(spec)
+        statements += additions
     deployment.alter(statements)
-    return not met_any
+    return not had_tables
 
 
 def _sync_indexes(deployment: Deployment, development: bool) -> list[str]:

@@ -99,8 +99,10 @@ class Ceremony:
         with self.deployment.session.transaction():
             self._mark(columns)
         after = self._counts()
-        attributed = sum((work.attributed for work in self.works), Counter[str]())
-        deleted = sum((work.removed for work in self.works), Counter[str]())
+        attributed, deleted = Counter[str](), Counter[str]()
+        for work in self.works:
+            attributed += work.attributed
+            deleted += work.removed
         tables = [
             {
                 "object": name,

@@ -127,7 +127,8 @@ def apply(
     lines = []
     for step in report["steps"]:
         counts = ", ".join(f"{name} {count}" for name, count in step["summary"].items())
-        lines += [f"{step['step']}: {step['status']}" + (f" ({counts})" if counts else "")]
+        heading = f"{step['step']}: {step['status']}"
+        lines.append(f"{heading} ({counts})" if counts else heading)
         lines += [f"  {each['table']} {each['id'] or ''}: {each['reason']}" for each in step["blockers"][:_SHOWN_IDS]]
         lines += [f"  {note}" for note in step["notes"]]
     if left := [table for table in report["tables"] if table["remaining"]]:
@@ -135,8 +136,11 @@ def apply(
             "These rows have no owner:",
             *(_listed(t["object"], t["remaining"], t["remainingCount"]) for t in left),
         ]
-    ending = f"Blocked by {report['blocking']}. Settle them, then apply again." if report["blocking"] else "Certified."
-    return CommandResult({"file": out and str(out), "report": report}, [*lines, ending], int(report["blocking"] > 0))
+    data = {"file": out and str(out), "report": report}
+    if report["blocking"]:
+        lines.append(f"Blocked by {report['blocking']}. Settle them, then apply again.")
+        return CommandResult(data, lines, status=1)
+    return CommandResult(data, [*lines, "Certified."])
 
 
 def drift(target: CommandTarget) -> CommandResult:
