@@ -82,8 +82,8 @@ def _is_id(table: Table, column: Column) -> bool:
 
 def _is_random(value: object) -> bool:
     """Or a time, which differs as surely."""
-    if isinstance(value, int | float | Decimal):
-        return any(abs(float(value) / per_second - time.time()) < _RECENT for per_second in (1, 1e3, 1e6, 1e9))
+    if type(value) in (int, float, Decimal):
+        return any(abs(float(as_text(value)) / per_second - time.time()) < _RECENT for per_second in (1, 1e3, 1e6, 1e9))
     text = as_text(value)
     if isinstance(value, bytes) and not text.isprintable():
         return True

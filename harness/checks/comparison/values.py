@@ -46,6 +46,7 @@ _READERS: dict[tuple[type, ...], Callable[[object], object]] = {
     (timedelta, Duration): read_duration,
     (Address,): read_address,
 }
+_DIGITS_OF_EXACT_FLOATS = 20  # a whole float with fewer counts as its exact value
 _LONGEST_SCALAR = 1000  # characters; a longer text is not searched for a number, a time or an address
 
 
@@ -78,6 +79,10 @@ def loosely(value: object) -> str:
         return "\0"
     if isinstance(value, Number):
         return _loose_number(value)
+    if isinstance(value, date) and (moment := read_moment(value)):
+        return moment.isoformat()
+    if isinstance(value, UUID):
+        return _loose_uuid(value)
     if isinstance(value, list):
         return f"[{','.join(map(loosely, value))}]"
     if isinstance(value, dict):
@@ -247,13 +252,21 @@ def _as_boolean(value: object) -> object:
 
 
 def _loose_number(number: Number) -> str:
+    """A four-byte float is the same as two decimals, its exact value and its shortest, so they share one text."""
     text = plain(number)
-    if "." not in text and len(text) < 20:
+    if "." not in text and len(text) < _DIGITS_OF_EXACT_FLOATS:
         return text
     approximate = float(text)
-    if approximate != number and plain(approximate) != text:
-        return text
-    return plain(shortest_for_real(approximate))
+    shortest = shortest_for_real(approximate)
+    if approximate == number or (shortest != approximate and plain(approximate) == text):
+        text = plain(shortest)
+    uuid = read_uuid(text)  # 32 digits are also one
+    return _loose_uuid(uuid) if uuid else text
+
+
+def _loose_uuid(uuid: UUID) -> str:
+    """That of its 16 bytes, which may also be a text."""
+    return _loose_text(as_text(uuid.bytes))
 
 
 def _loose_duration(value: object) -> str | None:
@@ -262,7 +275,10 @@ def _loose_duration(value: object) -> str | None:
 
 
 def _loose_text(text: str) -> str:
-    text = text.strip(" \t\r\n")  # as JSON does
+    if text != text.strip() and documents.parse(text) is not NOT_JSON:
+        text = text.strip()
+    if uuid := read_uuid(text):
+        return _loose_uuid(uuid)
     if (compound := _loose_compound(text)) is not None:
         return compound
     if (number := read_number(text)) is not None:
@@ -273,8 +289,6 @@ def _loose_text(text: str) -> str:
         return plain(truth)
     if (amount := read_money(text)) is not None:
         return _loose_number(amount)
-    if uuid := read_uuid(text):
-        return _loose_text(as_text(uuid.bytes))  # what its 16 bytes give, as they may also be a text
     if moment := read_moment(text):
         return moment.isoformat()
     return read_address(text) or _loose_duration(text) or _sorted_labels(text)
