@@ -20,12 +20,14 @@ from harness.engines.databases import Databases
 from harness.engines.tap.observer import Observer
 from harness.errors import HarnessError, InputError
 from harness.extensions import Flag
+from harness.generate.filling import Filled
 from harness.report import files, saved
 from harness.report.baseline import compare
 from harness.report.merge import merge
 from harness.results import Cell, CellResult, Census, Finding, Measurement, Section, SectionRow
 from harness.run.attempt import Attempt
 from harness.run.context import CellContext, Trial, TrialReport
+from harness.run.filling import Filler, read_config
 from harness.run.recording import origins
 from harness.run.recording.recorder import Recorder
 from harness.run.runner import Run, pool_for
@@ -50,6 +52,8 @@ __all__ = [
     "DatabaseError",
     "Databases",
     "Evidence",
+    "Filled",
+    "FilledStore",
     "Finding",
     "Flag",
     "HarnessError",
@@ -66,6 +70,7 @@ __all__ = [
     "Trial",
     "TrialReport",
     "diff",
+    "fill",
     "measure",
     "record",
     "report",
@@ -195,6 +200,35 @@ def record(
     manifest = Recorder(pool, warnings.append, masks, superuser).record(found, Target(Path(out), release, force))
     written = {origin.dialect: Path(out, get_engine(origin.engine).dump_name) for origin in found}
     return Recording(manifest, written, list(dict.fromkeys(warnings)))
+
+
+@dataclass(frozen=True)
+class FilledStore(Recording):
+    filled: dict[str, Filled]  # by the same keys as `written`
+
+
+def fill(
+    source: PathLike,
+    *,
+    out: PathLike,
+    seed: int = 0,
+    engines: Sequence[str] = (),
+    tenant_column: str | None = None,
+    config: PathLike | None = None,
+    force: bool = False,
+    servers: str | None = None,
+    server_versions: Sequence[str] = (),
+    superuser: bool = False,
+    pool: ServerPool | None = None,
+) -> FilledStore:
+    """Write a store folder from a source, with generated rows in every table but the ledgers, and check it."""
+    settings = read_config(None if config is None else Path(config))
+    warnings: list[str] = []
+    pool = pool_for(pool, {"servers": servers, "server_versions": server_versions})
+    filler = Filler(pool, warnings.append, settings, tenant_column, seed, superuser)
+    manifest = filler.write(os.fspath(source), list(dict.fromkeys(engines)), Target(Path(out), force=force))
+    written = {dialect: Path(out, get_engine(dialect).dump_name) for dialect in filler.filled}
+    return FilledStore(manifest, written, list(dict.fromkeys(warnings)), filler.filled)
 
 
 def report(

@@ -12,6 +12,7 @@ import click
 
 from harness import __version__, logs
 from harness.cli.doctor import doctor
+from harness.cli.fill import fill
 from harness.cli.init import init
 from harness.cli.read import diff, measure
 from harness.cli.record import record
@@ -47,7 +48,7 @@ _verbose = click.option(
 
 @click.group(
     cls=_Commands,
-    commands=[_verbose(command) for command in (run, init, doctor, record, measure, diff, report, open_kept)],
+    commands=[_verbose(command) for command in (run, init, doctor, record, fill, measure, diff, report, open_kept)],
     context_settings={"max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="upgrade-harness")

@@ -1,5 +1,73 @@
 """What generating rows asks of an engine."""
 
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from harness.schema import Catalog, Column, Table
+from harness.schema.types import ColumnType
+
+if TYPE_CHECKING:
+    from harness.engines.base import Engine
+    from harness.engines.session import Session
+
+CLOCK = "2025-01-01 00:00:00"  # what a trigger that reads the clock is made to have written, in UTC
+
 
 class Filling:
-    pass
+    def prepare(self, session: Session) -> None:
+        """Have the session enforce every constraint."""
+
+    def prepare_scratch(self, session: Session, seed: int) -> None:
+        """For a copy that is only filled and dumped: be quick, and repeatable as far as a setting can."""
+
+    def act_for(self, session: Session, catalog: Catalog, table: Table, tenant: object) -> None:
+        """Tell the table's row security whose row is about to be written."""
+
+    def takes_rows(self, table: Table) -> bool:
+        """False for a table that only shows or indexes the rows of another."""
+        return True
+
+    def readable(self, engine: Engine, column: Column) -> str:
+        """What to select for a value that `literal` can write back."""
+        return engine.exactly(column)
+
+    def other_values(self, kind: ColumnType, number: int) -> list[object]:
+        """Values to try for a type that is the engine's own, the likeliest first. Each number gives its own."""
+        return [str(number), number]
+
+    def bits(self, number: int, length: int) -> object:
+        """The value for a column of that many bits."""
+        return number
+
+    def partitioning(self, catalog: Catalog, table: Table) -> tuple[str, str]:
+        """The SQL that says by what the table is partitioned, and that of the bounds. Both are empty if it is not."""
+        return "", ""
+
+    def insert(self, engine: Engine, table: Table, values: Mapping[str, object]) -> str:
+        if not values:
+            return f"INSERT INTO {table.source} DEFAULT VALUES"
+        return f"INSERT INTO {table.source} {self.columns_and_values(engine, values)}"
+
+    def columns_and_values(self, engine: Engine, values: Mapping[str, object], between: str = "") -> str:
+        names, literals = ", ".join(map(engine.quote, values)), ", ".join(map(engine.literal, values.values()))
+        return f"({names}) {between}VALUES ({literals})"
+
+    def together(self, inserts: Sequence[str]) -> list[str]:
+        """Statements that insert rows which refer to one another in a cycle."""
+        return list(inserts)
+
+    def execute(self, session: Session, statements: Sequence[str]) -> None:
+        """Run what `together` gave."""
+        for statement in statements:
+            session.execute(statement)
+
+    def advance(self, engine: Engine, table: Table, column: Column, value: object) -> str | None:
+        """A statement that moves the column's sequence past this id, where an INSERT does not."""
+        return None
+
+    @contextmanager
+    def without_triggers(self, session: Session, catalog: Catalog) -> Iterator[None]:
+        yield

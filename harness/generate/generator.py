@@ -1,0 +1,165 @@
+"""Insert one row with its parents: propose values, and change those that the engine refuses."""
+
+import logging
+from collections.abc import Collection, Mapping, Sequence
+
+from harness.checks.secrecy import without_secret_keys
+from harness.engines import DatabaseError, Session
+from harness.errors import unknown
+from harness.generate.drafts import Draft
+from harness.generate.plan import NoParentError, Plan
+from harness.generate.profiles import Profiles
+from harness.generate.rows import DEFAULT, Insertion, Row, advances, groups, inserts
+from harness.generate.rules import Guidance
+from harness.generate.search import RefusedError, Search
+from harness.generate.values import ColumnValues
+from harness.schema import Catalog, Column, Table
+
+logger = logging.getLogger(__name__)
+
+_MOST_ATTEMPTS = 2000  # for a row with all its parents
+_LONGEST_REASON = 400  # characters
+
+
+class Generator:
+    """It writes through the session, with its rights, and turns on any constraint that the session leaves off.
+
+    It remembers the rows that it has read and made, so make a new one after rolling any of them back.
+    """
+
+    def __init__(
+        self,
+        session: Session,
+        catalog: Catalog,
+        guidance: Guidance | None = None,
+        *,
+        ledgers: Collection[str] = (),
+        seed: int = 0,
+    ) -> None:
+        """No parent is made in `ledgers`."""
+        self.session, self.catalog = session, catalog
+        self.profiles = Profiles(session, catalog, guidance or Guidance(), ledgers, seed)
+        session.engine.filling.prepare(session)
+
+    def insert(self, table: str, pinned: Mapping[str, object] | None = None) -> Insertion:
+        """All the rows are inserted, or none. A pinned key gets a parent if the engine needs one and it has none."""
+        found = self._table(table)
+        pinned = {self._column(found, name).name: value for name, value in (pinned or {}).items()}
+        profile = self.profiles.of(found.name)
+        root = Draft(profile)
+        tenants = self.profiles.tenants
+        fixed = self._tenant_fixed_by(root, pinned)
+        search = Search(self.profiles, root, fixed[0] if fixed else tenants[profile.asked % len(tenants)], bool(fixed))
+        profile.asked += 1
+        for _ in range(_MOST_ATTEMPTS):
+            try:
+                plan = Plan(self.profiles, root, pinned, search.tenant)
+                rows = self._write(plan)
+            except NoParentError as error:
+                search.change(RefusedError([error.draft], str(error), error.link.columns))
+            except RefusedError as error:
+                search.change(error)
+            else:
+                for draft, row in zip(plan.drafts, rows, strict=True):
+                    draft.profile.known.append(draft.profile.as_known(row.values, plan.tenant))
+                return Insertion(rows, rows[-1])
+            if root.is_given_up:
+                break
+        reason = without_secret_keys(search.reason)[:_LONGEST_REASON]
+        if not pinned and not profile.known:
+            self.profiles.closed[found.name] = reason
+        return Insertion(reason=reason)
+
+    def values_of(self, table: str, column: str) -> ColumnValues:
+        """Its `stored`, `choices`, `checked`, `form` and `admits` say which values are worth pinning."""
+        found = self._table(table)
+        return self.profiles.of(found.name).columns[self._column(found, column).name]
+
+    def _table(self, name: str) -> Table:
+        if (table := self.catalog.table(name)) is None or table.name not in self.catalog.tables:
+            raise unknown("table", name, self.catalog.tables)
+        return table
+
+    def _column(self, table: Table, name: str) -> Column:
+        if (column := table.column(name)) is None or column.generated:
+            raise unknown(f"column of {table.name}", name, [each.name for each in table.columns if not each.generated])
+        return column
+
+    def _tenant_fixed_by(self, root: Draft, pinned: Mapping[str, object]) -> list[object]:
+        """The tenant that is pinned, or that of a parent which is. Empty if it is free."""
+        profile = root.profile
+        if profile.owner and profile.owner in pinned and pinned[profile.owner] is not DEFAULT:
+            return [pinned[profile.owner]]
+        for link in self.profiles.links(profile.table.name):
+            pairs = zip(link.columns, link.target_columns, strict=True)
+            key = {target: pinned[name] for name, target in pairs if pinned.get(name, DEFAULT) not in (None, DEFAULT)}
+            if key and link.target and (target := self.profiles.of(link.target)).owner and (parent := target.find(key)):
+                return [parent.tenant]
+        return []
+
+    def _write(self, plan: Plan) -> list[Row]:
+        rows = [_row_of(draft) for draft in plan.drafts]
+        is_committing = False
+        try:
+            with self.session.transaction():
+                start = 0
+                for group in groups(rows):
+                    self._write_group(plan.drafts[start : start + len(group)], group, plan.tenant)
+                    start += len(group)
+                is_committing = True
+        except DatabaseError as error:
+            if not is_committing:
+                raise
+            self._roll_back()
+            raise RefusedError(plan.drafts, str(error)) from None
+        return rows
+
+    def _write_group(self, drafts: Sequence[Draft], rows: Sequence[Row], tenant: object) -> None:
+        session, engine = self.session, self.session.engine
+        before = [draft.profile.breaches() for draft in drafts]
+        try:
+            for row in rows:
+                engine.filling.act_for(session, self.catalog, row.table, tenant)
+            if len(rows) > 1:
+                engine.filling.execute(session, inserts(engine, rows))
+                self._check_cycle(drafts)
+            elif not session.execute(inserts(engine, rows)[0]):
+                raise RefusedError(drafts, "the INSERT succeeded, but a trigger or a rule kept the row out")
+            for statement in advances(engine, rows):
+                session.execute(statement)
+        except DatabaseError as error:
+            if remedy := engine.remedy(error):
+                raise DatabaseError(f"{error}. {remedy}") from None
+            raise RefusedError(drafts, str(error)) from None
+        for draft, earlier in zip(drafts, before, strict=True):
+            for check, was, now in zip(draft.profile.checks, earlier, draft.profile.breaches(), strict=True):
+                if now > was:
+                    raise RefusedError([draft], f"no row was found that meets the suite's check {check}")
+
+    def _check_cycle(self, drafts: Sequence[Draft]) -> None:
+        """An engine may not have checked these keys, and a trigger may have changed a parent's."""
+        for draft in drafts:
+            for link in self.profiles.links(draft.profile.table.name):
+                key = dict(zip(link.target_columns, map(draft.values.get, link.columns), strict=True))
+                if link.is_guess or any(value is None or value is DEFAULT for value in key.values()):
+                    continue
+                if not self.profiles.of(link.target).find(key):
+                    raise RefusedError([draft], f"its foreign key to {link.target} finds no row", link.columns)
+
+    def _roll_back(self) -> None:
+        """SQLite keeps a transaction open when a deferred key fails its COMMIT."""
+        try:
+            self.session.execute("ROLLBACK")
+        except DatabaseError as error:
+            logger.debug("There was nothing to roll back: %s", error)
+
+
+def _row_of(draft: Draft) -> Row:
+    profile = draft.profile
+    values = {name: value for name, value in draft.values.items() if value is not DEFAULT}
+    for name, value in values.items() if profile.rules else ():
+        is_callers = draft.child is None and name in draft.pinned
+        for rule in profile.columns[name].rules:
+            if not is_callers and not rule.admits(value):
+                raise RefusedError([draft], f"no value of {name} was found that meets {rule.line()}", [name])
+    return Row(profile.table, values, draft.is_deferred)

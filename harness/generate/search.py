@@ -1,0 +1,76 @@
+"""Decide what to change after a row was refused."""
+
+from collections.abc import Sequence
+
+from harness.generate.drafts import Draft
+from harness.generate.profiles import Profiles
+from harness.generate.rows import DEFAULT
+
+MOST_REFUSALS = 400  # of one row
+_PATIENCE = 12  # refusals, after which the columns that an error seems to name are no longer taken on trust
+
+
+class RefusedError(Exception):
+    def __init__(self, drafts: Sequence[Draft], reason: str, columns: Sequence[str] = ()) -> None:
+        super().__init__(reason)
+        self.drafts, self.columns = drafts, columns
+
+
+class Search:
+    def __init__(self, profiles: Profiles, root: Draft, tenant: object, is_tenant_fixed: bool) -> None:
+        self.profiles, self.root, self.tenant, self.is_tenant_fixed = profiles, root, tenant, is_tenant_fixed
+        self._last = root
+
+    @property
+    def reason(self) -> str:
+        if self.root.reasons:
+            return self.root.reason
+        return f"it needs a row of {self._last.profile.table.name}, and none can be made: {self._last.reason}"
+
+    def change(self, refusal: RefusedError) -> None:
+        error = str(refusal)
+        named = [draft for draft in refusal.drafts if draft.profile.table.name in error]
+        draft = self._last = self.root.profile.random.choice(named or refusal.drafts)
+        names, is_certain = draft.suspects(error)
+        if refusal.columns:
+            names, is_certain = list(refusal.columns), True
+        if "foreign key" in error.lower():
+            self._read_parents_again(draft)
+        if not is_certain and draft.reasons.total() > _PATIENCE and draft.profile.random.random() < 0.3:
+            names = list(draft.profile.columns)
+        self._change_columns(draft, names, is_certain)
+        if draft.reasons.total() >= MOST_REFUSALS:
+            draft.is_given_up = True
+
+    def _change_columns(self, draft: Draft, names: Sequence[str], is_certain: bool) -> None:
+        profile = draft.profile
+        names = [name for name in dict.fromkeys(names) if name in profile.columns]
+        free = [name for name in names if name not in draft.pinned and name != profile.owner]
+        is_stuck = draft.reasons.total() > _PATIENCE and profile.random.random() < 0.2
+        if profile.owner in names and not self.is_tenant_fixed and (is_stuck or not free):
+            self._change_tenant(draft, profile.owner)
+        elif free:
+            draft.redraw(free)
+        elif draft.child and draft.link and not set(draft.link.columns) <= {*draft.child.pinned}:
+            draft.child.reasons[f"it needs a row of {profile.table.name}, and none can be made: {draft.reason}"] += 1
+            self._change_columns(draft.child, draft.link.columns, is_certain)
+        elif is_certain or draft.reasons.total() > _PATIENCE:
+            draft.is_given_up = True
+        elif others := [name for name in profile.columns if name not in draft.pinned]:
+            draft.redraw(others)
+
+    def _change_tenant(self, draft: Draft, owner: str) -> None:
+        """To another that is known, and failing that to a new one."""
+        random = draft.profile.random
+        draft.redraw([owner])
+        others = [tenant for tenant in self.profiles.tenants if tenant != self.tenant]
+        tenant = random.choice(others) if others and draft.tries[owner] < 3 else draft.drawn(owner)
+        if tenant is not None and tenant is not DEFAULT:
+            self.tenant = tenant
+
+    def _read_parents_again(self, draft: Draft) -> None:
+        """A trigger may have changed or removed them."""
+        for link in self.profiles.links(draft.profile.table.name):
+            if link.target and not link.is_guess:
+                target = self.profiles.of(link.target)
+                target.known = target.read(newest=True)

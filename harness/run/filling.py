@@ -1,0 +1,143 @@
+"""Fill a scratch copy of a source on each engine, and record the copies as a store."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+from pydantic import ConfigDict
+
+from harness.engines import Database, DatabaseError, get_engine
+from harness.engines.host import Host
+from harness.engines.settings import Settings
+from harness.errors import HarnessError, InputError
+from harness.generate import Guidance, Rule, as_sql
+from harness.generate.filling import Filled, fill
+from harness.generate.rules import check_names
+from harness.run import sources
+from harness.run.recording.origins import Origin, of_source
+from harness.run.recording.recorder import Recorder
+from harness.run.server_pool import ServerPool
+from harness.schema import Table
+from harness.servers.needs import Needs
+from harness.stores.extensions import extensions_of
+from harness.stores.folder import Target
+from harness.stores.manifest import Manifest
+from harness.stores.store import Store, load_store
+from harness.suite.declarations import Ledger, Tenant
+from harness.suite.ledgers import is_known_ledger
+from harness.suite.loading import _source as suite_file
+from harness.validation import Model, validate
+
+USUAL_TENANT_COLUMN = "organization_id"
+
+
+class FillConfig(Model):
+    """The keys of a suite file that `fill` reads."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    generate: list[Rule] = []
+    tenant: Tenant | None = None
+    ledger: list[Ledger] = []
+
+    def is_ledger(self, table: Table) -> bool:
+        return is_known_ledger(table) or any(each.covers(table.name) and not each.where for each in self.ledger)
+
+
+def read_config(file: Path | None) -> FillConfig:
+    if file is None:
+        return FillConfig()
+    data, _, _ = suite_file({"config": file}, Path())
+    return validate(FillConfig, data, file)
+
+
+@dataclass(frozen=True)
+class Filler:
+    pool: ServerPool
+    warn: Callable[[str], object]
+    config: FillConfig
+    tenant_column: str | None = None
+    seed: int = 0
+    superuser: bool = False
+    filled: dict[str, Filled] = field(default_factory=dict)  # by the dumps' keys in the manifest
+
+    def write(self, source: str, engines: Sequence[str], target: Target) -> Manifest:
+        found = sources.find(source, engines)
+        _check_apart(found, target.folder)
+        origins = [self._filling(origin, found) for origin in of_source(source, engines, self.superuser)]
+        # The recorder's advice on masks is left out: the values are the source's, or made up.
+        recorder = Recorder(self.pool, self._warn_unless_of_masks, (), self.superuser)
+        manifest = recorder.record(origins, target)
+        for origin in origins:
+            inserts = as_sql(get_engine(origin.engine), self.filled[origin.dialect].rows)
+            listing = target.folder / f"generated.{origin.dialect}.sql"
+            listing.write_text(inserts, encoding="utf-8", errors="surrogateescape", newline="")
+        return manifest
+
+    def _warn_unless_of_masks(self, warning: str) -> None:
+        if "--mask" not in warning:
+            self.warn(warning)
+
+    def _filling(self, origin: Origin, found: Database | Store) -> Origin:
+        made = (
+            f"{origin.made} Then `upgrade-harness fill` added generated rows, with the seed {self.seed}. "
+            "No application wrote those: generated.*.sql lists them for each engine."
+        )
+        opener = partial(self._filled_copy, origin, found)
+        return replace(origin, source="reconstructed", made=made.strip(), open=opener, is_live=False)
+
+    def _filled_copy(self, origin: Origin, found: Database | Store, scratch: ServerPool) -> Database:
+        store = found if isinstance(found, Store) else self._recorded(origin, scratch)
+        database, host = self._restored(store, origin.engine, scratch)
+        login = host.login(database, Settings(superuser=self.superuser))
+        try:
+            with login.connect() as writer, database.connect(read_only=True) as reader:
+                catalog = reader.catalog()
+                check_names(self.config.generate, catalog)
+                guidance = self._guidance()
+                owners = [table.column(guidance.tenant_column or "") for table in catalog.stored_tables]
+                if self.tenant_column and not any(owners):
+                    raise InputError(f"No table has the tenant column {self.tenant_column}. Correct --tenant-column.")
+                ledgers = [table.name for table in catalog.tables.values() if self.config.is_ledger(table)]
+                filled = self.filled[origin.dialect] = fill(writer, reader, catalog, guidance, ledgers, self.seed)
+        except DatabaseError as error:
+            raise HarnessError(f"Cannot fill on {origin.engine}, so nothing was written. {error}") from None
+        for warning in filled.warnings:
+            self.warn(f"on {origin.engine}, {warning}.")
+        return database
+
+    def _guidance(self) -> Guidance:
+        tenant = self.config.tenant
+        column = self.tenant_column or (tenant.column if tenant else USUAL_TENANT_COLUMN)
+        parents: Mapping[str, str] = tenant.parents if tenant else {}
+        return Guidance(self.config.generate, column, parents)
+
+    def _recorded(self, origin: Origin, scratch: ServerPool) -> Store:
+        """A live database is only read, so its copy is made by way of a dump."""
+        folder = scratch.folder.path / f"source-{origin.dialect}"
+        Recorder(scratch.share(), self._warn_unless_of_masks, (), self.superuser).record([origin], Target(folder))
+        return load_store(folder)
+
+    def _restored(self, store: Store, engine: str, scratch: ServerPool) -> tuple[Database, Host]:
+        """With the host that it is on, which gives the subject's login."""
+        needs = Needs(likely_extensions=extensions_of([store], engine))
+        try:
+            database = scratch.restore(store, engine, self.superuser, needs=needs)
+        except InputError as error:
+            if (other := scratch.needs_shown_by(str(error), engine, needs)) is None:
+                raise
+            needs = other
+            database = scratch.restore(store, engine, self.superuser, needs=needs)
+        return database, scratch.host(engine, Settings(superuser=self.superuser), needs)
+
+
+def _check_apart(source: Database | Store | None, out: Path) -> None:
+    """Not even --force may replace the source, or the store that it is an overlay on."""
+    while isinstance(source, Store):
+        dumps = [dump.path.resolve() for dump in source.dumps.values()]
+        replaced = [out.resolve() / get_engine(engine).dump_name for engine in source.dumps]
+        is_replaced = any(str(dump).startswith(str(path)) for dump in dumps for path in replaced)
+        if is_replaced or source.path.resolve() == out.resolve():
+            raise InputError(f"{out} holds the source, which is only read. Give another --out.")
+        source = source.base
