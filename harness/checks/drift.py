@@ -1,12 +1,14 @@
 """The upgraded schema against a fresh install's, in both directions."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from harness.checks.evidence import Check, Evidence
 from harness.codes import Codes, Level
 from harness.results import Finding
 from harness.schema import Catalog
 from harness.schema.diff import COSMETIC, Difference, diff
+from harness.schema.grants import grant_differences
 from harness.suite.declarations import Intent
 
 _COLUMN_ASPECTS = ("type", "nullability", "default", "collation", "generated", "identity")
@@ -21,7 +23,7 @@ CODES = Codes(
         *(f"{kind}-{change}" for kind in _KINDS for change in ("missing", "extra", "changed")),
         *(f"column-{aspect}" for aspect in _COLUMN_ASPECTS),
     ],
-    warnings=["index-constraint"],
+    warnings=["index-constraint", "grant-missing", "grant-extra"],
     cosmetic=sorted(COSMETIC),
 )
 
@@ -32,11 +34,20 @@ class DriftCheck(Check):
     def run(self, evidence: Evidence, options: object) -> Iterator[Finding]:
         if evidence.fresh and evidence.finished:
             sides = "the upgraded store", "a fresh install"
-            yield from drift(evidence.new.catalog, evidence.fresh.catalog, evidence.intent, sides)
+            upgraded = _without_local_grants(evidence.new.catalog, evidence.old.catalog, evidence.fresh.catalog)
+            yield from drift(upgraded, evidence.fresh.catalog, evidence.intent, sides)
+
+
+def _without_local_grants(upgraded: Catalog, old: Catalog, fresh: Catalog) -> Catalog:
+    """A role that the old store had, and a fresh install does not know, was set up by whoever runs the database."""
+    local = {grant.role for grant in old.grants} - {grant.role for grant in fresh.grants}
+    if not local:
+        return upgraded
+    return replace(upgraded, grants=tuple(grant for grant in upgraded.grants if grant.role not in local))
 
 
 def drift(upgraded: Catalog, fresh: Catalog, intent: Intent, sides: tuple[str, str]) -> Iterator[Finding]:
-    for difference in diff(upgraded, fresh):
+    for difference in [*diff(upgraded, fresh), *grant_differences(upgraded, fresh)]:
         # An install made straight from the models has no ledger, and the application does not read one.
         is_ledger = difference.what in ("table-extra", "table-missing") and intent.is_ledger(difference.table or "")
         yield finding_of(difference, CODES, difference.what, sides, "cosmetic" if is_ledger else None)

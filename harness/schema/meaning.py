@@ -197,6 +197,8 @@ def _form_of(node: exp.Expr, inner: Callable[[object], str], not_null: frozenset
             return inner(node.this)
         case exp.Coalesce() | exp.Cast() if (wrapped := coalesced(node)) and wrapped[0] in not_null:
             return canonical(exp.column(wrapped[0]), not_null, retyped)
+        case exp.Alias() if isinstance(node.find_ancestor(exp.From, exp.Join, exp.CTE, exp.Predicate), exp.Predicate):
+            return inner(node.this)  # nothing reads the names of a subquery that is only tested
         case exp.Identifier():
             return repr(node.name)
         case exp.Var():

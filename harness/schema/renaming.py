@@ -90,6 +90,8 @@ class _Renamer:
 
     def definition(self, definition: Definition) -> Definition:
         columns = self._columns_of(self.catalog.table(definition.table or ""))
+        if definition.kind in ("policy", "rule"):
+            columns = self._with_other_tables(columns, definition)
         is_relation = definition.kind in ("view", "sequence")
         return replace(
             definition,
@@ -105,11 +107,25 @@ class _Renamer:
     def _columns_of(self, table: Table | None) -> _Names:
         if table is None:
             return _Names({}, self.catalog.fold)
-        new = {}
+        new: dict[str, str] = {}
+        if "parent" in table.options:  # a partition or a child has its parent's columns
+            for parent in str(table.options["parent"]).split(", "):
+                new.update(self._columns_of(self.catalog.table(parent)).new)
         for column in table.columns:
             if (name := self.new_column(table.name, column.name)) != column.name:
                 new[table.fold(column.name)] = name
         return _Names(new, table.fold)
+
+    def _with_other_tables(self, columns: _Names, definition: Definition) -> _Names:
+        """Add the columns of the tables that it reads, unless its own table has one of that name."""
+        own, new = self.catalog.table(definition.table or ""), dict(columns.new)
+        names = {name for each in definition.attributes.values() if isinstance(each, Expression) for name in each.names}
+        for table in self.catalog.tables.values():
+            if table.name.rpartition(".")[2] in names:
+                for old_name, new_name in self._columns_of(table).new.items():
+                    if own is None or own.column(old_name) is None:
+                        new[old_name] = new_name
+        return _Names(new, columns.fold)
 
     def _index(self, index: Index, columns: _Names) -> Index:
         return replace(

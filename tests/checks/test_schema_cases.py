@@ -1,5 +1,6 @@
 """What an upgrade does to the schema: each case with exactly the findings that it must give."""
 
+import pytest
 from support.cases import REPLAY, TENANT, Case, each, judge_correct, judge_fault
 from support.lab import codes
 from support.stores import (
@@ -13,6 +14,22 @@ from support.stores import (
     USERS,
     rebuild,
 )
+
+NOTES = """
+    CREATE TABLE note_content (n integer PRIMARY KEY, words text, owner text);
+    INSERT INTO note_content VALUES (4, 'buy milk', 'eve');
+    CREATE VIRTUAL TABLE note USING fts5(words, content = note_content, content_rowid = n);
+    INSERT INTO note (note) VALUES ('rebuild');
+"""
+LISTED = "s IN ('a', 'b')"
+LISTED_AS_DUMPED = "((s)::text = ANY (ARRAY[('a'::character varying)::text, ('b'::character varying)::text]))"
+WITH_A_LIST = """
+    CREATE TABLE t (s varchar(9), n integer, CONSTRAINT c CHECK ({1}));
+    CREATE FUNCTION is_listed(s varchar) RETURNS boolean LANGUAGE sql RETURN {0};
+    CREATE MATERIALIZED VIEW m AS SELECT s FROM t;
+    CREATE INDEX listed ON m (s) WHERE {0};
+    CREATE RULE quiet AS ON DELETE TO t DO ALSO SELECT s FROM t WHERE {0};
+"""
 
 FAULTS = [
     Case(
@@ -103,6 +120,54 @@ FAULTS = [
         {"schema.default-lost t"},
     ),
     Case(
+        "an empty column is dropped",
+        USERS + "    " + ADD_NOTE,
+        "ALTER TABLE users DROP COLUMN note;",
+        {"schema.column-dropped users"},
+    ),
+    Case(
+        "forced row security is lifted, and a view no longer runs as its reader",
+        USERS
+        + """
+    ALTER TABLE users ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+    CREATE VIEW v WITH (security_invoker) AS SELECT id FROM users;
+    """,
+        "ALTER TABLE users NO FORCE ROW LEVEL SECURITY;\nALTER VIEW v RESET (security_invoker);",
+        {"schema.table-changed users", "schema.view-changed v"},
+        POSTGRES,
+        REPLAY,
+    ),
+    Case(
+        "a rebuild loses a grant that the dump had",
+        USERS + "    GRANT SELECT ON users TO reporting;",
+        REBUILD_USERS,
+        {"schema.grant-lost users"},
+        POSTGRES,
+    ),
+    Case(
+        "only a fresh install grants, and only the upgrade does",
+        USERS,
+        ADD_NOTE + "\nGRANT DELETE ON users TO PUBLIC;",
+        {"drift.grant-missing users", "drift.grant-extra users"},
+        POSTGRES,
+        NEW_USERS + "    GRANT SELECT ON users TO PUBLIC;",
+    ),
+    Case(
+        "an index stands in for a constraint",
+        USERS,
+        "CREATE UNIQUE INDEX one_email ON users (email);",
+        {"drift.index-constraint users"},
+        POSTGRES,
+        USERS + "    ALTER TABLE users ADD CONSTRAINT one_email UNIQUE (email);",
+    ),
+    Case(
+        "an application's table has the name of a shadow table",
+        NOTES,
+        "UPDATE note_content SET owner = 'nobody';",
+        {"rows.changed note_content"},
+        SQLITE,
+    ),
+    Case(
         "an object is met and not compared",
         USERS,
         "CREATE STATISTICS related ON email, age FROM users;",
@@ -111,6 +176,31 @@ FAULTS = [
     ),
 ]
 CORRECT = [
+    Case(
+        "a search index's table gains a column", NOTES, "ALTER TABLE note_content ADD COLUMN x integer;", engines=SQLITE
+    ),
+    Case(
+        "conditions are spelt as a dump spells them",
+        WITH_A_LIST.format(LISTED_AS_DUMPED, "((n >= 1) AND (n <= 7)) AND (n <> 2)")
+        + "    INSERT INTO t VALUES ('a', 1);",
+        "ALTER TABLE t ADD COLUMN x integer;",
+        engines=POSTGRES,
+        fresh=WITH_A_LIST.format(LISTED, "n BETWEEN 1 AND 7 AND n <> 2") + "    ALTER TABLE t ADD COLUMN x integer;",
+    ),
+    Case(
+        "an installation has granted to a role of its own",
+        USERS + "    GRANT SELECT ON users TO reporting;",
+        ADD_NOTE,
+        engines=POSTGRES,
+        fresh=NEW_USERS,
+    ),
+    Case(
+        "an event is made again at another moment",
+        USERS + "    CREATE EVENT e ON SCHEDULE EVERY 1 DAY STARTS '2030-01-01' DO DELETE FROM users WHERE id < 0;",
+        ADD_NOTE,
+        engines=MYSQL,
+        fresh=NEW_USERS + "    CREATE EVENT e ON SCHEDULE EVERY 1 DAY DO DELETE FROM users WHERE id < 0;",
+    ),
     Case("a column is added", USERS, ADD_NOTE, fresh=NEW_USERS),
     Case(
         "a table and an index are added",
@@ -118,11 +208,17 @@ CORRECT = [
         "CREATE TABLE t (a integer);\nCREATE INDEX i ON users (age);",
         fresh=REPLAY,
     ),
-    Case("an empty column is dropped", USERS + "    " + ADD_NOTE, "ALTER TABLE users DROP COLUMN note;"),
     Case(
-        "an empty table is dropped",
+        "an empty column is dropped as declared",
+        USERS + "    " + ADD_NOTE,
+        "ALTER TABLE users DROP COLUMN note;",
+        suite='[[drop]]\ntable = "users"\ncolumns = "note"\n',
+    ),
+    Case(
+        "an empty table is dropped as declared",
         USERS + "    CREATE TABLE spare (a integer);",
         f"DROP TABLE spare;\n{ADD_NOTE}",
+        suite='[[drop]]\ntable = "spare"\n',
         says="coverage.untested",
     ),
     Case(
@@ -216,3 +312,25 @@ def test_a_fresh_install_without_the_ledger_is_only_a_warning(lab):
     lab.suite("sqlite", USERS + "    CREATE TABLE alembic_version (v text);", ADD_NOTE, NEW_USERS)
     (run,) = lab.cells()
     assert (run.result.verdict, codes(run.result)) == ("pass", {"drift.table-extra alembic_version"})
+
+
+@pytest.mark.nightly
+def test_a_check_that_is_not_enforced_is_more_than_not_valid(lab):
+    check = "    ALTER TABLE users ADD CONSTRAINT grown CHECK (age > 0) "
+    suite = lab.suite("postgres", USERS, f"{check}NOT ENFORCED;", f"{USERS}{check}NOT VALID;")
+    suite.write_text(suite.read_text().replace('["postgres"]', '["postgres@18"]'))
+    (run,) = lab.cells()
+    assert codes(run.result) == {"drift.check-changed users"}
+
+
+@pytest.mark.nightly
+def test_a_period_key_is_marked(lab):
+    database = lab.database(
+        "postgres@18",
+        """
+        CREATE TABLE p (id int4range, during tsrange, UNIQUE (id, during WITHOUT OVERLAPS), n integer UNIQUE);
+        CREATE TABLE c (id int4range, during tsrange, n integer, CONSTRAINT plain FOREIGN KEY (n) REFERENCES p (n),
+            CONSTRAINT within FOREIGN KEY (id, PERIOD during) REFERENCES p (id, PERIOD during));
+        """,
+    )
+    assert [key.period for key in lab.catalog(database).tables["c"].foreign_keys] == [False, True]
