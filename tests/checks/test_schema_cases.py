@@ -117,7 +117,7 @@ FAULTS = [
         "a rebuild forgets that the key numbers itself",
         "CREATE TABLE t (id SERIAL, a text);\nINSERT INTO t (a) VALUES ('x');",
         rebuild("t", "id int NOT NULL PRIMARY KEY, a text"),
-        {"schema.default-lost t"},
+        {"schema.default-lost t", "use.id t"},
     ),
     Case(
         "an empty column is dropped",
