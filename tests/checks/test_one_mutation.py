@@ -4,6 +4,7 @@ import random
 from dataclasses import dataclass, field, replace
 
 import pytest
+from support.lab import SQLITE_FAMILY, codes
 
 from harness.checks import rows
 from harness.checks.evidence import Evidence
@@ -129,3 +130,81 @@ def test_one_change_of_value(lab, engine, seed):
     expected = ["rows.filled"] if was == "NULL" else ["rows.changed"] if victim.keyed else ["rows.lost", "rows.added"]
     assert [(each.code, each.table) for each in found] == [(code, victim.name) for code in expected]
     assert all("1 row" in each.message for each in found)
+
+
+# Whole cells, in which the fresh install replays the upgrade. The upgrade rebuilds one table, with one thing changed.
+# Each change is a text, what replaces it, and the finding that must fail a strict run.
+REBUILT = """\
+CREATE TABLE rebuilt (id integer PRIMARY KEY, code varchar(9) NOT NULL, n integer DEFAULT 1, m integer, note varchar(20),
+    UNIQUE (code), CHECK (n > 0), FOREIGN KEY (m) REFERENCES parent (id) ON DELETE CASCADE);
+INSERT INTO rebuilt (id, code, n, m, note) SELECT id, code, n, m, note FROM item;
+DROP TABLE item;
+ALTER TABLE rebuilt RENAME TO item;
+CREATE INDEX by_note ON item (note);
+"""
+TRIGGERS = {
+    "sqlite": "CREATE TRIGGER logged AFTER INSERT ON item BEGIN INSERT INTO log (what) VALUES (NEW.id); END;\n",
+    "mysql": "CREATE TRIGGER logged AFTER INSERT ON item FOR EACH ROW INSERT INTO log (what) VALUES (NEW.id);\n",
+    "postgres": """\
+CREATE OR REPLACE FUNCTION log_it() RETURNS trigger LANGUAGE plpgsql
+    AS $$BEGIN INSERT INTO log (what) VALUES (NEW.id); RETURN NEW; END$$;
+CREATE TRIGGER logged AFTER INSERT ON item FOR EACH ROW EXECUTE FUNCTION log_it();
+""",
+}
+CHANGES = {
+    "weakening": [
+        ("varchar(9) NOT NULL", "varchar(9)", "schema.not-null-lost"),
+        (" DEFAULT 1", "", "schema.default-lost"),
+        ("UNIQUE (code)", "UNIQUE (code, n)", "schema.index-lost"),
+        ("n > 0", "n >= 0", "schema.check-"),
+        (" ON DELETE CASCADE", "", "schema.foreign-key-lost"),
+        ("item (note)", "item (n, note)", "schema.index-lost"),
+        ("AFTER INSERT", "AFTER UPDATE", "schema.trigger-changed"),
+    ],
+    "lost value": [
+        ("note FROM item", "NULL FROM item", "rows.changed"),
+        ("note FROM item", "lower(note) FROM item", "rows.changed"),
+        ("FROM item", "FROM item WHERE id > 1", "rows.lost"),
+    ],
+    "broken trigger": [("log (what)", "log (absent)", "use."), ("INTO log", "INTO absent", "use.")],
+    "harmless": [
+        ("varchar(20)", "varchar(40)", None),
+        ("n integer", "n bigint", None),
+        ("DEFAULT 1", "DEFAULT 2", None),
+        ("m integer,", "m integer, added integer,", None),
+        ("n > 0", "n > 0 AND n < 1000", None),
+        ("by_note ON item (note)", "wider ON item (note, n)", None),
+        ("VALUES (NEW.id)", "VALUES (NEW.id + 1)", None),
+    ],
+}
+CELL_SEEDS = [pytest.param(seed, marks=[pytest.mark.nightly] * (seed >= 1)) for seed in range(7)]
+
+
+@pytest.mark.parametrize("seed", CELL_SEEDS)
+@pytest.mark.parametrize("kind", CHANGES)
+def test_one_change_in_a_strict_cell(lab, engine, kind, seed):
+    """The seeds go through every change, and each engine starts at another."""
+    changes = random.Random(engine).sample(CHANGES[kind], len(CHANGES[kind]))
+    text, replacement, code = changes[seed % len(changes)]
+    chance = random.Random(seed)
+    others = random_store(chance, with_rows=True)
+    statements = [f"{statement};\n" for table in others for statement in table.sql()]
+    trigger = TRIGGERS["sqlite" if engine in SQLITE_FAMILY else engine]
+    statements += ["CREATE TABLE parent (id integer PRIMARY KEY);\n", "CREATE TABLE log (what integer);\n"]
+    statements += [REBUILT.partition("INSERT")[0].replace("rebuilt", "item"), "CREATE INDEX by_note ON item (note);\n"]
+    statements += [trigger, "INSERT INTO parent VALUES (1);\n"]
+    for number in range(1, chance.randint(3, 9)):
+        statements.append(f"INSERT INTO item VALUES ({number}, 'c{number}', {chance.randint(1, 99)}, 1, 'Note');\n")
+    assert text in REBUILT + trigger
+    upgrade = (REBUILT + trigger).replace(text, replacement) + "ALTER TABLE parent ADD COLUMN x integer;\n"
+    schema = "".join(each for each in statements if not each.startswith("INSERT"))
+    lab.suite(engine, "".join(statements), upgrade, schema + upgrade)
+
+    (run,) = lab.cells(strict=True)
+
+    errors = codes(run.result, ["error"])
+    if code is None:
+        assert (run.result.verdict, errors) == ("pass", set())
+    else:
+        assert run.result.verdict == "fail"
+        assert any(error.startswith(code) for error in errors), errors
