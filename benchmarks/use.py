@@ -4,6 +4,7 @@ python -m benchmarks.use [ENGINE ...]
 """
 
 import sys
+from collections.abc import Iterator
 from statistics import median
 from unittest.mock import patch
 
@@ -14,8 +15,8 @@ from harness.run.context import CellContext, TrialReport
 from harness.trials.use import UseTrial
 
 
-def trial_and_rest(whole: Run) -> tuple[float, float]:
-    """Both are the seconds of one cell, so a busy spell slows them alike."""
+def trial_and_rest(whole: Run) -> tuple[float, float, float]:
+    """The trial's seconds, the rest's, and the rest's without the subject. All are of one cell."""
     watch, run_trial = Stopwatch(), UseTrial.run
 
     def watched(trial: UseTrial, context: CellContext, options: object) -> TrialReport:
@@ -27,15 +28,18 @@ def trial_and_rest(whole: Run) -> tuple[float, float]:
         seconds = timed(lambda: run.result)
     assert run.result.verdict == "pass", run.result.findings
     run.discard()
-    return watch.seconds, seconds - watch.seconds
+    rest = seconds - watch.seconds
+    return watch.seconds, rest, rest - run.result.seconds.subject
 
 
-def ratio(engine: str) -> Ratio:
+def ratios(engine: str) -> Iterator[Ratio]:
     with run_on(engine) as whole:
         trial_and_rest(whole)  # restores the store and makes the fresh install
-        trials, rests = zip(*(trial_and_rest(whole) for _ in range(ROUNDS)), strict=True)
-    return Ratio(f"The use trial on {engine}", median(trials), "the rest of its cell", median(rests), 1 / 4)
+        rounds = [trial_and_rest(whole) for _ in range(ROUNDS)]
+    trial, rest, ours = map(median, zip(*rounds, strict=True))
+    yield Ratio(f"The use trial on {engine}", trial, "the rest of its cell", rest, 1 / 4)
+    yield Ratio(f"The use trial on {engine}", trial, "the harness's part of that", ours)
 
 
 if __name__ == "__main__":
-    show(map(ratio, sys.argv[1:] or ENGINES))
+    show(ratio for engine in sys.argv[1:] or ENGINES for ratio in ratios(engine))

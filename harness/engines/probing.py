@@ -23,6 +23,8 @@ SECONDS = 2  # for one statement
 SAMPLE = 5  # rows to search for
 _LONGEST_TEXT = 2000  # characters, in which words to search for are sought
 _WORD = re.compile(r"(?<!\S)[^\W\d_]{3,30}(?!\S)")
+_QUOTED_VALUE = re.compile(r"""(?<!column )(?<!sequence )(?<!\w)['"].*['"]""", re.S)
+_SCRATCH_DATABASE = re.compile(r"harness_[0-9a-f]{12}_[0-9a-f]{8}\.")
 
 
 class Reason(Enum):
@@ -44,6 +46,14 @@ class Failure:
     check: str | None = None  # the name of the check that refused, or else its text
     missing_function: str | None = None  # on an engine where applications bring their own
     in_trigger: bool | None = None  # None where the engine does not say
+
+    @property
+    def shown(self) -> str:
+        """Nothing says which column a value in an error came from, so none is shown."""
+        message = _SCRATCH_DATABASE.sub("", self.message)
+        if self.reason in (Reason.BROKEN, Reason.CONSTRAINT):
+            return message
+        return _QUOTED_VALUE.sub("?", message)
 
 
 @dataclass(frozen=True)
@@ -94,6 +104,10 @@ class Prober(ABC):
 
     def reads_session_state(self, text: str) -> bool:
         """Whether this SQL reads a setting or a variable that an application sets on its connection."""
+        return False
+
+    def reaches_outside(self, text: str, catalog: Catalog) -> bool:
+        """Whether this SQL may connect to another server, which no probe is to do."""
         return False
 
     def view_as_table(self, session: Session, name: str, source: str) -> Table | None:

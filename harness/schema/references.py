@@ -15,11 +15,11 @@ def mentions(text: str, name: str) -> bool:
     return bare in text and re.search(rf"(?<!\w){re.escape(bare)}(?!\w)", text) is not None
 
 
-def with_routines(text: str, catalog: Catalog) -> str:
-    """The text, and that of every routine that it may call, directly or not."""
-    texts, waiting = [text], catalog.of_kind("routine")
+def with_what_it_uses(text: str, catalog: Catalog) -> str:
+    """The text, and that of every routine and view that it may use, directly or not."""
+    texts, waiting = [text], [*catalog.of_kind("routine"), *catalog.of_kind("view")]
     for each in texts:
-        called = [routine for routine in waiting if mentions(each, routine.name)]
-        waiting = [routine for routine in waiting if routine not in called]
-        texts += map(text_of, called)
+        used = [other for other in waiting if mentions(each, other.name)]
+        waiting = [other for other in waiting if other not in used]
+        texts += map(text_of, used)
     return "\n".join(texts)

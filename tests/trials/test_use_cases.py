@@ -116,6 +116,38 @@ CASES = [
         fails=INSERT,
     ),
     Case(
+        "a new check refuses what a trigger always writes",
+        T + AUDIT,
+        "DROP TABLE log;\nCREATE TABLE log (what varchar(40) CHECK (what IN ('added', 'removed')));\n",
+        "insert t",
+        ENGINES,
+        says="in the trigger audit",
+        twin="DROP TABLE log;\nCREATE TABLE log (what varchar(40) CHECK (what IN ('added', 'changed')));",
+        fails=INSERT,
+    ),
+    Case(
+        "a check refuses what a trigger copies from an old row",
+        T,
+        "CREATE TABLE log (n integer CHECK (n > 5));\n"
+        + trigger("audit", "AFTER INSERT", "t", "INSERT INTO log (n) VALUES (NEW.n)"),
+    ),
+    Case(
+        "a trigger would call another server",
+        T,
+        trigger("tell", "AFTER INSERT", "t", "PERFORM dblink_exec('elsewhere', 'SELECT 1')"),
+        engines=POSTGRES,
+    ),
+    Case(
+        "a table with no key and odd values has a broken trigger",
+        'CREATE TABLE "odd one" ("a b" time, f float, s varchar(9));\n'
+        "INSERT INTO \"odd one\" VALUES ('23:00:00', 0.1, 'it''s 5%');\n"
+        + LOG
+        + trigger("audit", "AFTER DELETE", '"odd one"', WRITE_LOG),
+        "DROP TABLE log;\n",
+        "delete odd one",
+        twin=LOG,
+    ),
+    Case(
         "a trigger writes more than a narrowed column holds",
         T + AUDIT,
         "DROP TABLE log;\nCREATE TABLE log (what varchar(3));\n",
@@ -476,3 +508,49 @@ def test_fault(lab, case, engine):
 def test_correct_upgrade(lab, case, engine):
     _, found, story = use(lab, case, engine, case.upgrade + (case.twin or ""))
     assert found == set(), story
+
+
+BROKEN_AUDIT = Case("", T + AUDIT, "DROP TABLE log;")
+
+
+def test_a_finding_shows_the_row_unless_values_are_hidden(lab):
+    run, _, story = use(lab, BROKEN_AUDIT, "sqlite", BROKEN_AUDIT.upgrade)
+    assert "VALUES (1, 'ann@x.org', ***, 0)" in story
+    assert [found.object for found in run.result.findings if found.code == "use.insert"] == ["audit"]
+    (hidden,) = lab.cells(hide_values=True)
+    (message,) = [found.message for found in hidden.result.findings if found.code == "use.insert"]
+    assert "VALUES (?, ?, ?, ?)" in message
+
+
+def test_a_trigger_never_runs_as_the_administrator(lab):
+    """It reaches its broken statement only for a user that is no superuser."""
+    body = f"IF NOT (SELECT rolsuper FROM pg_roles WHERE rolname = session_user) THEN {WRITE_LOG}; END IF"
+    _, found, _ = use(lab, Case("", T, ""), "postgres", trigger("audit", "AFTER INSERT", "t", body))
+    assert found == {"insert t"}
+
+
+@pytest.mark.parametrize("engine", MAIN)
+def test_probes_leave_the_upgraded_store_alone(lab, engine):
+    run, _, _ = use(lab, Case("", T + AUDIT, ""), engine, TOUCH)
+    lab.run(run.upgraded.main, INSERT)
+    assert lab.run(run.upgraded.main, "SELECT max(id), (SELECT count(*) FROM log) FROM t") == [(3, 1)]
+
+
+def test_a_second_run_that_breaks_the_clone_is_not_blamed_on_the_first(lab):
+    upgrade = "DROP TABLE log;\nCREATE TABLE once (n integer);\n" + LOG
+    lab.suite("postgres", written_for("postgres", T + AUDIT), upgrade, ledger=False)
+    (run,) = lab.cells()
+    assert "rerun.failed" in codes(run.result)
+    assert not any(code.startswith("use.") for code in codes(run.result))
+
+
+@pytest.mark.nightly
+@pytest.mark.parametrize("engine", MAIN)
+def test_a_trigger_that_never_ends_is_given_up(lab, engine):
+    endless = {
+        "sqlite": "SELECT max(i) FROM (WITH RECURSIVE r(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM r) SELECT i FROM r)",
+        "postgres": "PERFORM pg_sleep(3600)",
+        "mysql": "DO SLEEP(3600)",
+    }
+    _, found, _ = use(lab, Case("", T, ""), engine, trigger("slow", "BEFORE DELETE", "t", endless[engine]))
+    assert found == set()

@@ -1,5 +1,6 @@
 """What trying a statement on a clone asks of MySQL."""
 
+import logging
 import re
 import threading
 from collections.abc import Iterator
@@ -11,11 +12,13 @@ from harness.engines.settings import Settings
 from harness.schema import Catalog, Column, Table
 from harness.schema.tokens import UnreadableError, tokenize
 
+logger = logging.getLogger(__name__)
+
 _NULL, _CHECK = ("1048", "1364"), ("3819", "4025")
 _SIGNALS = ("1643", "1644")
 _DENIED = ("1044", "1142", "1143", "1227", "1370")
-_INCONCLUSIVE = ("1205", "1213", "1317", "1526", "3024")  # out of time, or no partition for the row
-_OVERFLOW = ("1264", "1467", "1690")
+_INCONCLUSIVE = ("1205", "1213", "1317", "1526", "1690", "3024")  # out of time, no partition, or a count below zero
+_OVERFLOW = ("1264", "1467")
 # A missing or ambiguous name, a wrong count of values, a missing definer, or what no trigger may do.
 _BROKEN = (
     *("1046", "1049", "1052", "1054", "1109", "1136", "1146", "1191", "1222", "1241", "1267", "1288", "1305"),
@@ -98,8 +101,11 @@ class MysqlProber(Prober):
 
 
 def _interrupt(session: Session) -> None:
-    with Database(session.engine, session.database.address).connect() as other:
-        other.execute(f"KILL QUERY {session.connection.thread_id()}")
+    try:
+        with Database(session.engine, session.database.address).connect() as other:
+            other.execute(f"KILL QUERY {session.connection.thread_id()}")
+    except DatabaseError as error:  # the probe's own connection meets whatever is wrong with the server
+        logger.debug("Cannot interrupt a probe: %s", error)
 
 
 def _columns_of_the_row(body: str) -> list[tuple[str, str]]:

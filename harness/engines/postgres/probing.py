@@ -9,7 +9,7 @@ from harness.engines.probing import SAMPLE, SECONDS, Failure, Prober, Reason, Se
 from harness.engines.session import DatabaseError, Session
 from harness.engines.settings import Settings
 from harness.schema import Catalog, Column, Definition, Table
-from harness.schema.references import mentions, with_routines
+from harness.schema.references import mentions, with_what_it_uses
 
 logger = logging.getLogger(__name__)
 
@@ -23,6 +23,7 @@ _OVERFLOWS = ("2200H", "22003")
 _BROKEN = ("0A", "2F", "39", "3F", "42", "54001", "55000")
 _INCONCLUSIVE = ("08", "25", "40", "53", "55P03", "57", "58", "HV")
 _RUNNING = re.compile(r'function "?(?:\w+\.)?(\w+)')
+_CALLS_OUT = re.compile(r"\b(dblink\w*|http(_\w+)?)\s*\(|\b(TO|FROM)\s+PROGRAM\b", re.I)
 _QUOTED = re.compile(r'"(?:[^"]*\.)?([^"]+)"')
 
 # A clone lacks what ALTER DATABASE set on its original.
@@ -119,6 +120,11 @@ class PostgresProber(Prober):
     def reads_session_state(self, text: str) -> bool:
         return mentions(text, "current_setting")
 
+    def reaches_outside(self, text: str, catalog: Catalog) -> bool:
+        text = with_what_it_uses(text, catalog)
+        foreign = catalog.of_kind("foreign table")
+        return _CALLS_OUT.search(text) is not None or any(mentions(text, table.name) for table in foreign)
+
     def view_as_table(self, session: Session, name: str, source: str) -> Table | None:
         query = f"SELECT attname FROM pg_attribute WHERE attrelid = {session.literal(source)}::regclass AND attnum > 0"
         columns = tuple(Column(column, "", "", nullable=True) for (column,) in self.read(session, query))
@@ -148,7 +154,7 @@ class PostgresProber(Prober):
     def repeated_id(self, session: Session, catalog: Catalog, table: Table, column: Column) -> str | None:
         if column.default is None:
             return None
-        text = with_routines(column.default.text, catalog)
+        text = with_what_it_uses(column.default.text, catalog)
         for sequence in catalog.of_kind("sequence"):
             if "nextval" in text.lower() and mentions(text, sequence.name):
                 return self._draw(session, table, column, sequence)

@@ -11,10 +11,10 @@ from harness.engines.probing import Failure, Reason, Search
 from harness.results import Finding
 from harness.run.context import CellContext, Trial, TrialReport
 from harness.schema import Definition, Table
-from harness.schema.references import mentions
+from harness.schema.references import mentions, text_of
 from harness.trials.use import ids
 from harness.trials.use.clone import Clone
-from harness.trials.use.findings import CODES, describe, failed_write, unclonable
+from harness.trials.use.findings import CODES, failed_write, unclonable
 from harness.trials.use.scope import affected_tables, operations_of
 from harness.trials.use.writes import Write, try_writes
 
@@ -64,6 +64,7 @@ class _Comparison:
         context, catalog = self._context, self._new.catalog
         unplannable = {found.table for found in context.first_run.findings if found.code == "integrity.broken-view"}
         views = [view for view in catalog.of_kind("view") if view.name not in unplannable]
+        views = [view for view in views if not self._new.reaches_outside(text_of(view))]
         tables = affected_tables(catalog, context.first_run.changed, context.intent)
         for view in views:
             yield from self._read(view)
@@ -92,7 +93,7 @@ class _Comparison:
                 return
         elif "materialized" in view.attributes or self._names_materialized_view(failure):
             return  # a new one is often left for the application to fill
-        yield CODES.finding("view", view.name, f"{statement} fails: {describe(failure)}", object=view.name)
+        yield CODES.finding("view", view.name, f"{statement} fails: {failure.shown}", object=view.name)
 
     def _names_materialized_view(self, failure: Failure) -> bool:
         materialized = [each.name for each in self._new.catalog.of_kind("view") if "materialized" in each.attributes]
@@ -112,7 +113,7 @@ class _Comparison:
         failure = self._new.attempt(statement)
         was_unreadable = any(old.name == name for old in self._context.old_catalog.of_kind("virtual table"))
         if isinstance(failure, Failure) and failure.names and not was_unreadable:
-            yield CODES.finding("search", name, f"{statement} fails: {describe(failure)}", object=name)
+            yield CODES.finding("search", name, f"{statement} fails: {failure.shown}", object=name)
 
     def _is_new(self, search: Search) -> bool:
         old = self._context.old_catalog.table(search.table)

@@ -11,7 +11,7 @@ from harness.engines.session import Row
 from harness.run.context import CellContext
 from harness.schema import Catalog, Column, Table
 from harness.schema.references import mentions, text_of
-from harness.trials.use.findings import describe
+from harness.trials.use.scope import text_of_triggers
 
 
 @dataclass(frozen=True)
@@ -47,18 +47,25 @@ class Clone:
             texts += [expression.text for _, _, expression in table.expressions() if expression not in defaults]
         return any(mentions(text, function) and f"{function}(".lower() in text.lower() for text in texts)
 
+    def reaches_outside(self, text: str) -> bool:
+        return self.prober.reaches_outside(text, self.catalog)
+
     def searches(self, table: Table) -> list[Search]:
+        if self.reaches_outside(text_of_triggers(self.catalog, table.name, "update")):
+            return []
         return list(self.prober.searches(self.session, self.catalog, table))
 
     def problem_with(self, search: Search) -> str | None:
         outcome = self.attempt(search.statement)
         if isinstance(outcome, Failure):
-            return None if outcome.reason is Reason.INCONCLUSIVE else f"fails: {describe(outcome)}"
+            return None if outcome.reason is Reason.INCONCLUSIVE else f"fails: {outcome.shown}"
         if outcome or search.is_integrity_check:
             return None
         return "does not find a row that the store holds"
 
     def repeated_id(self, table: Table, column: Column) -> str | None:
+        if column.default is None or self.reaches_outside(column.default.text):
+            return None
         return self.prober.repeated_id(self.session, self.catalog, table, column)
 
     def view_as_table(self, name: str) -> Table | None:

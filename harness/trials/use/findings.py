@@ -1,11 +1,10 @@
-"""The codes of the trial, and how a failure is put into words without giving a value away."""
+"""The codes of the trial, and how a failure is put into words."""
 
-import re
 from collections.abc import Iterator
 
 from harness.checks.secrecy import shown
 from harness.codes import Codes
-from harness.engines.probing import Failure, Reason
+from harness.engines.probing import Failure
 from harness.results import Finding
 from harness.run.context import CellContext
 from harness.schema import Catalog, Table
@@ -16,16 +15,6 @@ from harness.trials.use.writes import Write
 CODES = Codes("use", errors=["view", "insert", "update", "delete", "id", "search"])
 
 _LONGEST_STATEMENT = 400  # characters
-_QUOTED_VALUE = re.compile(r"""(?<!column )(?<!sequence )(?<!\w)['"].*['"]""", re.S)
-_SCRATCH_DATABASE = re.compile(r"harness_[0-9a-f]{12}_[0-9a-f]{8}\.")
-
-
-def describe(failure: Failure) -> str:
-    """Nothing says which column a value in an error came from, so none is shown."""
-    message = _SCRATCH_DATABASE.sub("", failure.message)
-    if failure.reason in (Reason.BROKEN, Reason.CONSTRAINT):
-        return message
-    return _QUOTED_VALUE.sub("?", message)
 
 
 def failed_write(context: CellContext, table: Table, write: Write) -> Finding:
@@ -41,7 +30,7 @@ def failed_write(context: CellContext, table: Table, write: Write) -> Finding:
     if not write.default_at_fault:
         triggers = _triggers_at_fault(context.upgraded_catalog, table, write.operation, write.failure)
         place = f" in the trigger {' or '.join(triggers)}" if triggers else ""
-    message = f"{statement} fails{place}: {describe(write.failure)}"
+    message = f"{statement} fails{place}: {write.failure.shown}"
     return CODES.finding(write.operation, table.name, message, object=triggers[0] if len(triggers) == 1 else None)
 
 

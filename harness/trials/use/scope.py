@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 
 from harness.schema import Catalog, Definition, Table
-from harness.schema.references import mentions, text_of, with_routines
+from harness.schema.references import mentions, text_of, with_what_it_uses
 from harness.suite.declarations import Intent
 
 OPERATIONS = ("insert", "update", "delete")
@@ -70,10 +70,14 @@ def operations_of(catalog: Catalog, table: str) -> list[str]:
 def reachable_triggers(catalog: Catalog, table: str, operation: str) -> list[tuple[Definition, str]]:
     """The table's own, then those of the tables that they mention. Each comes with its text and its routines'."""
     own = [trigger for trigger in triggers_on(catalog, table) if fires_on(trigger, operation)]
-    found = [(trigger, with_routines(text_of(trigger), catalog)) for trigger in own]
+    found = [(trigger, with_what_it_uses(text_of(trigger), catalog)) for trigger in own]
     waiting = [trigger for trigger in catalog.of_kind("trigger") if trigger.table != table]
     for _, text in found:
         reached = [trigger for trigger in waiting if mentions(text, trigger.table or "")]
         waiting = [trigger for trigger in waiting if trigger not in reached]
-        found += [(trigger, with_routines(text_of(trigger), catalog)) for trigger in reached]
+        found += [(trigger, with_what_it_uses(text_of(trigger), catalog)) for trigger in reached]
     return found
+
+
+def text_of_triggers(catalog: Catalog, table: str, operation: str) -> str:
+    return "\n".join(text for _, text in reachable_triggers(catalog, table, operation))

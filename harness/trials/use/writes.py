@@ -1,27 +1,20 @@
-"""Inserts, updates and deletes of one row, and whether a failure is the database's fault or the row's."""
+"""Inserts, updates and deletes of one row."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
 
 from harness.engines.probing import Failure, Reason
 from harness.schema import Column, Table
-from harness.schema.references import mentions, with_routines
-from harness.trials.use import made_up
-from harness.trials.use.scope import OPERATIONS, operations_of, reachable_triggers, triggers_on
-
-if TYPE_CHECKING:
-    from harness.trials.use.clone import Clone
+from harness.schema.references import mentions
+from harness.trials.use import blame, made_up
+from harness.trials.use.clone import Clone
+from harness.trials.use.scope import OPERATIONS, operations_of, text_of_triggers, triggers_on
 
 Values = Mapping[str, object]
 Spelling = Callable[[object, str], str]  # of a value, given its column's name
 Statement = Callable[[Spelling], str]  # it is spelt once to run, and once more to be shown
-
-_PLACEHOLDERS = ("''", "0", "'0'")  # defaults that a new check may well be meant to rule out
-_INSERT = re.compile(r"\bINTO\s+([^\s(]+)\s*\(([^)]*)\)", re.I)
 
 
 @dataclass(frozen=True)
@@ -41,7 +34,9 @@ class Write:
 
 
 def try_writes(clone: Clone, table: Table) -> list[Write]:
-    if not clone.prober.takes_writes(table):
+    programs = [text_of_triggers(clone.catalog, table.name, operation) for operation in OPERATIONS]
+    programs += [column.default.text for column in table.columns if column.default]
+    if not clone.prober.takes_writes(table) or clone.reaches_outside(" ".join(programs)):
         return []
     with clone.prober.opened(clone.session, clone.catalog, table):
         return list(_Writer(clone, table).writes())
@@ -93,7 +88,7 @@ class _Writer:
         if len(given) == len(self._columns):
             return
         write = self._try("insert", f"{variant} defaults", self._insert(row, given), after, is_stored)
-        if write.failure and self._is_default_at_fault(write.failure, whole.failure):
+        if write.failure and blame.is_fault_of_default(self._clone, self._table, write.failure, whole.failure):
             write = replace(write, is_fault=True, default_at_fault=True)
         yield write
 
@@ -105,7 +100,7 @@ class _Writer:
         unchanged = ", ".join(f"{name} = {name}" for name in quoted)
         start = f"UPDATE {self._table.source} SET"
         yield self._try("update", "", lambda spell: f"{start} {unchanged} {where(spell)}", after, is_stored)
-        text = self._text_of_triggers("update")
+        text = text_of_triggers(self._clone.catalog, self._table.name, "update")
         for column in self._columns:
             if mentions(text, column.name) or (text and column == self._columns[-1]):
                 change = self._change(column, made_up.value(self._table, column, unlike=row[column.name]), where)
@@ -120,50 +115,8 @@ class _Writer:
         outcome = self._clone.attempt(statement(literal), [earlier(literal) for earlier in after])
         if not isinstance(outcome, Failure):
             return Write(operation, variant, statement, None)
-        return Write(operation, variant, statement, outcome, self._is_fault(outcome, operation, is_stored))
-
-    def _is_fault(self, failure: Failure, operation: str, is_stored: bool) -> bool:
-        if failure.reason in (Reason.VALUE, Reason.OVERFLOW):
-            return is_stored and failure.in_trigger is not False and self._can_be_judged_by_value(operation)
-        if failure.null_column:
-            return self._is_left_out_by_trigger(failure, failure.null_column, operation)
-        return failure.reason is Reason.BROKEN
-
-    def _can_be_judged_by_value(self, operation: str) -> bool:
-        """Not if a trigger reads a setting or a variable, which the application would have set."""
-        text = self._text_of_triggers(operation)
-        return bool(text) and not self._clone.prober.reads_session_state(text)
-
-    def _is_left_out_by_trigger(self, failure: Failure, column: str, operation: str) -> bool:
-        """A trigger inserts elsewhere without a NOT NULL column, and no row of the application's can mend that."""
-        triggers = reachable_triggers(self._clone.catalog, self._table.name, operation)
-        if not triggers or failure.in_trigger is False:
-            return False
-        for other in self._clone.catalog.tables.values():
-            if other is self._table or (failure.table and not mentions(failure.table, other.name)):
-                continue
-            if other.fold(column) in other.not_null and any(_omits(text, other, column) for _, text in triggers):
-                return True
-        return False
-
-    def _is_default_at_fault(self, failure: Failure, without_defaults: Failure | None) -> bool:
-        if failure == without_defaults or failure.in_trigger:
-            return False
-        if failure.reason in (Reason.VALUE, Reason.OVERFLOW, Reason.BROKEN):
-            defaults = " ".join(str(column.default) for column in self._columns)
-            if self._clone.prober.reads_session_state(with_routines(defaults, self._clone.catalog)):
-                return failure.reason is Reason.BROKEN
-            return without_defaults is None or without_defaults.reason is Reason.CONSTRAINT
-        for check in self._table.checks:
-            if failure.check in (check.name, check.expression.text) and len(check.expression.columns) == 1:
-                column = self._table.column(min(check.expression.columns))
-                return bool(column and column.default and column.default.text not in _PLACEHOLDERS)
-        return False
-
-    def _text_of_triggers(self, operation: str) -> str:
-        if not self._has_triggers:
-            return ""
-        return "\n".join(text for _, text in reachable_triggers(self._clone.catalog, self._table.name, operation))
+        is_fault = blame.is_fault(self._clone, self._table, operation, outcome, is_stored)
+        return Write(operation, variant, statement, outcome, is_fault)
 
     def _with_unused_keys(self, row: Values) -> Values:
         changed = dict(row)
@@ -194,11 +147,3 @@ class _Writer:
 
     def _delete(self, where: Statement) -> Statement:
         return lambda spell: f"DELETE FROM {self._table.source} {where(spell)}"
-
-
-def _omits(text: str, table: Table, column: str) -> bool:
-    """Whether the text inserts into the table with a list of columns that lacks this one."""
-    for target, listed in _INSERT.findall(text):
-        if mentions(target, table.name) and not mentions(listed, column):
-            return True
-    return False
