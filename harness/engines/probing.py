@@ -118,8 +118,10 @@ class Prober(ABC):
         """Each one's name, with what is wrong with it."""
         return {}
 
-    def repeated_id(self, session: Session, catalog: Catalog, table: Table, column: Column) -> str | None:
-        """An id that the column's default is going to compute, though a row has it."""
+    def repeated_id(
+        self, session: Session, catalog: Catalog, table: Table, column: Column, triggers: str
+    ) -> str | None:
+        """An id that the default or the insert `triggers` are going to compute, though a row has it."""
         return None
 
     @contextmanager

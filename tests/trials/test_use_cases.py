@@ -399,6 +399,15 @@ CASES = [
         twin="SELECT setval('s', 5000);",
     ),
     Case(
+        "a trigger draws on a new sequence",
+        INVOICES,
+        "CREATE SEQUENCE s2;\n" + trigger("number", "BEFORE INSERT", "t", "NEW.number := 'INV-' || nextval('s2')"),
+        "id t",
+        POSTGRES,
+        twin="SELECT setval('s2', 3);",
+        fails="INSERT INTO t (n) VALUES (4)",
+    ),
+    Case(
         "numbers are computed from a sequence",
         "CREATE TABLE t (id integer PRIMARY KEY, shard integer);\nINSERT INTO t VALUES (1001, 1);\n",
         "CREATE SEQUENCE s START 2;\n"

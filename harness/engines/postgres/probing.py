@@ -151,16 +151,23 @@ class PostgresProber(Prober):
                     table.name, column.name, statement, f"SELECT * FROM {self.target(table)} WHERE {name} @@ ?"
                 )
 
-    def repeated_id(self, session: Session, catalog: Catalog, table: Table, column: Column) -> str | None:
-        if column.default is None:
+    def repeated_id(
+        self, session: Session, catalog: Catalog, table: Table, column: Column, triggers: str
+    ) -> str | None:
+        expression = column.default.text if column.default else ""
+        if assigned := re.search(rf'\bNEW\."?{re.escape(column.name)}"?\s*:=([^;]*);', triggers, re.I):
+            expression = assigned[1]
+        if "(" not in expression:
             return None
-        text = with_what_it_uses(column.default.text, catalog)
+        text = with_what_it_uses(expression, catalog)
         for sequence in catalog.of_kind("sequence"):
             if "nextval" in text.lower() and mentions(text, sequence.name):
-                return self._draw(session, table, column, sequence)
+                return self._draw(session, table, column, expression, sequence)
         return None
 
-    def _draw(self, session: Session, table: Table, column: Column, sequence: Definition) -> str | None:
+    def _draw(
+        self, session: Session, table: Table, column: Column, expression: str, sequence: Definition
+    ) -> str | None:
         """The next ids, and those around any later number that the highest id contains."""
         name, counter = session.quote(column.name), session.literal(sequence.source)
         rows = table.source
@@ -182,7 +189,7 @@ class PostgresProber(Prober):
             for start, called in starts:
                 query = f"""
                     WITH drawn AS MATERIALIZED (
-                        SELECT ({column.default})::{column.type} AS id FROM generate_series(1, {count}))
+                        SELECT ({expression})::{column.type} AS id FROM generate_series(1, {count}))
                     SELECT id::text FROM drawn
                     WHERE {are_ids} AND EXISTS (SELECT FROM {rows} t WHERE t.{name} = drawn.id) LIMIT 1"""
                 found = self.attempt(session, query, [f"SELECT setval({counter}, {start}, {called})"])

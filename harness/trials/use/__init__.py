@@ -122,6 +122,8 @@ class _Comparison:
         return self._old.problem_with(search) is None
 
     def _repeated_ids(self, table: Table) -> Iterator[Finding]:
+        if not self._new.catalog.of_kind("sequence"):
+            return
         counted = {counter.name for counter in self._counters if counter.table == table.name}
         for column in table.columns:
             if column.name in counted or not (repeated := self._new.repeated_id(table, column)):

@@ -64,9 +64,10 @@ class Clone:
         return "does not find a row that the store holds"
 
     def repeated_id(self, table: Table, column: Column) -> str | None:
-        if column.default is None or self.reaches_outside(column.default.text):
+        triggers = text_of_triggers(self.catalog, table.name, "insert")
+        if not (column.default or triggers) or self.reaches_outside(f"{column.default} {triggers}"):
             return None
-        return self.prober.repeated_id(self.session, self.catalog, table, column)
+        return self.prober.repeated_id(self.session, self.catalog, table, column, triggers)
 
     def view_as_table(self, name: str) -> Table | None:
         for view in self.catalog.of_kind("view"):
