@@ -14,6 +14,8 @@ NewTable = Callable[[str], str]
 NewColumn = Callable[[str, str], str]
 
 _LISTS_OF_COLUMNS = ("include", "on conflict", "partition by", "partitions")
+# A column may have one of these names, but only after a dot or in a list is the bare word that column.
+_TRIGGER_WORDS = ("BEFORE", "AFTER", "INSERT", "UPDATE", "DELETE", "OF", "ON", "WHEN", "BEGIN", "NEW", "OLD")
 _WORD = re.compile(r"\w+")
 
 logger = logging.getLogger(__name__)
@@ -61,6 +63,12 @@ class _Names:
             is_type_or_function = words[position] == "::" or words[position + 2] == "("
             if is_type_or_function or (token.kind == "literal" and not literals_too):
                 continue
+            if (
+                expression.form == "statement"
+                and token.word in _TRIGGER_WORDS
+                and words[position] not in (".", "OF", ",")
+            ):
+                continue
             if new := self.new.get(self.fold(token.text)):
                 text = text[: token.start] + quoted(new, expression.dialect) + text[token.end :]
         return expression.with_text(text)
@@ -92,17 +100,27 @@ class _Renamer:
         columns = self._columns_of(self.catalog.table(definition.table or ""))
         if definition.kind in ("policy", "rule"):
             columns = self._with_other_tables(columns, definition)
-        is_relation = definition.kind in ("view", "sequence")
+        name = definition.name
+        if definition.kind in ("view", "sequence"):
+            name = self.new_table(name)
+        elif definition.kind == "routine":
+            name = self._routine_name(name)
         return replace(
             definition,
-            name=self.new_table(definition.name) if is_relation else definition.name,
+            name=name,
             table=definition.table and self.new_table(definition.table),
             attributes=self._attributes(definition.attributes, columns),
         )
 
     def grant(self, grant: Grant) -> Grant:
         column = grant.column and self.new_column(grant.on, grant.column)
-        return replace(grant, on=self.new_table(grant.on), column=column)
+        on = self._routine_name(grant.on) if grant.kind == "routine" else self.new_table(grant.on)
+        return replace(grant, on=on, column=column)
+
+    def _routine_name(self, name: str) -> str:
+        """It lists the types of the arguments, and a table is a type."""
+        bare, bracket, arguments = name.partition("(")
+        return bare + bracket + self.tables.in_list(arguments)
 
     def _columns_of(self, table: Table | None) -> _Names:
         if table is None:
@@ -154,6 +172,8 @@ class _Renamer:
                 found[key] = columns.of(value)
             elif key == "parent":
                 found[key] = ", ".join(map(self.new_table, value.split(", ")))
+            elif key in ("arguments", "returns"):
+                found[key] = self.tables.in_list(value)
             elif key in _LISTS_OF_COLUMNS:
                 found[key] = columns.in_list(value)
         return found

@@ -173,6 +173,13 @@ DROPS = [
     ),
 ]
 RENAMED = [
+    Step(PG, T + "CREATE FUNCTION f(x t) RETURNS SETOF t LANGUAGE sql AS 'SELECT x'", RENAME, "", RENAMES),
+    Step(
+        LITE,
+        T + "ALTER TABLE t ADD after int; " + LITE_TRIGGER.format("UPDATE OF after ON t WHEN NEW.after > 0", 0),
+        "ALTER TABLE t RENAME after TO later",
+        declared={"rename": [{"table": "t", "column": "after", "to": "later"}]},
+    ),
     Step(
         PG, FIRED + "; CREATE POLICY p ON t USING (t.a > 0); GRANT UPDATE (a) ON t TO pg_monitor", RENAME, "", RENAMES
     ),
@@ -196,7 +203,11 @@ RENAMED = [
     Step(ALL, PARENT + f"CREATE TABLE t ({KEY}, UNIQUE (a))", RENAME, "", RENAMES),
     Step(LITE, T, "ALTER TABLE t ADD never_renamed int", "", RENAMES),
 ]
+HASHED = "a varchar(9) {}, b varchar(9), h binary(32) AS (UNHEX(SHA2(CONCAT({}), 256))) STORED, UNIQUE i (h)"
 CONSTRAINTS = [
+    remade(MY, HASHED.format("", "COALESCE(a, ''), 0x1f, b"), HASHED.format("NOT NULL", "a, 0x1f, b")),
+    remade(MY, HASHED.format("", "a, 0x1f, b"), HASHED.format("", "a")),
+    remade(MY, HASHED.format("", "a"), HASHED.format("", "a, 0x1f, b"), "column-generated h"),
     reindexed(ALL, "INDEX i ON t (a)", "INDEX j ON t (a, b)"),
     reindexed(ALL, "INDEX i ON t (a)", "INDEX j ON t (b, a)", "index-lost"),
     reindexed(ALL, "INDEX i ON t (a)", "UNIQUE INDEX i ON t (a)"),

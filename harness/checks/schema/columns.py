@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from harness.checks.schema.constraints import hashes_a_key_as_tight
 from harness.checks.schema.upgrade import Harm, Rule, SchemaUpgrade, if_gained, if_lost, unexplained
 from harness.checks.schema.widening import is_widened, is_wider_collation
 from harness.schema import Column, Table
@@ -38,7 +39,7 @@ def harms(difference: Difference, upgrade: SchemaUpgrade) -> Iterator[Harm]:
             if not is_wider_collation(was.collation or "", now.collation or ""):
                 yield Harm("column-collation", difference)
         case "column-generated":
-            if not upgrade.same(table, was.generated, now.generated):
+            if not (upgrade.same(table, was.generated, now.generated) or hashes_a_key_as_tight(difference, upgrade)):
                 yield Harm("column-generated", difference)
         case "column-changed":
             for key, aspect in unexplained(difference, _options(was), _options(now), _HARMLESS):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from harness.checks.schema.upgrade import Harm, Rule, SchemaUpgrade, all_harmless, always, if_gained, if_lost
 from harness.schema import CheckConstraint, ForeignKey, Index, KeyPart, Table
 from harness.schema.diff import Difference
-from harness.schema.keys import logical
+from harness.schema.keys import logical, shadow_of
 
 _HARMLESS_FOR_CHECKS: dict[str, Rule] = {"not valid": if_lost, "not enforced": if_lost, "no inherit": if_lost}
 _HARMLESS_FOR_LOOKUPS: dict[str, Rule] = {
@@ -38,6 +38,13 @@ def harms(difference: Difference, upgrade: SchemaUpgrade) -> Iterator[Harm]:
         code = _Indexes(old, new, upgrade).harm(was, now)
     if code:
         yield Harm(code, difference)
+
+
+def hashes_a_key_as_tight(difference: Difference, upgrade: SchemaUpgrade) -> bool:
+    """A generated column that only hashes an index's key is judged as that index."""
+    old, new = upgrade.tables(difference)
+    served = [index for index in old.indexes if shadow_of(old, index) == difference.things[1]]
+    return bool(served) and not any(_Indexes(old, new, upgrade).harm(index, None) for index in served)
 
 
 def _check_still_holds(check: CheckConstraint, old: Table, new: Table, upgrade: SchemaUpgrade) -> bool:
