@@ -5,14 +5,18 @@ import secrets
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import wait
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import NonNegativeInt, PositiveInt
 
 from harness.codes import Codes
+from harness.engines.database import Database
 from harness.engines.databases import Databases
+from harness.engines.locking import Locking
 from harness.engines.tap.observer import Cut, Observer, StoppedError
+from harness.engines.tap.watcher import KEPT_TEXT
 from harness.errors import InputError
 from harness.extensions import Flag
 from harness.results import Crash, Finding, KillPoint, Section, SectionRow, StepResult, Tone
@@ -86,13 +90,14 @@ def section_of(crash: Crash) -> Section:
 
 @dataclass(frozen=True)
 class Point:
-    """A place to kill at: behind a commit, or inside the first transaction."""
+    """A place to kill at: behind a commit, inside the first transaction, or halfway through a statement."""
 
     number: int
     step: str = ""
     statement: str = ""  # the last that wrote, where known
     is_committed: bool = True
     cut: Cut | None = None
+    is_halfway: bool = False
 
 
 class KillPoints(Observer):
@@ -100,12 +105,16 @@ class KillPoints(Observer):
 
     follows_commits = True
 
-    def __init__(self, target: Point | None = None) -> None:
+    def __init__(self, locking: Locking, target: Point | None = None) -> None:
         self.points: list[Point] = []
-        self._target, self._step = target, ""
+        self._locking, self._target, self._step = locking, target, ""
 
     def step_began(self, name: str) -> None:
         self._step = name
+
+    def requested(self, text: str) -> None:
+        if self._locking.can_stop_halfway(text):
+            self._add(Point(len(self.points) + 1, self._step, text[:KEPT_TEXT], is_committed=False, is_halfway=True))
 
     def uncommitted(self, statement: str) -> None:
         """All such moments roll back to the last commit, so one before the first stands for them."""
@@ -122,14 +131,34 @@ class KillPoints(Observer):
     def _add(self, point: Point) -> None:
         self.points.append(point)
         if self._target and self._target.number == point.number:
+            self._reach(point)
+
+    def _reach(self, point: Point) -> None:
+        raise StoppedError
+
+
+class HalfwayKill(KillPoints):
+    """The server would finish the statement of a dead client, so it is cancelled, and the subject killed after that."""
+
+    def __init__(self, target: Point, database: Database, clean_up: ExitStack) -> None:
+        super().__init__(database.engine.locking, target)
+        self._database, self._clean_up = database, clean_up
+        self._is_due = False
+
+    def ran(self, text: str, seconds: float, statements: int) -> None:
+        if self._is_due and self._locking.can_stop_halfway(text):
             raise StoppedError
+
+    def _reach(self, point: Point) -> None:
+        self._clean_up.enter_context(self._locking.stopping_halfway(self._database))
+        self._is_due = True
 
 
 class _Kills:
     """Those of one cell."""
 
     def __init__(self, context: CellContext) -> None:
-        found = KillPoints()
+        found = KillPoints(context.engine.locking)
         self._context, self._clean = context, CleanRuns(context, found)
         self._is_timed = self._clean.method == "timed"  # its commits could not be seen
         self._points = [Point(number + 1) for number in range(TIMED_POINTS)] if self._is_timed else found.points
@@ -177,8 +206,11 @@ class _Kills:
 
     def _kill(self, point: Point, copy: Databases) -> str | None:
         """Returns None if the upgrade was killed there, and otherwise what is known of why not."""
-        killer = KillPoints(point)
-        with self._context.start("upgrade", copy, [] if self._is_timed else [killer]) as running:
+        clean_up = ExitStack()
+        killer = KillPoints(self._context.engine.locking, point)
+        if point.is_halfway:
+            killer = HalfwayKill(point, copy.main, clean_up)
+        with clean_up, self._context.start("upgrade", copy, [] if self._is_timed else [killer]) as running:
             if self._is_timed:
                 wait([running.attempt], self._clean.seconds * point.number / (TIMED_POINTS + 1))
                 running.kill()
@@ -192,7 +224,9 @@ class _Kills:
         if self._is_timed:
             return f"{point.number / (TIMED_POINTS + 1):.0%} of a clean run's time"
         place = self._clean.shape(point.statement) or ("a commit" if point.is_committed else "its first write")
-        if not point.is_committed:
+        if point.is_halfway:
+            place += ", cancelled halfway"
+        elif not point.is_committed:
             place += ", uncommitted"
         if len(self._context.step_names("upgrade")) > 1:
             place += f", in the step {point.step}"

@@ -272,3 +272,23 @@ def test_a_long_sweep_is_not_silent_in_a_log(lab, monkeypatch, capfd):
     monkeypatch.setattr(lab.shared, "progress", 2)
     points = crashed(lab, "sqlite", atomic(ADD_COLUMNS)).crash.points
     assert capfd.readouterr().err.splitlines()[-1] == f"old-default-sqlite: {points} of {points} points"
+
+
+@pytest.mark.parametrize(
+    ("body", "problem"),
+    [
+        ('run("CREATE INDEX CONCURRENTLY IF NOT EXISTS by_cents ON account (cents)")\n', "by_cents"),
+        (
+            'run("DROP INDEX CONCURRENTLY IF EXISTS by_cents")\n'
+            'run("CREATE INDEX CONCURRENTLY by_cents ON account (cents)")\n',
+            None,
+        ),
+        ('run("REINDEX INDEX CONCURRENTLY account_pkey")\nrun("CREATE TABLE IF NOT EXISTS t ()")\n', "_ccnew"),
+    ],
+)
+def test_a_concurrent_build_is_cancelled_halfway_and_the_retry_must_mend_its_index(lab, body, problem):
+    result = crashed(lab, "postgres", once(body))
+    (halfway,) = (point for point in result.crash.tried if point.after.endswith("cancelled halfway"))
+    assert halfway.outcome == ("ended-elsewhere" if problem else "recovered")
+    assert codes(result) == ({"crash.schema-differs account", "crash.damaged account"} if problem else set())
+    assert (problem or "") in halfway.detail

@@ -37,28 +37,28 @@ class PostgresConversation(Conversation):
         prepared: dict[bytes, str] = {}
         portals: dict[bytes, str] = {}
         while True:
-            kind, body = _read(self.client)
+            kind, body = read_message(self.client)
             if kind not in _MID_REQUEST:
                 self.await_answer()
             if kind == b"P":
                 name, text, _ = body.split(b"\0", 2)
-                prepared[name] = self._last_parsed = _decoded(text)
+                prepared[name] = self._last_parsed = decoded(text)
             elif kind == b"B":
                 portal, name, _ = body.split(b"\0", 2)
                 portals[portal] = prepared.get(name, "")
             elif kind == b"E":
                 self._executing.append(request := self.request(portals.get(body.partition(b"\0")[0], "")))
                 if self.cut(request) is not None:
-                    self.server.write(_message(kind, body))
+                    self.server.write(message(kind, body))
                     kind, body = b"S", b""
             elif kind == b"Q":
-                self._query = self.request(_decoded(body[:-1]))
+                self._query = self.request(decoded(body[:-1]))
                 if (start := self.cut(self._query)) is not None:
                     self._query = Request(start, self._query.spot)
                     body = start.encode(errors="surrogateescape") + b"\0"
             if kind in b"QSF":
                 self.is_answered.clear()
-            self.server.write(_message(kind, body))
+            self.server.write(message(kind, body))
 
     def _start_up(self) -> None:
         while True:
@@ -74,16 +74,16 @@ class PostgresConversation(Conversation):
 
     def downstream(self) -> None:
         while True:
-            kind, body = _read(self.server)
+            kind, body = read_message(self.server)
             if kind == b"E":
-                self._note_error({field[:1]: _decoded(field[1:]) for field in body.split(b"\0")})
+                self._note_error({field[:1]: decoded(field[1:]) for field in body.split(b"\0")})
             if kind in b"CEIs":
-                self._completed({b"C": _decoded(body[:-1]), b"E": _FAILED, b"I": "", b"s": "SELECT"}[kind])
+                self._completed({b"C": decoded(body[:-1]), b"E": _FAILED, b"I": "", b"s": "SELECT"}[kind])
             elif kind == b"G" and not self._query:  # the server ignored the Sync, and awaits another after the rows
                 self.is_answered.set()
             elif kind == b"Z":
                 self._ready(in_transaction=body != b"I")
-            self.client.write(_message(kind, body))
+            self.client.write(message(kind, body))
 
     def _note_error(self, fields: dict[bytes, str]) -> None:
         if fields.get(b"C") == _AFTER_AN_EARLIER_ERROR:
@@ -136,14 +136,14 @@ class PostgresConversation(Conversation):
         return "read" if is_idle or statements.only_reads(text, self.dialect, self.watcher.routines) else "wrote"
 
 
-def _read(end: End) -> tuple[bytes, bytes]:
+def read_message(end: End) -> tuple[bytes, bytes]:
     header = end.read(5)
     return header[:1], end.read(max(int.from_bytes(header[1:]) - 4, 0))
 
 
-def _message(kind: bytes, body: bytes) -> bytes:
+def message(kind: bytes, body: bytes) -> bytes:
     return kind + (len(body) + 4).to_bytes(4) + body
 
 
-def _decoded(text: bytes) -> str:
+def decoded(text: bytes) -> str:
     return text.decode(errors="surrogateescape")

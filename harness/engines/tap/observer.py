@@ -1,6 +1,13 @@
 """What a tap can tell of a subject, and how to stop the subject."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from harness.engines.tap.watcher import Watcher
+    from harness.engines.tap.wire import Conversation, End
 
 
 @dataclass(frozen=True)
@@ -35,6 +42,9 @@ class Observer:
     def reached(self, spot: int) -> None:
         return
 
+    def requested(self, text: str) -> None:
+        """A request that may write is about to go to the server."""
+
     def looked(self) -> None:
         """The subject has read something."""
 
@@ -49,4 +59,8 @@ class Observer:
 
     def cut_at(self, spot: int) -> int | None:
         """How many statements of this request to let through, if the observer will stop the subject among them."""
+        return None
+
+    def conversation(self, client: End, server: End, watcher: Watcher) -> Conversation | None:
+        """One to use instead of the proxy's own, for an observer that asks the server in the subject's session."""
         return None

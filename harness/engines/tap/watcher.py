@@ -30,7 +30,7 @@ class Watcher:
         self.turned_away = False  # a client left without logging in, perhaps for want of TLS
         self.is_stopped = False
         self.failure: Exception | None = None
-        self._observers, self._kill = observers, kill
+        self.observers, self._kill = observers, kill
         self._spots = 0
         self._lock = threading.RLock()
 
@@ -57,7 +57,10 @@ class Watcher:
     def cut_at(self, spot: int | None) -> int | None:
         if spot is None:
             return None
-        return min(filter(None, (observer.cut_at(spot) for observer in self._observers)), default=None)
+        return min(filter(None, (observer.cut_at(spot) for observer in self.observers)), default=None)
+
+    def requested(self, text: str) -> None:
+        self._tell(lambda observer: observer.requested(text))
 
     def looked(self) -> None:
         self._tell(lambda observer: observer.looked())
@@ -76,7 +79,7 @@ class Watcher:
             if self.is_stopped:
                 raise StoppedError
             try:
-                for observer in self._observers:
+                for observer in self.observers:
                     tell(observer)
             except StoppedError:
                 self.is_stopped = True

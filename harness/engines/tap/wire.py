@@ -85,6 +85,10 @@ class Conversation(ABC):
     def downstream(self) -> None:
         """Pass on what the server says, until it hangs up."""
 
+    def start(self) -> list[threading.Thread]:
+        """The last of the threads reads from the server."""
+        return [_started(_pump, self, self.upstream, self.client), _started(_pump, self, self.downstream, self.server)]
+
     def await_answer(self) -> None:
         if not self.is_answered.is_set():
             self.server.flush()
@@ -93,8 +97,11 @@ class Conversation(ABC):
             raise StoppedError
 
     def request(self, text: str) -> Request:
-        is_read = not self.watcher.for_trial or statements.only_reads(text, self.dialect, self.watcher.routines)
-        return Request(text, None if is_read else self.watcher.spot())
+        if not self.watcher.for_trial or statements.only_reads(text, self.dialect, self.watcher.routines):
+            return Request(text, None)
+        spot = self.watcher.spot()
+        self.watcher.requested(text)
+        return Request(text, spot)
 
     def cut(self, request: Request) -> str | None:
         """The start of a request, when the kill is due before the rest. Nothing follows it."""
@@ -133,6 +140,25 @@ class Conversation(ABC):
         self.is_answered.set()
 
 
+class SteppedConversation(Conversation):
+    """One thread serves both sides, a statement at a time, so that it can put questions of its own in between."""
+
+    def start(self) -> list[threading.Thread]:
+        return [_started(_pump, self, self._serve, self.client)]
+
+    def statements_of(self, text: str) -> list[str]:
+        parts = self.parts(Request(text, None)) if ";" in text.rstrip().rstrip(";") else []
+        return parts if len(parts) > 1 else [text]
+
+    def _serve(self) -> None:
+        try:
+            self.upstream()
+        finally:
+            with suppress(OSError):  # the client has gone
+                self.client.flush()
+            self.client.hang_up()
+
+
 @contextmanager
 def proxy(host: str, port: int, kind: type[Conversation], watcher: Watcher) -> Iterator[int]:
     """Gives its port. When it ends, the server has let go of every session."""
@@ -153,13 +179,12 @@ def proxy(host: str, port: int, kind: type[Conversation], watcher: Watcher) -> I
             _close_finished(conversations)
             client = listener.accept()[0]
             try:
-                talk = kind(End(client), End(socket.create_connection((host, port))), watcher)
+                talk = _conversation(kind, End(client), End(socket.create_connection((host, port))), watcher)
             except OSError as error:
                 logger.info("The proxy cannot reach its server: %s", error)
                 client.close()
                 continue
-            pumps = [(talk.upstream, talk.client), (talk.downstream, talk.server)]
-            conversations.append((talk, [_started(_pump, talk, *pump) for pump in pumps]))
+            conversations.append((talk, talk.start()))
 
     watcher.method = "wire"
     with socket.create_server(("127.0.0.1", 0)) as listener, wake, waker:
@@ -170,6 +195,13 @@ def proxy(host: str, port: int, kind: type[Conversation], watcher: Watcher) -> I
             waker.send(b".")
             acceptor.join()
             _end(conversations)
+
+
+def _conversation(kind: type[Conversation], client: End, server: End, watcher: Watcher) -> Conversation:
+    for observer in watcher.observers:
+        if own := observer.conversation(client, server, watcher):
+            return own
+    return kind(client, server, watcher)
 
 
 def _started(function: Callable[..., None], *arguments: object) -> threading.Thread:
@@ -215,14 +247,14 @@ def _end(conversations: Sequence[tuple[Conversation, Sequence[threading.Thread]]
     for talk, _ in conversations:
         talk.client.hang_up(socket.SHUT_RDWR)
         talk.server.hang_up()
-    for talk, (upstream, downstream) in conversations:
-        downstream.join(max(deadline - time.monotonic(), 0))
+    for talk, threads in conversations:
+        threads[-1].join(max(deadline - time.monotonic(), 0))
         with suppress(OSError):  # a server hangs up once it has rolled back and freed the session's locks
             talk.server.connection.settimeout(max(deadline - time.monotonic(), 0))
             while talk.server.connection.recv(_CHUNK):
                 continue
         talk.server.hang_up(socket.SHUT_RDWR)
-        downstream.join()
-        upstream.join()
+        for thread in threads:
+            thread.join()
         talk.client.connection.close()
         talk.server.connection.close()

@@ -1,15 +1,17 @@
 """A run, arranged as the page shows it."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from harness.report import summary
-from harness.results import AXES, Cell, CellResult, Finding, Measurement, TableCensus
+from harness.results import AXES, Cell, CellResult, Finding, Measurement, Span, TableCensus, Timeline
 from harness.wording import counted
 
 _MARKS = {"pass": "✓", "fail": "✕", "error": "!", "unavailable": "∅", "missing": "?"}
 _WIDEST_GRID = 12
 _MOST_OPEN = 3
+_MOST_TICKS = 20
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,9 @@ class Bar:
         return 2 * len(f"{self.largest:,}") + 4
 
     def length(self, count: int | None) -> float:
-        return round(max(100 * count / self.largest, 2), 1) if count and count > 0 else 0
+        if count is None or count <= 0:
+            return 0
+        return round(max(100 * count / self.largest, 2), 1)
 
 
 @dataclass(frozen=True)
@@ -47,7 +51,11 @@ class Tile:
         loud = [found for found in self.findings if found.needs_attention]
         if errors := sum(found.fails for found in loud):
             return counted(errors, "error") if self.verdict == "fail" else ""
-        return counted(len(loud), "warning") if loud else "refused" if self.is_refusal else ""
+        if warnings := sum(found.severity == "warning" for found in loud):
+            return counted(warnings, "warning")
+        if self.is_refusal:
+            return "refused"
+        return "advice" if loud else ""
 
     @property
     def is_refusal(self) -> bool:
@@ -146,6 +154,20 @@ class Page:
             "notes": [found for found in others if found.severity == "note" and not found.accepted],
         }
 
+    @staticmethod
+    def lanes(timeline: Timeline) -> dict[str, list[Span]]:
+        """In the order in which they begin, but those with a failure first."""
+        lanes: dict[str, list[Span]] = {span.lane: [] for span in timeline.spans if span.tone == "fail"}
+        for span in timeline.spans:
+            lanes.setdefault(span.lane, []).append(span)
+        return lanes
+
+    @staticmethod
+    def ticks(timeline: Timeline) -> range:
+        """The numbers of the moments that the axis has room for."""
+        count = len(timeline.moments)
+        return range(1, count + 1, max(math.ceil(count / _MOST_TICKS), 1))
+
     def tables(self, cell: CellResult) -> tuple[list[list[str]], list[str]]:
         """The rows of the tables whose counts moved or show NULLs, and a word on each of the rest."""
         before, after = (census.by_table if census else {} for census in (cell.before, cell.after))
@@ -162,7 +184,7 @@ class Page:
 
     def _described(self, table: TableCensus | None) -> Iterable[str]:
         if table is None:
-            return ["absent", *["-"] * 4 * bool(self._run.tenant_column)]
+            return ["absent", "-", "-", "-", "-"] if self._run.tenant_column else ["absent"]
         column = {None: "none", "nullable": "nullable", "not-null": "NOT NULL"}[table.tenant_column]
         tenancy = [column, f"{table.null_rows:,}", str(len(table.tenant_uniques)), str(len(table.coalesce_uniques))]
         return [f"{table.rows:,}", *(tenancy if self._run.tenant_column else ())]
