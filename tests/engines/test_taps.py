@@ -43,12 +43,12 @@ def left_by_kills(lab, engine, body, old=LOG, upgrade=None):
     cell = whole.cell(whole.cells[0])
     steps, old = cell.steps, cell.templates.old()
     steps.routines = [routine.name.partition("(")[0] for routine in old.catalog.of_kind("routine")]
-    scout, statistics = KillPoints(), Statistics()
+    scout, statistics = KillPoints(get_engine(engine).locking), Statistics()
     attempt = steps.run("upgrade", old.databases.map(steps.host.clone), [scout, statistics])
     assert attempt.succeeded, attempt.output
     for point in scout.points:
         copy = old.databases.map(steps.host.clone)
-        assert steps.run("upgrade", copy, [KillPoints(point)]).status is None
+        assert steps.run("upgrade", copy, [KillPoints(get_engine(engine).locking, point)]).status is None
         left.append([n for (n,) in lab.run(copy.main, "SELECT n FROM log ORDER BY n")])
     return left, SimpleNamespace(points=scout.points, statements=statistics.count)
 

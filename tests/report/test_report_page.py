@@ -8,7 +8,7 @@ from support.lab import ROOT
 from support.runs import LOST, TRIALS, all_text, cell, run, unavailable
 
 from harness.report import files, saved
-from harness.results import Cell, Finding
+from harness.results import Cell, Finding, Section, Span, Timeline
 
 pytestmark = pytest.mark.xdist_group("browser")
 
@@ -122,3 +122,21 @@ def test_the_whole_matrix_and_long_names_fit_the_window(opened, width):
 )
 def test_the_headline_is_a_pass_only_when_the_run_is(measurement, headline):
     assert f"{headline}</h1>" in files.render(measurement, "html")
+
+
+def test_a_timeline_puts_each_bar_in_its_lane_under_its_statements(opened):
+    spans = (Span("job", 0, 3, "brief", "unknown"), Span("<b>item", 2, 3, '"><script>alert(1)</script>', "fail"))
+    section = Section("Locks", "two tables", timeline=Timeline(("one", "two", "three", "<i>four"), spans))
+    page = opened(run(cell(trials={"locks": section})))
+    assert page.locator(".timeline > span").all_inner_texts() == ["Statement", "<b>item", "job"]
+    half, whole = (bar.bounding_box() for bar in page.locator(".lane i").all())
+    assert half["width"] == pytest.approx(whole["width"] / 2, abs=2)
+    assert half["x"] == pytest.approx(page.locator(".lane small").nth(2).bounding_box()["x"], abs=1)
+
+
+def test_advice_needs_attention_and_fails_nothing(opened):
+    advice = Finding("locks.no-timeout", "advice", None, "no lock timeout")
+    page = opened(run(cell(findings=[advice]), cell("v2")))
+    expect(page.locator("h1")).to_contain_text("All 2 cells pass")
+    expect(page.locator("h2", has_text="Advice")).to_be_visible()
+    expect(page.locator(".cell.attention > summary")).to_contain_text("advice")

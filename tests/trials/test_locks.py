@@ -28,34 +28,34 @@ def watched(lab, engine, statements, **more):
 def found(result):
     assert "locks" in result.trials, story(result)
     ours = [each for each in result.findings if each.code.startswith("locks.")]
-    return sorted(f"{each.code.removeprefix('locks.')} {each.table or ''}".strip() for each in ours)
+    return sorted(f"{each.code} {each.table or ''}".strip() for each in ours)
 
 
 def test_a_missing_timeout_is_advice_once_a_cell(lab, server_engine):
     changes = [ADD, "ALTER TABLE job ADD COLUMN extra integer"]
     result = watched(lab, server_engine, changes, keys="strict = true")
-    assert (found(result), result.verdict) == (["no-timeout"], "pass")
+    assert (found(result), result.verdict) == (["locks.no-timeout"], "pass")
     assert found(watched(lab, server_engine, [TIMEOUT[server_engine], *changes])) == []
 
 
 def test_one_update_of_a_whole_table_is_advice_and_a_batch_is_not(lab, server_engine):
     start = [TIMEOUT[server_engine], ADD]
     result = watched(lab, server_engine, [*start, "UPDATE item SET extra = n WHERE extra IS NULL"])
-    assert (found(result), result.verdict) == (["unbatched item"], "pass")
+    assert (found(result), result.verdict) == (["locks.unbatched item"], "pass")
     assert found(watched(lab, server_engine, [*start, "UPDATE item SET extra = n WHERE id BETWEEN 1 AND 1000"])) == []
 
 
 def test_a_lost_primary_key_is_a_lost_replica_identity(lab, server_engine):
     drop = {"postgres": "ALTER TABLE job DROP CONSTRAINT job_pkey", "mysql": "ALTER TABLE job DROP PRIMARY KEY"}
-    assert "replica-identity job" in found(watched(lab, server_engine, [drop[server_engine]]))
+    assert "locks.replica-identity job" in found(watched(lab, server_engine, [drop[server_engine]]))
     kept = f"{drop[server_engine]}, ADD PRIMARY KEY (id, state)"
-    assert "replica-identity job" not in found(watched(lab, server_engine, [kept]))
+    assert "locks.replica-identity job" not in found(watched(lab, server_engine, [kept]))
 
 
 def test_a_table_stays_locked_while_another_is_rewritten_until_the_transaction_is_split(lab):
     alter_job, timeout = "ALTER TABLE job ADD COLUMN extra integer", TIMEOUT["postgres"]
     result = watched(lab, "postgres", [timeout, *together(alter_job, BIGINT["postgres"])])
-    assert found(result) == ["held job", "rewrite item", "several-tables"]
+    assert found(result) == ["locks.held job", "locks.rewrite item", "locks.several-tables"]
     assert f"ACCESS EXCLUSIVE is still held from: {alter_job}" in story(result)
     bars = [(span.lane, span.first, span.last, span.tone) for span in result.trials["locks"].timeline.spans]
     assert sorted(bars) == [("item", 1, 1, "fail"), ("job", 0, 0, "unknown"), ("job", 1, 1, "fail")]
@@ -67,19 +67,35 @@ def test_work_on_a_small_table_is_quiet_but_its_lock_still_counts(lab):
     small, timeout = 'small_tables = ["j*"]', TIMEOUT["postgres"]
     assert found(watched(lab, "postgres", [timeout, "CREATE INDEX ON job (state)"], keys=small)) == []
     result = watched(lab, "postgres", [timeout, KEY], keys=small)
-    assert found(result) == ["scan item"]
+    assert found(result) == ["locks.scan item"]
     assert "Also locked meanwhile: job." in story(result)
 
 
 def test_a_loop_of_batches_under_one_lock_is_a_backfill(lab):
     batches = [f"UPDATE item SET extra = n WHERE id = {number}" for number in (1, 2, 3)]
-    assert found(watched(lab, "postgres", [TIMEOUT["postgres"], *together(ADD, *batches)])) == ["backfill item"]
+    assert found(watched(lab, "postgres", [TIMEOUT["postgres"], *together(ADD, *batches)])) == ["locks.backfill item"]
     assert found(watched(lab, "postgres", [TIMEOUT["postgres"], ADD, *batches])) == []
 
 
 def test_a_copy_of_an_old_table_grows_with_it(lab):
     copy = ["CREATE TABLE copy AS SELECT * FROM item", "ALTER TABLE copy ADD FOREIGN KEY (job_id) REFERENCES job"]
-    assert found(watched(lab, "postgres", [TIMEOUT["postgres"], *copy])) == ["scan copy"]
+    assert found(watched(lab, "postgres", [TIMEOUT["postgres"], *copy])) == ["locks.scan copy"]
+
+
+def test_partitions_go_by_their_table_even_a_new_one(lab):
+    old = f"""{OLD}
+        CREATE TABLE log (day integer) PARTITION BY LIST (day);
+        CREATE TABLE log_1 PARTITION OF log FOR VALUES IN (1);
+    """
+    quiet = [
+        TIMEOUT["postgres"],
+        "ALTER TABLE log ADD extra integer",
+        "CREATE TABLE log_2 AS SELECT 2 AS day, n AS extra FROM item",
+        "ALTER TABLE log ATTACH PARTITION log_2 FOR VALUES IN (2)",
+    ]
+    assert found(watched(lab, "postgres", quiet, old=old)) == []
+    loud = [*quiet, "CREATE INDEX ON log_2 (extra)", "ALTER TABLE log DETACH PARTITION log_1"]
+    assert found(watched(lab, "postgres", loud, old=old)) == ["locks.index-build log", "locks.several-tables"]
 
 
 def test_the_statement_inside_a_block_is_named_without_its_values(lab):
@@ -114,7 +130,7 @@ assert changed.rowcount == 1
 """
 
 
-@pytest.mark.parametrize(("column", "expected"), [("id", []), ("n", ["backfill item"])])
+@pytest.mark.parametrize(("column", "expected"), [("id", []), ("n", ["locks.backfill item"])])
 def test_pipelines_parameters_and_errors_work_as_they_do_unwatched(lab, column, expected):
     assert found(of_script(lab, "postgres", EXTENDED.format(column=column))) == expected
 
@@ -136,18 +152,18 @@ assert [rows for rows in answers if rows] == [((7,),), ((8,),)]
 
 
 def test_each_statement_of_a_mysql_request_is_watched_and_answered(lab):
-    assert found(of_script(lab, "mysql", MANY_STATEMENTS)) == ["rewrite item"]
+    assert found(of_script(lab, "mysql", MANY_STATEMENTS)) == ["locks.rewrite item"]
 
 
 def test_a_rebuild_inside_a_mysql_procedure_is_not_passed(lab):
     statements = [f"CREATE PROCEDURE change_it() {BIGINT['mysql']}", "CALL change_it()", "DROP PROCEDURE change_it"]
-    assert found(watched(lab, "mysql", statements)) == ["unwatched"]
+    assert found(watched(lab, "mysql", statements)) == ["locks.unwatched"]
 
 
 def test_a_subject_that_is_not_tapped_is_not_passed(lab, engine, monkeypatch):
     monkeypatch.setenv("HARNESS_TAP", "off")
     result = watched(lab, engine, [ADD])
-    assert (found(result), result.verdict) == (["unwatched"], "fail")
+    assert (found(result), result.verdict) == (["locks.unwatched"], "fail")
 
 
 def test_missing_rights_are_named_and_never_a_pass(lab, server_engine, monkeypatch):
@@ -161,7 +177,7 @@ def test_missing_rights_are_named_and_never_a_pass(lab, server_engine, monkeypat
     monkeypatch.setattr(locking, "watch", as_a_plain_user)
     statement = {"postgres": block(ADD, "COMMIT"), "mysql": BIGINT["mysql"]}[server_engine]
     result = watched(lab, server_engine, [statement])
-    assert "unwatched" in found(result)
+    assert "locks.unwatched" in found(result)
     assert {"postgres": "superuser", "mysql": "PROCESS"}[server_engine] in story(result)
 
 
@@ -177,10 +193,10 @@ REBUILD = [
 @pytest.mark.parametrize(
     ("statements", "expected"),
     [
-        (together(*REBUILD), ["long-write job"]),
-        (["PRAGMA journal_mode = WAL", *REBUILD], ["long-write job"]),
-        (["ALTER TABLE item DROP COLUMN seen"], ["long-write item"]),
-        (together(ADD, "UPDATE item SET extra = n"), ["long-write item"]),
+        (together(*REBUILD), ["locks.long-write job"]),
+        (["PRAGMA journal_mode = WAL", *REBUILD], ["locks.long-write job"]),
+        (["ALTER TABLE item DROP COLUMN seen"], ["locks.long-write item"]),
+        (together(ADD, "UPDATE item SET extra = n"), ["locks.long-write item"]),
         ([f"{ADD} DEFAULT 5", "UPDATE item SET extra = 1 WHERE id = 1", "ALTER TABLE job RENAME state TO s"], []),
     ],
 )

@@ -11,7 +11,7 @@ def check(lab, engine, case, rows):
     assert "locks" in run.result.trials, run.result.findings
     errors = [found for found in run.result.findings if found.code.startswith("locks.") and found.fails]
     story = "\n".join(found.message for found in errors)
-    assert ", ".join(f"{found.code.removeprefix('locks.')} {found.table}" for found in errors) == case.errors, story
+    assert ", ".join(f"{found.code} {found.table}" for found in errors) == case.errors, story
     assert story.partition(" of item wait")[0] == (case.waiting or "")
 
 

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -56,8 +57,9 @@ class PostgresWatch(LockWatch):
     def conversation(self, client: End, server: End, watcher: Watcher) -> PostgresStepper:
         return PostgresStepper(client, server, watcher, lambda session: _Inspector(self, session))
 
-    def name_of(self, table: TableState) -> str:
-        return self.old.get(table.oid, table).full_name
+    def rows_in(self, table: TableState) -> int:
+        """In the old store."""
+        return self.rows.get(self.old.get(table.oid, table).full_name, 0)
 
 
 class _Inspector:
@@ -185,7 +187,7 @@ class _Inspector:
                 work[new.oid] = "rewrite"
             elif new.scans > old.scans:
                 work[new.oid] = "backfill" if is_written or new.changed > old.changed else "scan"
-            elif new.changed - old.changed >= max(self._watch.rows.get(self._watch.name_of(new), 0), FEW_ROWS + 1):
+            elif new.changed - old.changed >= max(self._watch.rows_in(new), FEW_ROWS + 1):
                 work[new.oid] = "backfill"
         return work
 
@@ -227,31 +229,39 @@ class _Inspector:
         self._note(statement.text, after, replace(after, locks=locks), work)
 
     def _note(self, text: str, before: State, after: State, work: dict[int, Work]) -> None:
-        watch, changed, without_identity = self._watch, {}, set()
+        watch, changed, without_identity = self._watch, Counter[str](), set()
+        names = self._names(before, after)
         for oid, new in after.tables.items():
             old = before.tables.get(oid)
             if work and oid not in watch.old and new.inserted > (old.inserted if old else 0):
                 watch.large_oids.add(oid)
             if old and oid in watch.large_oids and new.changed > old.changed:
-                changed[watch.name_of(new)] = new.changed - old.changed
+                changed[names[oid]] += new.changed - old.changed
             if oid in watch.old and watch.old[oid].has_identity and not new.has_identity:
-                without_identity.add(watch.name_of(new))
-        named = {watch.name_of(after.tables[oid]): kind for oid, kind in work.items()}
-        locks = self._locks(after)
+                without_identity.add(names[oid])
+        named = {names[oid]: kind for oid, kind in work.items()}
+        locks = self._locks(after, names)
         watch.statements.append(
             Watched(text, after.transaction, locks, named, after.has_timeout, changed, without_identity)
         )
 
-    def _locks(self, state: State) -> dict[str, Lock]:
+    def _names(self, before: State, after: State) -> dict[int, str]:
+        """An old table keeps its old name. A partition goes by its table's, unless it is being attached or detached."""
+        names = {oid: table.full_name for oid, table in (after.tables | self._watch.old).items()}
+        for oid, table in after.tables.items():
+            if table.root in names and before.tables.get(oid, table).root == table.root:
+                names[oid] = names[table.root]
+        return names
+
+    def _locks(self, state: State, names: Mapping[int, str]) -> dict[str, Lock]:
         watch, locks = self._watch, {}
         for mode, lock in _LOCKS.items():
             for oid in sorted(oid for oid, held in state.locks if held == mode):
-                table = watch.old.get(oid) or state.tables.get(oid)
-                if table and table.full_name in watch.old_names:  # a new table may have taken an old one's place
-                    locks[table.full_name] = lock
+                if names.get(oid) in watch.old_names:  # a new table may have taken an old one's place
+                    locks[names[oid]] = lock
         for oid, mode in state.locks:
             if mode == "AccessExclusiveLock" and oid in watch.old_indexes:
-                name = watch.old_indexes[oid].full_name
+                name = names[watch.old_indexes[oid].oid]
                 if locks.get(name) != _LOCKS[mode]:
                     locks[name] = _INDEX_LOCK
         return locks

@@ -14,7 +14,8 @@ _QUERY = """
         'locks', (SELECT coalesce(json_agg(json_build_array(oid, mode)), '[]') FROM held),
         'tables', (SELECT coalesce(json_agg(t), '[]') FROM (
             SELECT c.oid::int8, (SELECT nspname FROM pg_catalog.pg_namespace WHERE oid = c.relnamespace) AS schema,
-                c.relname AS name, c.relfilenode::int8 AS file, c.reltuples <= 0 AS looks_empty,
+                c.relname AS name, CASE WHEN c.relispartition THEN pg_partition_root(c.oid)::oid::int8 END AS root,
+                c.relfilenode::int8 AS file, c.reltuples <= 0 AS looks_empty,
                 pg_stat_get_xact_numscans(c.oid) AS scans, i.scans AS index_scans, i.files AS index_files,
                 pg_stat_get_xact_tuples_inserted(c.oid) AS inserted,
                 pg_stat_get_xact_tuples_updated(c.oid) + pg_stat_get_xact_tuples_deleted(c.oid) AS changed,
@@ -37,6 +38,7 @@ class TableState:
     oid: int
     schema: str
     name: str
+    root: int | None  # the table that it is a partition of
     file: int
     looks_empty: bool
     scans: int  # this and the other counters mean something only as differences within one transaction
