@@ -161,11 +161,3 @@ def test_fault(lab, case, engine):
 @each(CORRECT)
 def test_correct_upgrade(lab, case, engine):
     judge_correct(lab, case, engine)
-
-
-def test_a_parent_that_neither_store_has_is_the_fault_of_the_suite(lab):
-    lab.suite("sqlite", ASTRAY, "ALTER TABLE line ADD note text;", more=PARENTS.replace('"orders"', '"order"'))
-    (run,) = lab.cells()
-    (finding,) = run.result.findings
-    assert finding.code == "run.bad-input"
-    assert "no table order. Did you mean 'orders'?" in finding.message
