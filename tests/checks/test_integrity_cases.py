@@ -71,7 +71,7 @@ FAULTS = [
         "a column claims JSON and holds none",
         NOTES,
         rebuild("t", "id integer PRIMARY KEY, x json"),
-        {"integrity.not-json t"},
+        {"integrity.not-json t", "schema.column-type t"},
         SQLITE,
         proof=("SELECT json_valid(x) FROM t WHERE id = 1", [(0,)]),
         says="column x is declared json, and holds other text in 1 row",
@@ -151,7 +151,7 @@ FAULTS = [
         "a view is left over a dropped table",
         USERS + "    CREATE TABLE spare (a integer);\n    CREATE VIEW v AS SELECT a FROM spare;",
         "DROP TABLE spare;",
-        {"integrity.broken-view v", "coverage.none"},
+        {"integrity.broken-view v", "schema.table-dropped spare", "coverage.none"},
         SQLITE + MYSQL,
     ),
 ]

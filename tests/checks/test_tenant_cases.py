@@ -108,14 +108,14 @@ FAULTS = [
     ),
     Case(
         "the key is widened, and each row copied to a second tenant",
-        USERS,
+        USERS.replace("id integer", "id bigint"),
         rebuild(
             "users",
-            "org varchar(9), id integer NOT NULL, email varchar(50), age integer, PRIMARY KEY (org, id)",
+            "org varchar(9), id bigint NOT NULL, email varchar(50), age integer, PRIMARY KEY (org, id)",
             "'b', users.*",
         )
         + "    INSERT INTO users SELECT 'a', id, 'other', 1 FROM users;\n    UPDATE users SET age = 5 WHERE age IS NULL;",
-        {"rows.inserted users"},
+        {"rows.inserted users", "schema.key-widened users"},
         says="3 rows added",
     ),
 ]
