@@ -146,6 +146,8 @@ TABLES = [
     ),
 ]
 DROPS = [
+    Step(PG, PARTED, "DROP TABLE t1", "table-dropped"),
+    Step(PG, PARTED, "DROP TABLE t1; CREATE TABLE rest PARTITION OF t DEFAULT"),
     Step(ALL, T, "ALTER TABLE t DROP COLUMN a", "column-dropped a"),
     Step(ALL, T, "ALTER TABLE t DROP COLUMN a", declared=dropped("a")),
     Step(

@@ -34,7 +34,7 @@ _COLUMNS_OF_A_CLAUSE = re.compile(r"\((.*)\)")
 
 def harms(difference: Difference, upgrade: SchemaUpgrade) -> Iterator[Harm]:
     if difference.what == "table-missing":
-        if (difference.table, None) not in upgrade.known_drops:
+        if (difference.table, None) not in upgrade.known_drops and not _has_a_successor(difference, upgrade):
             yield Harm("table-dropped", difference)
         return
     old, new = upgrade.tables(difference)
@@ -44,6 +44,15 @@ def harms(difference: Difference, upgrade: SchemaUpgrade) -> Iterator[Harm]:
         if key == "module" and _module(old) == _module(new):
             continue
         yield Harm("policy-lost" if key == "row security" else "table-changed", aspect)
+
+
+def _has_a_successor(difference: Difference, upgrade: SchemaUpgrade) -> bool:
+    """Whether it is a partition, and another now takes its rows."""
+    gone = upgrade.old.table(difference.table or "")
+    if gone is None or gone.partition_of is None:
+        return False
+    siblings = [table for table in upgrade.new.tables.values() if table.partition_of == gone.partition_of]
+    return any(table.options.get("bounds") in ("DEFAULT", gone.options.get("bounds")) for table in siblings)
 
 
 def _lasting_conflict_clauses(table: Table, upgrade: SchemaUpgrade) -> set[str]:
