@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from harness.schema import Catalog, Column, Table
@@ -18,10 +19,10 @@ CLOCK = "2025-01-01 00:00:00"  # what a trigger that reads the clock is made to 
 
 class Filling:
     def prepare(self, session: Session) -> None:
-        """Have the session enforce every constraint."""
+        """Have the session enforce every constraint. It is called again after a refusal."""
 
     def prepare_scratch(self, session: Session, seed: int) -> None:
-        """For a copy that is only filled and dumped: be quick, and repeatable as far as a setting can."""
+        """For a copy that is filled through this session alone: be quick, and repeatable as far as a setting can."""
 
     def act_for(self, session: Session, catalog: Catalog, table: Table, tenant: object) -> None:
         """Tell the table's row security whose row is about to be written."""
@@ -52,17 +53,12 @@ class Filling:
         return f"INSERT INTO {table.source} {self.columns_and_values(engine, values)}"
 
     def columns_and_values(self, engine: Engine, values: Mapping[str, object], between: str = "") -> str:
-        names, literals = ", ".join(map(engine.quote, values)), ", ".join(map(engine.literal, values.values()))
-        return f"({names}) {between}VALUES ({literals})"
+        literals = ", ".join(map(engine.literal, values.values()))
+        return f"({_names(engine, tuple(values))}) {between}VALUES ({literals})"
 
     def together(self, inserts: Sequence[str]) -> list[str]:
         """Statements that insert rows which refer to one another in a cycle."""
         return list(inserts)
-
-    def execute(self, session: Session, statements: Sequence[str]) -> None:
-        """Run what `together` gave."""
-        for statement in statements:
-            session.execute(statement)
 
     def advance(self, engine: Engine, table: Table, column: Column, value: object) -> str | None:
         """A statement that moves the column's sequence past this id, where an INSERT does not."""
@@ -71,3 +67,8 @@ class Filling:
     @contextmanager
     def without_triggers(self, session: Session, catalog: Catalog) -> Iterator[None]:
         yield
+
+
+@lru_cache(maxsize=4096)
+def _names(engine: Engine, columns: tuple[str, ...]) -> str:
+    return ", ".join(map(engine.quote, columns))

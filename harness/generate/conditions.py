@@ -39,7 +39,8 @@ class Condition:
                 if re.fullmatch(r"\{[^{}:]+\}", token.text):  # an array
                     found += [element.strip('" ') for element in token.text[1:-1].split(",")]
             elif token.kind == "word" and _NUMBER.fullmatch(token.text):
-                is_negative = position > 0 and tokens[position - 1].word == "-"
+                before = "".join(each.word or "?" for each in tokens[max(position - 2, 0) : position])
+                is_negative = before.endswith(("-", "-("))  # MySQL writes -(1)
                 found.append(-Decimal(token.text) if is_negative else Decimal(token.text))
         return list(dict.fromkeys(found))[:_MOST_CONSTANTS]
 
@@ -58,9 +59,9 @@ class Condition:
             if not isinstance(subject, exp.Column) or subject.name.lower() not in (column.lower(), "value"):
                 continue
             if len(list(test.find_all(exp.Column))) == 1 and not test.find_ancestor(exp.Not):
-                for literal in test.find_all(exp.Literal, exp.Introducer):
-                    if isinstance(literal, exp.Literal) and not literal.find_ancestor(exp.DataType):
-                        found.append(f"-{literal.name}" if isinstance(literal.parent, exp.Neg) else literal.name)
+                for literal in test.find_all(exp.Literal):
+                    if not literal.find_ancestor(exp.DataType):
+                        found.append(f"-{literal.name}" if literal.find_ancestor(exp.Neg) else literal.name)
         return found
 
     def solutions(self, session: Session, values: Mapping[str, object]) -> Iterator[tuple[str, object]]:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
 from harness.engines import Session
-from harness.generate.generator import Generator
+from harness.generate.generator import MOST_REFUSALS, Generator
 from harness.generate.links import parents_first
 from harness.generate.rows import Row
 from harness.generate.rules import Guidance
@@ -14,6 +14,7 @@ from harness.schema import Catalog, Table
 
 ROWS_A_TABLE = 4
 
+_LATER_REFUSALS = 80  # a table that has gained a row may simply have room for no more
 _INSERT = re.compile(r"""\binsert\s+(?:\w+\s+){0,2}into\s+([^\s(]+)""", re.I)
 
 
@@ -32,6 +33,8 @@ def fill(
 ) -> Filled:
     """Only `writer` writes. `reader` counts the rows, so no row security may hide any from it."""
     filling = writer.engine.filling
+    if reader.database == writer.database:  # it would see no more, and the writer may lock it out
+        reader = writer
     tables = [table for table in catalog.tables.values() if table.name not in ledgers and filling.takes_rows(table)]
     before = reader.counts(tables)
     filling.prepare_scratch(writer, seed)
@@ -44,10 +47,10 @@ def fill(
         parents = {table.name: [link.target for link in generator.profiles.links(table.name)] for table in chosen}
         order = parents_first(parents)
         # A row of each table in turn, so that the later rows of a cycle can point at the earlier ones.
-        for _ in range(count):
+        for turn in range(count):
             for name in order:
                 if name not in reasons:
-                    insertion = generator.insert(name)
+                    insertion = generator.insert(name, most_refusals=_LATER_REFUSALS if turn else MOST_REFUSALS)
                     filled.rows += insertion.rows
                     if insertion.reason:
                         reasons[name] = insertion.reason

@@ -17,7 +17,9 @@ from harness.schema import Catalog, Column, Table
 
 logger = logging.getLogger(__name__)
 
-_MOST_ATTEMPTS = 2000  # for a row with all its parents
+MOST_REFUSALS = 400  # of one row
+
+_ROWS_RETRIED = 5  # a row with all its parents may be refused this many times as often
 _LONGEST_REASON = 400  # characters
 
 
@@ -41,7 +43,9 @@ class Generator:
         self.profiles = Profiles(session, catalog, guidance or Guidance(), ledgers, seed)
         session.engine.filling.prepare(session)
 
-    def insert(self, table: str, pinned: Mapping[str, object] | None = None) -> Insertion:
+    def insert(
+        self, table: str, pinned: Mapping[str, object] | None = None, *, most_refusals: int = MOST_REFUSALS
+    ) -> Insertion:
         """All the rows are inserted, or none. A pinned key gets a parent if the engine needs one and it has none."""
         found = self._table(table)
         pinned = {self._column(found, name).name: value for name, value in (pinned or {}).items()}
@@ -49,15 +53,17 @@ class Generator:
         root = Draft(profile)
         tenants = self.profiles.tenants
         fixed = self._tenant_fixed_by(root, pinned)
-        search = Search(self.profiles, root, fixed[0] if fixed else tenants[profile.asked % len(tenants)], bool(fixed))
+        tenant = fixed[0] if fixed else tenants[profile.asked % len(tenants)]
+        search = Search(self.profiles, root, tenant, bool(fixed), most_refusals)
         profile.asked += 1
-        for _ in range(_MOST_ATTEMPTS):
+        for _ in range(most_refusals * _ROWS_RETRIED):
             try:
                 plan = Plan(self.profiles, root, pinned, search.tenant)
                 rows = self._write(plan)
             except NoParentError as error:
                 search.change(RefusedError([error.draft], str(error), error.link.columns))
             except RefusedError as error:
+                self.session.engine.filling.prepare(self.session)  # a cycle may have failed with its keys off
                 search.change(error)
             else:
                 for draft, row in zip(plan.drafts, rows, strict=True):
@@ -66,7 +72,7 @@ class Generator:
             if root.is_given_up:
                 break
         reason = without_secret_keys(search.reason)[:_LONGEST_REASON]
-        if not pinned and not profile.known:
+        if not pinned and not profile.known and most_refusals >= MOST_REFUSALS:
             self.profiles.closed[found.name] = reason
         return Insertion(reason=reason)
 
@@ -88,6 +94,8 @@ class Generator:
     def _tenant_fixed_by(self, root: Draft, pinned: Mapping[str, object]) -> list[object]:
         """The tenant that is pinned, or that of a parent which is. Empty if it is free."""
         profile = root.profile
+        if not pinned:
+            return []
         if profile.owner and profile.owner in pinned and pinned[profile.owner] is not DEFAULT:
             return [pinned[profile.owner]]
         for link in self.profiles.links(profile.table.name):
@@ -121,20 +129,34 @@ class Generator:
             for row in rows:
                 engine.filling.act_for(session, self.catalog, row.table, tenant)
             if len(rows) > 1:
-                engine.filling.execute(session, inserts(engine, rows))
+                self._write_cycle(drafts, rows)
                 self._check_cycle(drafts)
             elif not session.execute(inserts(engine, rows)[0]):
                 raise RefusedError(drafts, "the INSERT succeeded, but a trigger or a rule kept the row out")
             for statement in advances(engine, rows):
                 session.execute(statement)
         except DatabaseError as error:
-            if remedy := engine.remedy(error):
-                raise DatabaseError(f"{error}. {remedy}") from None
-            raise RefusedError(drafts, str(error)) from None
+            raise self._as_refusal(drafts, error) from None
         for draft, earlier in zip(drafts, before, strict=True):
             for check, was, now in zip(draft.profile.checks, earlier, draft.profile.breaches(), strict=True):
                 if now > was:
                     raise RefusedError([draft], f"no row was found that meets the suite's check {check}")
+
+    def _write_cycle(self, drafts: Sequence[Draft], rows: Sequence[Row]) -> None:
+        engine = self.session.engine
+        for statement in inserts(engine, rows):
+            try:
+                self.session.execute(statement)
+            except DatabaseError as error:
+                pairs = zip(drafts, rows, strict=True)
+                inside = [draft for draft, row in pairs if inserts(engine, [row])[0] in statement]
+                raise self._as_refusal(inside or drafts, error) from None
+
+    def _as_refusal(self, drafts: Sequence[Draft], error: DatabaseError) -> Exception:
+        """Unless the server is at fault, and no other row would do better."""
+        if remedy := self.session.engine.remedy(error):
+            return DatabaseError(f"{error}. {remedy}")
+        return RefusedError(drafts, str(error))
 
     def _check_cycle(self, drafts: Sequence[Draft]) -> None:
         """An engine may not have checked these keys, and a trigger may have changed a parent's."""

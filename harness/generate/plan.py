@@ -92,7 +92,7 @@ class Plan:
         target = self.profiles.of(link.target)
         tries, luck = draft.tries_of(link), draft.luck(link)
         is_settled = len(given) == len(link.columns)
-        rows = [row for row in self._rows_of(target, is_settled) if self._suits(row, target, link, given)]
+        rows = [row for row in self._rows_of(target) if self._suits(row, target, link, given)]
         if is_settled:
             if not rows and (found := target.find(given)):
                 rows = [found]
@@ -118,9 +118,9 @@ class Plan:
             return rows[luck // 29 % len(rows)].values
         return made
 
-    def _rows_of(self, target: TableProfile, only_planned: bool) -> list[KnownRow]:
+    def _rows_of(self, target: TableProfile) -> list[KnownRow]:
         planned = [target.as_known(draft.values, self.tenant) for draft in self.drafts if draft.profile is target]
-        return planned if only_planned else [*target.known[-_SEARCHED:], *planned]
+        return [*target.known[-_SEARCHED:], *planned]
 
     def _suits(self, row: KnownRow, target: TableProfile, link: Link, given: Mapping[str, object]) -> bool:
         for name in link.target_columns:
@@ -137,7 +137,7 @@ class Plan:
         linked = {name for each in self.profiles.links(profile.table.name) for name in each.columns} | {profile.owner}
         if not any(linked.issuperset(unique) and set(unique) & set(link.columns) for unique in profile.uniques):
             return rows
-        siblings = self._rows_of(profile, only_planned=False)
+        siblings = self._rows_of(profile)
         used = {tuple(row.values.get(name) for name in link.columns) for row in siblings}
         return [row for row in rows if tuple(row.values[name] for name in link.target_columns) not in used]
 

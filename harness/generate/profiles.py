@@ -87,7 +87,10 @@ class Profiles:
     def _parent_by_values(self, profile: TableProfile, name: str) -> Table | None:
         if (name,) in profile.table.keys:
             return None
-        ids = [value for value in profile.columns[name].stored if _may_be_id(value)]
+        column = profile.columns[name]
+        if not column.stored and column.kind.family in ("text", "uuid") and name != profile.owner:
+            return self._parents_by_column.get(name)
+        ids = [value for value in column.stored if _may_be_id(value)]
         return next((self._tables_by_id[value] for value in ids if value in self._tables_by_id), None)
 
     def _parent_by_name(self, profile: TableProfile, column: Column) -> Table | None:
@@ -116,6 +119,18 @@ class Profiles:
             if key and key.kind.family in ("text", "uuid") and key.name != self.guidance.tenant_column:
                 for row in self.of(table.name).stored:
                     found.setdefault(row.values.get(key.name), table)
+        return found
+
+    @cached_property
+    def _parents_by_column(self) -> dict[str, Table | None]:
+        """Where `created_by` holds the ids of users in every table that has values, it does so in the others too."""
+        found: dict[str, Table | None] = {}
+        for table in self._open_tables if self._tables_by_id else ():
+            for row in self.of(table.name).stored[:1]:
+                for name, value in row.values.items():
+                    if isinstance(value, str) and (name,) not in table.keys:
+                        parent = self._tables_by_id.get(value) if _may_be_id(value) else None
+                        found[name] = parent if found.get(name, parent) is parent else None
         return found
 
     @cached_property

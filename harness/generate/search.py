@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from harness.generate.conditions import mentions
 from harness.generate.drafts import Draft
 from harness.generate.profiles import Profiles
 from harness.generate.rows import DEFAULT
 
-MOST_REFUSALS = 400  # of one row
 _PATIENCE = 12  # refusals, after which the columns that an error seems to name are no longer taken on trust
 
 
@@ -17,7 +17,10 @@ class RefusedError(Exception):
 
 
 class Search:
-    def __init__(self, profiles: Profiles, root: Draft, tenant: object, is_tenant_fixed: bool) -> None:
+    def __init__(
+        self, profiles: Profiles, root: Draft, tenant: object, is_tenant_fixed: bool, most_refusals: int
+    ) -> None:
+        self.most_refusals = most_refusals
         self.profiles, self.root, self.tenant, self.is_tenant_fixed = profiles, root, tenant, is_tenant_fixed
         self._last = root
 
@@ -29,8 +32,7 @@ class Search:
 
     def change(self, refusal: RefusedError) -> None:
         error = str(refusal)
-        named = [draft for draft in refusal.drafts if draft.profile.table.name in error]
-        draft = self._last = self.root.profile.random.choice(named or refusal.drafts)
+        draft = self._last = max(refusal.drafts, key=lambda each: _likelihood(each, error))
         names, is_certain = draft.suspects(error)
         if refusal.columns:
             names, is_certain = list(refusal.columns), True
@@ -39,7 +41,7 @@ class Search:
         if not is_certain and draft.reasons.total() > _PATIENCE and draft.profile.random.random() < 0.3:
             names = list(draft.profile.columns)
         self._change_columns(draft, names, is_certain)
-        if draft.reasons.total() >= MOST_REFUSALS:
+        if draft.reasons.total() >= self.most_refusals:
             draft.is_given_up = True
 
     def _change_columns(self, draft: Draft, names: Sequence[str], is_certain: bool) -> None:
@@ -74,3 +76,9 @@ class Search:
             if link.target and not link.is_guess:
                 target = self.profiles.of(link.target)
                 target.known = target.read(newest=True)
+
+
+def _likelihood(draft: Draft, error: str) -> tuple[bool, float]:
+    """That the error is about this row, of several in one statement. An error may quote the row's values."""
+    quoted = sum(mentions(error, str(value)) for value in draft.values.values())
+    return mentions(error, draft.profile.table.name.rpartition(".")[2]), quoted + 2 * draft.profile.random.random()

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 from random import Random
@@ -59,10 +59,13 @@ class TableProfile:
     def columns(self) -> dict[str, ColumnValues]:
         """Those that an INSERT can name."""
         found = {}
+        primary = next((self.columns_of(index) for index in self.table.indexes if index.primary), ())
         for column in self.table.columns:
             if column.generated:
                 continue
             name = column.name
+            if name in primary:  # SQLite lets a primary key be NULL, and no application means it to
+                column = replace(column, nullable=False)
             conditions = [condition for condition in self.conditions if name in condition.columns]
             rules = [rule for rule in self.rules if rule.covers_column(self.table, column)]
             is_unique = name in self._in_uniques or name == self.owner

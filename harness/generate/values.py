@@ -19,9 +19,13 @@ from harness.generate.rules import Rule, on_a_scale
 from harness.schema import Column
 
 _CONSTANT = re.compile(r"\(?(?:'(?P<text>(?:[^']|'')*)'(?:::[\w .\"\[\]]+)?|(?P<bare>-?[\d.]+|true|false))\)?", re.I)
-_TRUTH = re.compile(r"^(is|has|can|allow|use)_|(^|_)(active|enabled|disabled|deleted|archived|verified|flag)$")
+_TRUTH = re.compile(
+    r"^(is|has|can|allow|use|keep|must)_|(^|_)(active|enabled|disabled|deleted|archived|verified|visible|public|flag)$"
+)
+_CODES = {"timezone": "UTC", "time_zone": "UTC", "locale": "en", "language": "en", "currency": "EUR"}
 _EPOCH = re.compile(r"_at$|(^|_)(unix|epoch|timestamp)$")
-_ONE_OF_FEW = re.compile(r"(^|_)(status|state|type|kind|role|mode|level|category|currency|locale|language|unit)$")
+_ONE_OF_FEW = re.compile(r"(^|_)(status|state|type|kind|role|mode|level|category|visibility|unit)$")
+_RUN = re.compile(r"[A-Za-z0-9]+")
 _OWN_FORMS = ("uuid", "email", "datetime", "date", "time", "url", "ip")  # a new value is as safe as one of the store's
 _LONGEST_TRIED = 5000  # characters
 _DRAWS = 30  # for a value that the suite's rules admit
@@ -82,6 +86,14 @@ class ColumnValues:
         values = (fitted(self.kind, value) for value in found)
         return list(dict.fromkeys(value for value in values if value is not None))
 
+    @cached_property
+    def _spelling_of_default(self) -> str | None:
+        """A date as a default that calls SQLite's strftime would spell it."""
+        layout = re.search(r"'%Y-%m-%d(.)%H:%M:%([Sf])(Z?)'", self.column.default.text) if self.column.default else None
+        if layout is None:
+            return None
+        return f"2000-01-01{layout[1]}00:00:{'00.000' if layout[2] == 'f' else '00'}{layout[3]}"
+
     def _obeys(self, value: object) -> bool:
         if value is DEFAULT:
             return not self.rules
@@ -99,7 +111,7 @@ class ColumnValues:
         return self._new(random, number, moment)
 
     def _new(self, random: Random, number: int, moment: datetime) -> object:
-        like = random.choice(self.stored) if self.stored else self.default
+        like = random.choice(self.stored) if self.stored else self.default or self._spelling_of_default
         if self.form:
             if self.form.startswith("json") and like and not self.is_unique:
                 return like
@@ -110,8 +122,11 @@ class ColumnValues:
             if self.kind.family in TIMES or (_EPOCH.search(self.words) and (self.kind.maximum or 2**31) > 2**30):
                 is_milliseconds = isinstance(like, int | float) and like > 10**11
                 return forms.seconds_of(moment) * (1000 if is_milliseconds else 1)
-            if not self.is_unique and _TRUTH.search(self.words):
+            is_small = self.kind.maximum in (127, 255)  # MySQL's BOOLEAN is one
+            if not self.is_unique and (is_small or _TRUTH.search(self.words) or _ONE_OF_FEW.search(self.words)):
                 return number % 2
+        if self.kind.family == "text" and not self.is_unique and self.words in _CODES:
+            return _CODES[self.words][: self.kind.length]
         if self.kind.family == "text" and not self.is_unique and _ONE_OF_FEW.search(self.words):
             number %= 2
         return of_kind(self.engine, self.kind, self.words, random, number, moment)
@@ -223,6 +238,8 @@ class ColumnValues:
         for rule in self.rules:
             if rule.form:
                 return rule.form
+        if not self.stored and self._spelling_of_default:
+            return "datetime"
         # SQLite keeps whatever it is given, so there the store's values say more than the type does.
         if self.kind.family != "text" and (self.kind.enforced or not self.stored):
             return None
@@ -280,15 +297,16 @@ def _from_rules(rules: Sequence[Rule], column: ColumnValues, random: Random) -> 
 
 def _varied(like: str, number: int, random: Random, longest: int | None) -> str:
     """Another text of the same shape. In an id, the last run of letters and digits is drawn anew."""
-    last = re.search(r"[A-Za-z0-9]+(?=[^A-Za-z0-9]*$)", like[-200:])
-    if last and (len(like) == longest or not last[0].isalpha() or not (last[0].islower() or last[0].istitle())):
+    runs = _RUN.findall(like[-200:])
+    last = runs[-1] if runs else ""
+    if last and (len(like) == longest or not last.isalpha() or not (last.islower() or last.istitle())):
         alphabets = ["0123456789", "0123456789abcdef", "ABCDEFGHIJKLMNOPQRSTUVWXYZ", "abcdefghijklmnopqrstuvwxyz"]
-        fitting = [each for each in alphabets if set(last[0]) <= set(each)]
-        alphabet = fitting[0] if fitting else "".join(sorted(set(last[0])))
-        drawn = "".join(random.choices(alphabet, k=len(last[0])))
+        fitting = [each for each in alphabets if not last.strip(each)]
+        alphabet = fitting[0] if fitting else "".join(sorted(set(last)))
+        drawn = "".join(random.choices(alphabet, k=len(last)))
         if len(drawn) < 4 and drawn.isdigit() and len(like) + 4 <= (longest or _LONGEST_TRIED):
             drawn = str(1000 + number)
-        head, _, tail = like.rpartition(last[0])
+        head, _, tail = like.rpartition(last)
         return head + drawn + tail
     suffix = str(number)
     return (like[: max(longest - len(suffix), 0)] + suffix)[-longest:] if longest else like + suffix

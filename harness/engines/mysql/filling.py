@@ -19,6 +19,9 @@ _REFERENCE_SYSTEMS = (0, 4326, 3857)
 
 
 class MysqlFilling(Filling):
+    def prepare(self, session: Session) -> None:
+        session.execute(_KEYS_ON)
+
     def prepare_scratch(self, session: Session, seed: int) -> None:
         session.execute(f"SET timestamp = UNIX_TIMESTAMP('{CLOCK}')")
 
@@ -43,12 +46,6 @@ class MysqlFilling(Filling):
     def together(self, inserts: Sequence[str]) -> list[str]:
         """MySQL cannot defer a key. The last row's keys are checked, and the generator looks up those of the others."""
         return [_KEYS_OFF, *inserts[:-1], _KEYS_ON, inserts[-1]]
-
-    def execute(self, session: Session, statements: Sequence[str]) -> None:
-        try:
-            super().execute(session, statements)
-        finally:
-            session.execute(_KEYS_ON)
 
 
 def _shape(name: str, at: int) -> bytes:

@@ -22,6 +22,7 @@ class SqliteFilling(Filling):
     def prepare_scratch(self, session: Session, seed: int) -> None:
         session.rows("PRAGMA synchronous = OFF")
         session.rows("PRAGMA journal_mode = MEMORY")
+        session.rows("PRAGMA locking_mode = EXCLUSIVE")
 
     def takes_rows(self, table: Table) -> bool:
         module = table.options.get("module")
