@@ -18,6 +18,8 @@ CLOCK = "2025-01-01 00:00:00"  # what a trigger that reads the clock is made to 
 
 
 class Filling:
+    refusal_aborts = False  # a refused statement spoils the transaction that it is in
+
     def prepare(self, session: Session) -> None:
         """Have the session enforce every constraint. It is called again after a refusal."""
 

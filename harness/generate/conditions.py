@@ -15,6 +15,7 @@ from harness.schema.tokens import UnreadableError, tokenize
 logger = logging.getLogger(__name__)
 
 _NUMBER = re.compile(r"\d{1,30}(\.\d{0,30})?")
+_NAME_OR_STRING = re.compile(r"""("[^"]*"|`[^`]*`)|'[^']*'""")
 _MOST_CONSTANTS = 300  # of one condition
 
 
@@ -95,7 +96,8 @@ def conditions_of(session: Session, catalog: Catalog, table: Table, rules: Seque
     for member in (table, *partitions):
         for check in member.checks:
             signs = (check.name,) if check.name else (check.expression.text,)
-            found.append(Condition(signs, columns_in(table, check.expression.text), check.expression))
+            without_strings = _NAME_OR_STRING.sub(r"\1 ", check.expression.text)
+            found.append(Condition(signs, columns_in(table, without_strings), check.expression))
     for rule in rules:
         if rule.check:
             found.append(Condition((rule.check,), columns_in(table, rule.check), Expression(rule.check, dialect)))

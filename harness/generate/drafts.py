@@ -30,7 +30,7 @@ class Draft:
         self._drawn: dict[str, object] = {}
         self._number, self._moment = profile.next_number(), profile.next_moment()
         self._like = profile.random.choice(profile.stored).values if profile.stored else {}
-        self._luck = profile.random.getrandbits(32)
+        self._luck: dict[tuple[tuple[str, ...], int], int] = {}
 
     @property
     def reason(self) -> str:
@@ -39,10 +39,13 @@ class Draft:
 
     def luck(self, link: Link) -> int:
         """A random number that changes only when the link is blamed."""
-        return hash((self._luck, len(link.columns[0]), self.tries_of(link))) >> 8 & 0xFFFFFF
+        key = link.columns, self.tries_of(link)
+        if key not in self._luck:
+            self._luck[key] = self.profile.random.getrandbits(24)
+        return self._luck[key]
 
     def tries_of(self, link: Link) -> int:
-        return sum(self.tries[name] for name in link.columns)
+        return sum(self.tries[name] for name in link.columns) if self.tries else 0
 
     def drawn(self, name: str, position: int = 0) -> object:
         """Later columns get later dates, as `updated` is after `created`."""
@@ -51,7 +54,7 @@ class Draft:
         return self._drawn[name]
 
     def _draw(self, name: str, position: int) -> object:
-        profile, tries = self.profile, self.tries[name]
+        profile, tries = self.profile, self.tries.get(name, 0)
         column, random = profile.columns[name], profile.random
         is_free = not (column.conditions or column.rules)
         if (

@@ -107,6 +107,9 @@ class Generator:
 
     def _write(self, plan: Plan) -> list[Row]:
         rows = [_row_of(draft) for draft in plan.drafts]
+        if len(rows) == 1 and not plan.drafts[0].profile.conditions and not self.session.engine.filling.refusal_aborts:
+            self._write_group(plan.drafts, rows, plan.tenant)  # one plain INSERT is undone by its own failure
+            return rows
         is_committing = False
         try:
             with self.session.transaction():

@@ -55,6 +55,8 @@ class Plan:
 
     def _is_drawn(self, draft: Draft, link: Link) -> bool:
         """Whether the link's own columns decide on its value, and the parent has to follow."""
+        if not (draft.tries or draft.profile.rules):
+            return False
         columns = [draft.profile.columns[name] for name in link.columns if name in draft.profile.columns]
         if any(rule.values or rule.min is not None or rule.max is not None for c in columns for rule in c.rules):
             return True
@@ -78,7 +80,10 @@ class Plan:
         is_null_wanted = any(rule.null for name in optional for rule in columns[name].rules)
         parent = None
         if link.target and not is_null_wanted:
-            parent = self._parent(draft, link, given, may_be_null=bool(optional))
+            if open_names:
+                parent = self._chosen_parent(draft, link, given, may_be_null=bool(optional))
+            else:
+                parent = self._named_parent(draft, link, given)
         if parent is not None:
             values.update({name: parent.get(pairs[name]) for name in open_names})
         elif optional:
@@ -86,19 +91,20 @@ class Plan:
         elif not link.is_guess:
             raise NoParentError(draft, link, self._why_closed(draft, link) or "none can be made")
 
-    def _parent(
+    def _named_parent(self, draft: Draft, link: Link, given: Mapping[str, object]) -> Mapping[str, object] | None:
+        """The row has its whole key already."""
+        target = self.profiles.of(link.target)
+        found = next((row for row in self._rows_of(target) if _suits(row, link, given)), None) or target.find(given)
+        if found:
+            return found.values
+        return self._unfinished_parent(draft, link, given) or self._new_parent(draft, link, given)
+
+    def _chosen_parent(
         self, draft: Draft, link: Link, given: Mapping[str, object], may_be_null: bool
     ) -> Mapping[str, object] | None:
         target = self.profiles.of(link.target)
         tries, luck = draft.tries_of(link), draft.luck(link)
-        is_settled = len(given) == len(link.columns)
-        rows = [row for row in self._rows_of(target) if self._suits(row, target, link, given)]
-        if is_settled:
-            if not rows and (found := target.find(given)):
-                rows = [found]
-            if rows:
-                return rows[0].values
-            return self._unfinished_parent(draft, link, given) or self._new_parent(draft, link, given)
+        rows = [row for row in self._of_tenant(target) if _suits(row, link, given)]
         # At first it takes a row that is there, or else NULL. After a refusal, any way may be the right one.
         way = "old" if tries == 0 else ("old", "new", "new", "null")[luck // 7 % 4]
         if way == "null" and may_be_null:
@@ -122,20 +128,19 @@ class Plan:
         planned = [target.as_known(draft.values, self.tenant) for draft in self.drafts if draft.profile is target]
         return [*target.known[-_SEARCHED:], *planned]
 
-    def _suits(self, row: KnownRow, target: TableProfile, link: Link, given: Mapping[str, object]) -> bool:
-        for name in link.target_columns:
-            value = row.values.get(name)
-            if value is None or value is DEFAULT or (name in given and str(given[name]) != str(value)):
-                return False
-        if len(given) == len(link.columns) or (row.tenant is None and not target.owner):
-            return True
-        return str(row.tenant) == str(self.tenant)
+    def _of_tenant(self, target: TableProfile) -> list[KnownRow]:
+        """A row of a table with no tenant column may belong to none, and then serves all."""
+        tenants = {str(self.tenant)} if target.owner else {str(self.tenant), str(None)}
+        return [row for row in self._rows_of(target) if str(row.tenant) in tenants]
 
     def _unused(self, draft: Draft, link: Link, rows: Sequence[KnownRow]) -> Sequence[KnownRow]:
         """Where a unique has nothing but keys to tell rows apart, each row takes a parent of its own."""
         profile = draft.profile
+        uniques = [unique for unique in profile.uniques if not set(unique).isdisjoint(link.columns)]
+        if not uniques:
+            return rows
         linked = {name for each in self.profiles.links(profile.table.name) for name in each.columns} | {profile.owner}
-        if not any(linked.issuperset(unique) and set(unique) & set(link.columns) for unique in profile.uniques):
+        if not any(map(linked.issuperset, uniques)):
             return rows
         siblings = self._rows_of(profile)
         used = {tuple(row.values.get(name) for name in link.columns) for row in siblings}
@@ -171,3 +176,11 @@ class Plan:
         parent = draft.parents.get(link)
         reason = parent.reason if parent and parent.is_given_up else self.profiles.closed.get(link.target)
         return reason and f"none can be made: {reason}"
+
+
+def _suits(row: KnownRow, link: Link, given: Mapping[str, object]) -> bool:
+    for name in link.target_columns:
+        value = row.values.get(name)
+        if value is None or value is DEFAULT or (name in given and str(given[name]) != str(value)):
+            return False
+    return True

@@ -140,7 +140,7 @@ class ColumnValues:
             sources.append([_from_rules(self.rules, self, random)])
         if self.default is not None:
             sources.append([self.default])
-        if tries > 1:
+        if tries > 1 or self.kind.family == "other":
             sources += [self._simple(random, number), self._beside(near)]
         is_about_nulls = any("null" in condition.expression.text.lower() for condition in self.conditions)
         if self.column.nullable and (is_about_nulls or tries > 25):

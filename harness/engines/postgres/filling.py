@@ -27,6 +27,8 @@ _MOST_FIELDS = 12  # of a composite type
 
 
 class PostgresFilling(Filling):
+    refusal_aborts = True
+
     def prepare(self, session: Session) -> None:
         session.execute("SET row_security = on")
 
