@@ -26,6 +26,7 @@ _LONGEST_REASON = 400  # characters
 class Generator:
     """It writes through the session, with its rights, and turns on any constraint that the session leaves off.
 
+    Make it outside any transaction, where SQLite lets keys be turned on. `insert` may then be called inside one.
     It remembers the rows that it has read and made, so make a new one after rolling any of them back.
     """
 

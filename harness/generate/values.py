@@ -262,7 +262,8 @@ class ColumnValues:
         """The few values that it takes, if it is known to take only a few."""
         for rule in self.rules:
             if rule.values:
-                return [fitted(self.kind, value) for value in rule.values]
+                # One that does not fit is tried as it is, so that the engine says what is wrong with it.
+                return [value if (fit := fitted(self.kind, value)) is None else fit for value in rule.values]
         if self.kind.family == "enum":
             return [*self.kind.labels]
         listed = []
@@ -278,7 +279,7 @@ def _from_rules(rules: Sequence[Rule], column: ColumnValues, random: Random) -> 
     if rule.null:
         return None
     if rule.values:
-        return fitted(column.kind, random.choice(rule.values))
+        return random.choice(column.choices)
     if rule.pattern is not None:
         return text_matching(rule.pattern, random)
     least, most = on_a_scale(rule.min), on_a_scale(rule.max)

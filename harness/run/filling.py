@@ -66,7 +66,7 @@ class Filler:
         found = sources.find(source, engines)
         _check_apart(found, target.folder)
         origins = [self._filling(origin, found) for origin in of_source(source, engines, self.superuser)]
-        # The recorder's advice on masks is left out: the values are the source's, or made up.
+        # The recorder's advice on masks is left out: the values are made up, or in a file already.
         recorder = Recorder(self.pool, self._warn_unless_of_masks, (), self.superuser)
         manifest = recorder.record(origins, target)
         for origin in origins:
@@ -78,6 +78,9 @@ class Filler:
     def _warn_unless_of_masks(self, warning: str) -> None:
         if "--mask" not in warning:
             self.warn(warning)
+
+    def _warn_of_live_source(self, warning: str) -> None:
+        self.warn(warning.replace("Add --mask", "Fill a store that `record` made with --mask"))
 
     def _filling(self, origin: Origin, found: Database | Store) -> Origin:
         made = (
@@ -116,7 +119,7 @@ class Filler:
     def _recorded(self, origin: Origin, scratch: ServerPool) -> Store:
         """A live database is only read, so its copy is made by way of a dump."""
         folder = scratch.folder.path / f"source-{origin.dialect}"
-        Recorder(scratch.share(), self._warn_unless_of_masks, (), self.superuser).record([origin], Target(folder))
+        Recorder(scratch.share(), self._warn_of_live_source, (), self.superuser).record([origin], Target(folder))
         return load_store(folder)
 
     def _restored(self, store: Store, engine: str, scratch: ServerPool) -> tuple[Database, Host]:

@@ -164,3 +164,12 @@ def test_every_table_of_a_real_store_gains_rows(lab, engine):
     before = json.loads((source / "manifest.json").read_text())["dumps"][dialect]["tables"]
     after = api.fill(source, out=lab.folder / "out", engines=[engine], pool=lab.shared).manifest.dumps[dialect].tables
     assert [table for table, rows in before.items() if after[table] <= rows] == []
+
+
+def test_a_secret_in_a_live_database_is_warned_of_and_a_made_up_one_is_not(lab):
+    schema = (
+        "CREATE TABLE a (password text);\nINSERT INTO a VALUES ('hunter2-hunter2');\nCREATE TABLE b (password text);"
+    )
+    url = lab.database("postgres", schema).placeholders()["url"]
+    (warning,) = api.fill(url, out=lab.folder / "out", pool=lab.shared).warnings
+    assert warning.endswith("`record` made with --mask a.password")
