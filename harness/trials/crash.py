@@ -16,7 +16,7 @@ from harness.engines.database import Database
 from harness.engines.databases import Databases
 from harness.engines.locking import Locking
 from harness.engines.tap.observer import Cut, Observer, StoppedError
-from harness.engines.tap.watcher import KEPT_TEXT
+from harness.engines.tap.statements import beginning
 from harness.errors import InputError
 from harness.extensions import Flag
 from harness.results import Crash, Finding, KillPoint, Section, SectionRow, StepResult, Tone
@@ -114,7 +114,7 @@ class KillPoints(Observer):
 
     def requested(self, text: str) -> None:
         if self._locking.can_stop_halfway(text):
-            self._add(Point(len(self.points) + 1, self._step, text[:KEPT_TEXT], is_committed=False, is_halfway=True))
+            self._add(Point(len(self.points) + 1, self._step, beginning(text), is_committed=False, is_halfway=True))
 
     def uncommitted(self, statement: str) -> None:
         """All such moments roll back to the last commit, so one before the first stands for them."""
@@ -125,7 +125,7 @@ class KillPoints(Observer):
         self._add(Point(len(self.points) + 1, self._step, statement, cut=cut))
 
     def cut_at(self, spot: int) -> int | None:
-        cut = self._target and self._target.cut
+        cut = self._target.cut if self._target else None
         return cut.statements if cut and cut.spot == spot else None
 
     def _add(self, point: Point) -> None:
@@ -155,7 +155,7 @@ class HalfwayKill(KillPoints):
 
 
 class _Kills:
-    """Those of one cell."""
+    """The kills of one cell."""
 
     def __init__(self, context: CellContext) -> None:
         found = KillPoints(context.engine.locking)

@@ -108,7 +108,7 @@ class Round:
 
 
 class _Rounds:
-    """Those of one cell."""
+    """The rounds of one cell."""
 
     def __init__(self, context: CellContext) -> None:
         found = Openings()
@@ -146,7 +146,8 @@ class _Rounds:
         lost = [attempt for attempt in attempts if not self._clean.ends_well(attempt)]
         if not lost:
             return
-        attempt, who = lost[0], "both" if len(lost) > 1 else "one"
+        attempt = lost[0]
+        who = "both" if len(lost) > 1 else "one"
         what = "failed" if len(lost) > 1 or attempt.timed_out else "loser-failed"
         message = f"{who} of the two failed: {attempt.problem or 'it did not refuse'}: {attempt.complaint}"
         yield Departure(what, None, self._clean.cause(attempt), message.removesuffix(": "))
@@ -160,13 +161,13 @@ class _Rounds:
             second = stack.enter_context(self._context.start("upgrade", copy, [follower] if opening else []))
             was_held = holder.is_holding.is_set()
             if opening and was_held:
-                self._wait_while_it_gets_on(second, follower, PATIENCE + 1.5 * idle)
+                self._wait_until_done_or_blocked(second, follower, PATIENCE + 1.5 * idle)
                 both_looked = second.attempt.done() or any(each.step == opening.step for each in follower.openings)
             holder.let_go.set()
             attempts = first.attempt.result(), second.attempt.result()
         return *attempts, Round(opening if was_held else None, tuple(each.status for each in attempts), both_looked)
 
-    def _wait_while_it_gets_on(self, running: RunningAttempt, seen: Openings, patience: float) -> None:
+    def _wait_until_done_or_blocked(self, running: RunningAttempt, seen: Openings, patience: float) -> None:
         """A lock can be anywhere, so waiting for one is known by its effect: no commit, and nothing to compute."""
         deadline, clock, commits = time.monotonic() + 10 + 3 * self._clean.seconds, running.idle_clock(), 0
         while not wait([running.attempt], _TICK).done and clock.read() < patience and time.monotonic() < deadline:

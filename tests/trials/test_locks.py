@@ -98,6 +98,20 @@ def test_partitions_go_by_their_table_even_a_new_one(lab):
     assert found(watched(lab, "postgres", loud, old=old)) == ["locks.index-build log", "locks.several-tables"]
 
 
+def test_a_long_comment_hides_no_statement(lab, server_engine):
+    comment = "-- Why we do this.\n" * 100
+    lock = {"postgres": ["BEGIN", "LOCK item"], "mysql": ["LOCK TABLES item WRITE"]}[server_engine]
+    unlock = {"postgres": "COMMIT", "mysql": "UNLOCK TABLES"}[server_engine]
+    statements = [TIMEOUT[server_engine], ADD, *lock, "UPDATE item SET extra = n", unlock]
+    result = watched(lab, server_engine, [comment + statement for statement in statements])
+    assert found(result) == ["locks.backfill item"]
+    assert "The statement is: UPDATE item SET extra = n" in story(result)
+
+
+def test_a_comment_that_mysql_runs_is_watched(lab):
+    assert found(watched(lab, "mysql", [TIMEOUT["mysql"], f"/*!50100 {BIGINT['mysql']} */"])) == ["locks.rewrite item"]
+
+
 def test_the_statement_inside_a_block_is_named_without_its_values(lab):
     result = watched(lab, "postgres", together(block("ALTER TABLE item ADD CHECK (name <> 'hunter2')")))
     assert "The statement is: ALTER TABLE item ADD CHECK (name <> ?)" in story(result)

@@ -4,6 +4,7 @@ The server refuses LOCK=NONE exactly where writers would wait, so a change of a 
 """
 
 import logging
+import re
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import pairwise
@@ -27,7 +28,7 @@ _EXCLUSIVE = Lock("LOCK=EXCLUSIVE", Blocks.READERS_AND_WRITERS)
 _READ = Lock("LOCK TABLES READ", Blocks.WRITERS)
 _WRITE = Lock("LOCK TABLES WRITE", Blocks.READERS_AND_WRITERS)
 _ROWS = Lock("row locks", Blocks.NOBODY)
-_SOURCE_ROWS = Lock("shared locks on all its rows, which READ COMMITTED would not take", Blocks.WRITERS)
+_SOURCE_ROWS = Lock("shared row locks", Blocks.WRITERS)
 _QUERIES = ("SELECT", "INSERT", "REPLACE", "UPDATE", "DELETE", "WITH", "TABLE")
 _WATCHED = (*_QUERIES, "ALTER", "CREATE", "DROP", "RENAME", "TRUNCATE", "OPTIMIZE", "CHECK", "CHECKSUM", "CALL")
 _OF_THE_SESSION = ("LOCK", "UNLOCK", "BEGIN", "START", "PREPARE", "EXECUTE", ";")
@@ -35,6 +36,7 @@ _BEFORE_A_TARGET = (
     *("INSERT", "REPLACE", "CREATE", "TEMPORARY", "TABLE", "TABLES", "IF", "NOT", "EXISTS"),
     *("LOW_PRIORITY", "HIGH_PRIORITY", "IGNORE", "INTO"),
 )
+_COMMENT_THAT_RUNS = re.compile(r"/\*!\d*(.*?)\*/", re.S)
 _SYNTAX_ERROR = 1064
 _NO_TIMEOUT = 31536000  # the default: a year
 _STORAGE = """
@@ -95,13 +97,14 @@ class _Inspector:
         self._prepared: dict[str, str] = {}
 
     def inspect(self, text: str, run: Callable[[], Answer]) -> Answer:
-        if next(iter(statements.head(text, "mysql")), "") not in (*_WATCHED, *_OF_THE_SESSION):
+        if not statements.verb(text, "mysql"):
+            text = _COMMENT_THAT_RUNS.sub(r"\1", text)
+        if statements.verb(text, "mysql") not in (*_WATCHED, *_OF_THE_SESSION):
             return run()
         try:
             tokens = [token for token in tokenize(text, "mysql") if token.word != ";"]
-        except UnreadableError as error:
+        except UnreadableError:
             self._watch.unseen.append((text, "it cannot be read as SQL"))
-            logger.debug("Cannot read a statement: %s", type(error).__name__)
             return run()
         words = [token.word for token in tokens if token.word != "("] or [""]
         if words[0] in _OF_THE_SESSION:

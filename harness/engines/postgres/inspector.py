@@ -73,7 +73,7 @@ class _Inspector:
         self._has_written &= self._session.is_in_transaction
 
     def inspect(self, statement: Statement, run: Callable[[], Answer]) -> Answer:
-        session, verb = self._session, _verb(statement)
+        session, verb = self._session, statements.verb(statement.text, "postgres")
         only_reads = verb != "EXECUTE" and statements.only_reads(statement.text, "postgres", session.watcher.routines)
         if verb in _SETTINGS or (only_reads and not self._has_written):
             return run()
@@ -84,6 +84,8 @@ class _Inspector:
         with self._reports(is_wanted=is_program), self._avoiding_scans(is_wanted=avoids_scans):
             answer = run()
         if answer.error or not session.is_in_transaction:
+            if not answer.error:
+                self._watch.unseen.append((statement.text, "its transaction ended with it. Send COMMIT by itself"))
             self._state = None
             return answer
         before = self._note_reports(statement, before, answer)
@@ -99,7 +101,8 @@ class _Inspector:
 
     def inspect_alone(self, statement: Statement, run: Callable[[], Answer]) -> Answer:
         self._has_written = False
-        before, is_program = read_state(self._session.ask(OF_ALL_TABLES)), _verb(statement) in _PROGRAMS
+        before = read_state(self._session.ask(OF_ALL_TABLES))
+        is_program = statements.verb(statement.text, "postgres") in _PROGRAMS
         with self._reports(is_wanted=is_program), self._avoiding_scans(is_wanted=is_program):
             answer = run()
         if not is_program:
@@ -265,10 +268,6 @@ class _Inspector:
                 if locks.get(name) != _LOCKS[mode]:
                     locks[name] = _INDEX_LOCK
         return locks
-
-
-def _verb(statement: Statement) -> str:
-    return next(iter(statements.head(statement.text, "postgres")), "")
 
 
 def _was_read(old: TableState, new: TableState) -> bool:

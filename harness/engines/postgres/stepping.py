@@ -164,7 +164,7 @@ class PostgresStepper(SteppedConversation, PostgresConversation):
                 self._run(Statement(part), [query], may_run_alone=len(parts) == 1)
 
     def _run(self, statement: Statement, messages: Sequence[Message], *, may_run_alone: bool = True) -> None:
-        verb = next(iter(statements.head(statement.text, self.dialect)), "")
+        verb = statements.verb(statement.text, self.dialect)
         self.watcher.routines |= statements.routine_made(statement.text, self.dialect)
         if verb in _CONTROL or self.has_failed_transaction:
             self._answer(statement.text, self._control(verb, messages))

@@ -62,7 +62,7 @@ class _SqliteWatch(LockWatch):
 
     def _note_commit(self, statement: str, session: Session) -> None:
         number, tables = len(self.statements), _read_tables(session, self._tables)
-        self.statements.append(Watched(statement or f"commit_{number + 1}", number))
+        self.statements.append(Watched(statement, number))
         pages_with_rows = {table.page for table in self._tables.values() if table.rows}
         for name, new in tables.items():
             old = self._last_seen.get(name)

@@ -8,6 +8,7 @@ from itertools import pairwise
 from harness.schema.tokens import Token, UnreadableError, tokenize
 
 _WORD = re.compile(r"\w+|;(?=\s*\S)")
+_LEADING_COMMENTS = re.compile(r"(?:\s|(?:--|#)[^\n]*\n|/\*(?:(?!/\*).)*?\*/)*+", re.S)  # but no nested one
 _QUERIES = frozenset({"SELECT", "SHOW", "WITH", "VALUES", "TABLE", "EXPLAIN", "DESCRIBE", "DESC", "FETCH", "COPY"})
 _WRITING = frozenset({"INSERT", "UPDATE", "DELETE", "MERGE", "INTO", "SETVAL", "NEXTVAL", ";"})
 _BLOCKS_WITHOUT_BEGIN = ("IF", "LOOP", "WHILE", "REPEAT")
@@ -16,12 +17,23 @@ _HEAD = 1000
 _SHOWN = 200
 
 
+def beginning(text: str) -> str:
+    """As much as names a statement. A long comment may come before it."""
+    comments = _LEADING_COMMENTS.match(text)
+    start = comments.end() if comments else 0
+    return text[start : start + _HEAD]
+
+
 def head(text: str, dialect: str) -> list[str]:
     """Its first words, past any comment."""
-    start = text[:_HEAD].lstrip()
+    start = beginning(text)
     if start[:1].isalpha():
         return _WORD.findall(start[:200].upper())
     return [token.word or token.text.upper() for token in _start(start, dialect) if token.word != "("]
+
+
+def verb(text: str, dialect: str) -> str:
+    return next(iter(head(text, dialect)), "")
 
 
 def only_reads(text: str, dialect: str, routines: Set[str]) -> bool:
@@ -47,7 +59,10 @@ def only_reads(text: str, dialect: str, routines: Set[str]) -> bool:
 def routine_made(text: str, dialect: str) -> set[str]:
     """The words among which is the name of the function that it creates."""
     words = head(text, dialect)
-    return set(words[words.index("FUNCTION") + 1 :][:4]) if words[:1] == ["CREATE"] and "FUNCTION" in words else set()
+    if words[:1] != ["CREATE"] or "FUNCTION" not in words:
+        return set()
+    name = words.index("FUNCTION") + 1
+    return set(words[name : name + 4])
 
 
 def ends(text: str, dialect: str) -> list[int]:
@@ -62,13 +77,18 @@ def ends(text: str, dialect: str) -> list[int]:
     depth = 0
     for token, before, word, after in zip(tokens, words, words[1:], words[2:], strict=False):
         if word == ";" and depth <= 0:
-            found += [] if first is None else [token.end]
+            if first is not None:
+                found.append(token.end)
             first, depth = None, 0
             continue
-        first = word if first is None else first
-        if first == "CREATE":
-            depth += word in ("(", "BEGIN") or (word == "CASE" and before != "END")
-            depth -= word == ")" or (word == "END" and after not in _BLOCKS_WITHOUT_BEGIN)
+        if first is None:
+            first = word
+        if first != "CREATE":
+            continue
+        if word in ("(", "BEGIN") or (word == "CASE" and before != "END"):
+            depth += 1
+        elif word == ")" or (word == "END" and after not in _BLOCKS_WITHOUT_BEGIN):
+            depth -= 1
     return found if first is None else [*found, len(text)]
 
 
@@ -79,7 +99,9 @@ def shape(text: str, dialect: str) -> str:
         if token.start >= end:
             is_value = token.kind == "literal" or (token.kind == "word" and token.text[0].isdigit())
             is_value = is_value and not shown.endswith("$")
-            shown += " " * (token.start > end) + ("?" if is_value else text[token.start : token.end])
+            if token.start > end:
+                shown += " "
+            shown += "?" if is_value else text[token.start : token.end]
             end = token.end
     shown = " ".join(shown.split()).rstrip(";")
     return shown if len(shown) <= _SHOWN else f"{shown[:_SHOWN]}..."

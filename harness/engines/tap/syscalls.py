@@ -73,7 +73,8 @@ def supervised(folder: Path, see: Callable[[Call], None], blind: Callable[[], No
     numbers = {name: number for number, name in names.items()}
     with ExitStack() as stack:
         door = stack.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM))
-        stack.callback(os.close, near := os.open(folder, os.O_RDONLY))
+        near = os.open(folder, os.O_RDONLY)
+        stack.callback(os.close, near)
         door.bind(f"/proc/self/fd/{near}/{_DOOR}")  # its real path may be too long for a socket
         wake, waker = map(stack.enter_context, socket.socketpair())
         listeners = stack.enter_context(ExitStack())

@@ -148,7 +148,10 @@ class SteppedConversation(Conversation):
 
     def statements_of(self, text: str) -> list[str]:
         parts = self.parts(Request(text, None)) if ";" in text.rstrip().rstrip(";") else []
-        return parts if len(parts) > 1 else [text]
+        if len(parts) < 2:
+            return [text]
+        *first, _ = parts
+        return [*first, text[sum(map(len, first)) :]]  # a comment at the end may be one that MySQL runs
 
     def _serve(self) -> None:
         try:

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from harness.codes import Codes
 from harness.engines import Engine
 from harness.engines.locking import Blocks, Locking, Work
-from harness.engines.tap.statements import shape
-from harness.engines.tap.watcher import KEPT_TEXT
+from harness.engines.tap.statements import beginning, shape
 from harness.results import Finding
 from harness.trials.locks.history import Event
 
@@ -27,7 +26,7 @@ _LISTED = 6
 
 
 def findings_of(history: Sequence[Event], unseen: Iterable[tuple[str, str]], engine: Engine) -> list[Finding]:
-    found = [unwatched(shape(text[:KEPT_TEXT], engine.dialect), why) for text, why in unseen]
+    found = [unwatched(shape(beginning(text), engine.dialect), why) for text, why in unseen]
     if engine.locking.online_ways:
         found += _waits(history, engine.locking)
         found += _no_timeout(history, engine.locking)
@@ -149,5 +148,8 @@ def _long_writes(history: Sequence[Event]) -> Iterator[Finding]:
     for event in history:
         for table, work in event.work.items():
             doing = "rebuilds the table" if work == "rewrite" else "rewrites every row"
-            message = f"a transaction {doing}, and all other writers wait for it\nIt ends with: {event.statement}"
+            message = (
+                f"transaction {event.transaction} {doing}, and all other writers wait for it\n"
+                f"Its last write is: {event.statement}"
+            )
             yield CODES.finding("long-write", table, message, cause=event.statement)

@@ -5,8 +5,7 @@ from collections.abc import Callable, Hashable, Mapping, Set
 from dataclasses import dataclass
 
 from harness.engines.locking import FEW_ROWS, Lock, LockWatch, Watched, Work
-from harness.engines.tap.statements import shape
-from harness.engines.tap.watcher import KEPT_TEXT
+from harness.engines.tap.statements import beginning, shape
 
 
 @dataclass(frozen=True)
@@ -76,8 +75,9 @@ def history_of(watch: LockWatch, dialect: str, is_ledger: Callable[[str], bool])
     ledgers = set(filter(is_ledger, {table for watched in watch.statements for table in watched.locks}))
     history = []
     for watched in watch.statements:
+        transaction = transactions[watched.transaction]
         locks = {table: lock for table, lock in watched.locks.items() if table not in ledgers}
         if locks or watched.work:
-            statement = shape(watched.text[: 4 * KEPT_TEXT], dialect)
-            history.append(transactions[watched.transaction].event(watched, statement, locks))
+            statement = shape(beginning(watched.text), dialect) or "(not known)"
+            history.append(transaction.event(watched, statement, locks))
     return history
