@@ -149,6 +149,24 @@ def test_pipelines_parameters_and_errors_work_as_they_do_unwatched(lab, column, 
     assert found(of_script(lab, "postgres", EXTENDED.format(column=column))) == expected
 
 
+FLUSHED_BIND = """
+import socket
+line = socket.socket(fileno=os.dup(connection.fileno()))
+line.setblocking(True)
+messages = {b"P": b"\\0VACUUM FULL item" + bytes(3), b"B": bytes(8), b"H": b"", b"E": bytes(5), b"S": b""}
+line.sendall(b"".join(kind + (len(body) + 4).to_bytes(4) + body for kind, body in messages.items()))
+heard, file = b"", line.makefile("rb")
+while not heard.endswith(b"Z"):
+    heard += file.read(1)
+    file.read(int.from_bytes(file.read(4)) - 4)
+assert heard == b"12CZ", heard
+"""
+
+
+def test_a_statement_that_must_run_alone_may_be_bound_and_flushed_first_as_pg8000_does(lab):
+    assert found(of_script(lab, "postgres", FLUSHED_BIND)) == ["locks.no-timeout", "locks.rewrite item"]
+
+
 MANY_STATEMENTS = """
 import pymysql
 from urllib.parse import urlsplit
@@ -162,6 +180,9 @@ answers = [cursor.fetchall()]
 while cursor.nextset():
     answers.append(cursor.fetchall())
 assert [rows for rows in answers if rows] == [((7,),), ((8,),)]
+line = cursor.connection._sock
+line.sendall(bytes([1, 0, 0, 0, 1]))  # it quits, and waits for the server to hang up, as Node's mysql2 does
+assert line.recv(1) == b""
 """
 
 

@@ -11,6 +11,7 @@ from harness.engines.tap.watcher import Watcher
 from harness.engines.tap.wire import End, SteppedConversation
 
 _FAST_LOG_IN = b"\x01\x03"  # the server goes on without a reply
+_QUIT = 1
 _NULL = 0xFB
 
 
@@ -69,6 +70,9 @@ class MysqlStepper(SteppedConversation, MysqlConversation):
                 self._run_each(payload[1:].decode(errors="surrogateescape"))
             elif command == wire.EXECUTE:
                 self._run(self._prepared.get(payload[1:5], ""), payload)
+            elif command == _QUIT:  # some clients then wait for the server to hang up
+                self.server.write(packets(0, payload))
+                return
             elif command in (*wire.UNANSWERED, wire.CHANGE_USER):
                 self.server.write(packets(0, payload))
                 if command == wire.CHANGE_USER:

@@ -33,6 +33,7 @@ class Statement:
     text: str
     types: bytes = bytes(2)  # of its parameters, as in a Parse message
     values: bytes = bytes(4)  # their formats and values, as in a Bind message
+    bind: bytes = b""  # the whole of that message
 
 
 _NO_STATEMENT = Statement("")
@@ -70,6 +71,7 @@ class PostgresStepper(SteppedConversation, PostgresConversation):
         self._inspector = inspector(self)
         self._status = _IDLE
         self._is_our_transaction = False
+        self._has_run = False  # a statement, in our transaction
         self._prepared: dict[bytes, Statement] = {}
         self._portals: dict[bytes, Statement] = {}
 
@@ -148,7 +150,9 @@ class PostgresStepper(SteppedConversation, PostgresConversation):
             self._prepared[name] = Statement(decoded(text), types)
         elif kind == b"B":
             portal, name, rest = body.split(b"\0", 2)
-            self._portals[portal] = replace(self._prepared.get(name, _NO_STATEMENT), values=_parameters(rest))
+            self._portals[portal] = replace(
+                self._prepared.get(name, _NO_STATEMENT), values=_parameters(rest), bind=body
+            )
 
     def _pass_on(self, messages: Sequence[Message]) -> None:
         if any(kind == b"B" for kind, _ in messages):  # a portal lasts only as long as its transaction
@@ -169,14 +173,23 @@ class PostgresStepper(SteppedConversation, PostgresConversation):
         if verb in _CONTROL or self.has_failed_transaction:
             self._answer(statement.text, self._control(verb, messages))
             return
-        is_first = self._begin()
+        self._begin()
+        is_first = self._is_our_transaction and not self._has_run
+        self._has_run = True
         answer = self._inspector.inspect(statement, lambda: self._exchange(messages))
         if is_first and may_run_alone and answer.error.get(b"C") in (_IN_A_TRANSACTION, _CANNOT_COMMIT):
             self._end_our_transaction()
-            parsed = [body.partition(b"\0")[0] for kind, body in messages if kind == b"P"]
-            self._exchange([(b"C", b"S" + name + b"\0") for name in parsed])
-            answer = self._inspector.inspect_alone(statement, lambda: self._exchange(messages))
+            answer = self._inspector.inspect_alone(statement, lambda: self._run_again(statement, messages))
         self._answer(statement.text, answer)
+
+    def _run_again(self, statement: Statement, messages: Sequence[Message]) -> Answer:
+        """What was prepared has outlasted the rollback, and the portal has not."""
+        parsed = [body.partition(b"\0")[0] for kind, body in messages if kind == b"P"]
+        self._exchange([(b"C", b"S" + name + b"\0") for name in parsed])
+        if not statement.bind or (b"B", statement.bind) in messages:
+            return self._exchange(messages)
+        answer = self._exchange([(b"B", statement.bind), *messages])
+        return Answer([each for each in answer.messages if each[0] != b"2"])  # the client has heard that it is bound
 
     def _control(self, verb: str, messages: Sequence[Message]) -> Answer:
         answer = self._exchange(messages)
@@ -187,13 +200,10 @@ class PostgresStepper(SteppedConversation, PostgresConversation):
             return Answer([each for each in answer.messages if each[0] != b"N"])  # it warns of our BEGIN
         return answer
 
-    def _begin(self) -> bool:
-        """Returns whether there was no transaction."""
-        if self._status != _IDLE:
-            return False
-        self.ask("BEGIN")
-        self._is_our_transaction = True
-        return True
+    def _begin(self) -> None:
+        if self._status == _IDLE:
+            self.ask("BEGIN")
+            self._is_our_transaction, self._has_run = True, False
 
     def _end_our_transaction(self) -> None:
         if self._is_our_transaction:

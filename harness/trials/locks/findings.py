@@ -59,8 +59,10 @@ def _waits(history: Sequence[Event], locking: Locking) -> Iterator[Finding]:
         waiting = event.waiting
         if not waiting:
             continue
+        named = set(event.taken_now)
         for table, work in event.work.items():
             locked = table if table in waiting else min(waiting)
+            named.add(locked)
             lines = [
                 f"{waiting[locked].blocks} of {locked} wait while the upgrade {DOING[work]} {table}",
                 f"The statement is: {event.statement}",
@@ -71,7 +73,7 @@ def _waits(history: Sequence[Event], locking: Locking) -> Iterator[Finding]:
             lines.append(locking.online_ways[work])
             yield CODES.finding(work, table, "\n".join(lines), cause=event.statement)
         table, work = next(iter(event.work.items()))
-        for locked in sorted(waiting.keys() - event.work.keys() - event.taken_now):
+        for locked in sorted(waiting.keys() - named):
             lines = [
                 f"{waiting[locked].blocks} of {locked} still wait while the upgrade {DOING[work]} {table}",
                 f"The statement is: {event.statement}",
