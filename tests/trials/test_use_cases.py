@@ -16,7 +16,7 @@ class Case:
     name: str
     old: str
     upgrade: str
-    findings: str = ""  # such as "insert t, update t"
+    findings: str = ""  # such as "use.insert t, use.update t"
     engines: tuple = MAIN
     says: str = ""
     twin: str | None = None  # added to the upgrade, it mends the fault
@@ -77,7 +77,7 @@ CASES = [
             f"a trigger writes to a dropped table on {event}, {state}",
             rows + LOG + trigger("audit", f"AFTER {event}", "t", WRITE_LOG),
             "DROP TABLE log;\n",
-            f"{event.lower()} t",
+            f"use.{event.lower()} t",
             ENGINES,
             says="in the trigger audit",
             twin="DROP TRIGGER audit ON t;" if rows == T else None,
@@ -90,7 +90,7 @@ CASES = [
         "a trigger reads a renamed column",
         T + LOG + trigger("audit", "BEFORE INSERT", "t", "INSERT INTO log VALUES (NEW.email)"),
         "ALTER TABLE t RENAME COLUMN email TO mail;\n",
-        "insert t",
+        "use.insert t",
         POSTGRES + MYSQL,
         says="in the trigger audit",
         twin="DROP TRIGGER audit ON t;\n" + trigger("audit", "BEFORE INSERT", "t", "INSERT INTO log VALUES (NEW.mail)"),
@@ -101,7 +101,7 @@ CASES = [
         "a trigger's table gains a column, and it lists none",
         T + CHILD + LOG + trigger("audit", "AFTER INSERT", "t", "INSERT INTO log VALUES ('x')"),
         "ALTER TABLE log ADD COLUMN who text;\n",
-        "insert t",
+        "use.insert t",
         (*SQLITE, "mysql"),
         fails=INSERT,
     ),
@@ -109,7 +109,7 @@ CASES = [
         "a trigger leaves out a new NOT NULL column",
         T + CHILD + AUDIT,
         "DROP TABLE log;\nCREATE TABLE log (what varchar(40), email varchar(9) NOT NULL);\n",
-        "insert t",
+        "use.insert t",
         ENGINES,
         says="in the trigger audit",
         twin="DROP TABLE log;\nCREATE TABLE log (what varchar(40), email varchar(9) NOT NULL DEFAULT 'x');",
@@ -119,7 +119,7 @@ CASES = [
         "a new check refuses what a trigger always writes",
         T + AUDIT,
         "DROP TABLE log;\nCREATE TABLE log (what varchar(40) CHECK (what IN ('added', 'removed')));\n",
-        "insert t",
+        "use.insert t",
         ENGINES,
         says="in the trigger audit",
         twin="DROP TABLE log;\nCREATE TABLE log (what varchar(40) CHECK (what IN ('added', 'changed')));",
@@ -144,14 +144,14 @@ CASES = [
         + LOG
         + trigger("audit", "AFTER DELETE", '"odd one"', WRITE_LOG),
         "DROP TABLE log;\n",
-        "delete odd one",
+        "use.delete odd one",
         twin=LOG,
     ),
     Case(
         "a trigger writes more than a narrowed column holds",
         T + AUDIT,
         "DROP TABLE log;\nCREATE TABLE log (what varchar(3));\n",
-        "insert t",
+        "use.insert t",
         POSTGRES + MYSQL,
         fails=INSERT,
     ),
@@ -159,14 +159,14 @@ CASES = [
         "the second of two triggers is broken, behind another table",
         T + AUDIT + "CREATE TABLE far (n integer);\n" + trigger("relay", "AFTER INSERT", "log", "DELETE FROM far"),
         "DROP TABLE far;\n",
-        "insert t, insert log",
+        "use.insert t, use.insert log",
         says="trigger relay",
     ),
     Case(
         "a trigger breaks only when a value changes",
         T + LOG + trigger("audit", "AFTER UPDATE", "t", f"IF NEW.n <> OLD.n THEN {WRITE_LOG}; END IF"),
         "DROP TABLE log;\n",
-        "update t",
+        "use.update t",
         POSTGRES,
         fails="UPDATE t SET n = 9",
     ),
@@ -174,7 +174,7 @@ CASES = [
         "an append-only table can no longer be appended to",
         T + AUDIT + trigger("keep", "BEFORE DELETE", "t", "REFUSE") + trigger("fix", "BEFORE UPDATE", "t", "REFUSE"),
         "DROP TABLE log;\n",
-        "insert t",
+        "use.insert t",
         ENGINES,
         twin=LOG,
     ),
@@ -183,7 +183,7 @@ CASES = [
         T,
         "CREATE TABLE u (id SERIAL, kind varchar(5) NOT NULL CHECK (kind IN ('x', 'y')), day date NOT NULL);\n"
         + trigger("audit", "AFTER INSERT", "u", WRITE_LOG),
-        "insert u",
+        "use.insert u",
         twin=LOG,
     ),
     Case("a trigger was broken before", T + trigger("audit", "AFTER INSERT", "t", WRITE_LOG), TOUCH),
@@ -258,7 +258,7 @@ CASES = [
         "a default calls a function of another engine",
         T,
         "CREATE TABLE u (id SERIAL, at text DEFAULT (now()));\n",
-        "insert u",
+        "use.insert u",
         SQLITE,
         says="in a default",
         fails="INSERT INTO u (id) VALUES (1)",
@@ -268,7 +268,7 @@ CASES = [
         "CREATE TABLE k (n integer);\nCREATE FUNCTION f() RETURNS integer LANGUAGE sql AS 'SELECT max(n) FROM k';\n"
         "CREATE TABLE t (id integer, n integer DEFAULT f());\n",
         "DROP TABLE k;\n",
-        "insert t",
+        "use.insert t",
         POSTGRES,
         says="in a default",
         twin="ALTER TABLE t ALTER n SET DEFAULT 0;",
@@ -277,7 +277,7 @@ CASES = [
         "a check no longer allows the default",
         "CREATE TABLE t (id integer, state varchar(9) DEFAULT 'new');\nINSERT INTO t VALUES (1, 'open');\n",
         "ALTER TABLE t ADD CONSTRAINT states CHECK (state IN ('open', 'shut'));\n",
-        "insert t",
+        "use.insert t",
         POSTGRES + MYSQL,
         twin="ALTER TABLE t ALTER state SET DEFAULT 'open';",
         fails="INSERT INTO t (id) VALUES (2)",
@@ -286,7 +286,7 @@ CASES = [
         "a rebuild leaves a key pointing at the table's old name",
         EMPTY + "CREATE TABLE c (t_id integer REFERENCES t (id));\n",
         "ALTER TABLE t RENAME TO t_old;\n" + EMPTY + "DROP TABLE t_old;\n",
-        "insert c, delete c",
+        "use.insert c, use.delete c",
         SQLITE,
         says="when foreign keys are on",
         twin="DROP TABLE c;\nCREATE TABLE c (t_id integer REFERENCES t (id));",
@@ -298,7 +298,7 @@ CASES = [
         + "CREATE VIEW v AS SELECT id, email FROM t;\n"
         + trigger("into_v", "INSTEAD OF INSERT", "v", WRITE_LOG),
         "DROP TABLE log;\n",
-        "insert v",
+        "use.insert v",
         (*SQLITE, "postgres"),
         twin=LOG,
     ),
@@ -306,7 +306,7 @@ CASES = [
         "a view fails on a row",
         T + "CREATE VIEW v AS SELECT n FROM t;\n",
         "CREATE OR REPLACE VIEW v AS SELECT password::integer AS n FROM t;\n",
-        "view v",
+        "use.view v",
         POSTGRES,
         twin="CREATE OR REPLACE VIEW v AS SELECT length(password) AS n FROM t;",
         fails="SELECT * FROM v",
@@ -315,7 +315,7 @@ CASES = [
         "a view reads text as JSON",
         T,
         "CREATE VIEW v AS SELECT json_extract(email, '$.a') AS a FROM t;",
-        "view v",
+        "use.view v",
         (*SQLITE, "mysql"),
     ),
     Case("a view failed before", T + "CREATE VIEW v AS SELECT 1 / n AS a FROM t;\n", TOUCH, engines=POSTGRES),
@@ -330,7 +330,7 @@ CASES = [
         T + "CREATE MATERIALIZED VIEW v AS SELECT n FROM t;\n",
         "DROP MATERIALIZED VIEW v;\nCREATE MATERIALIZED VIEW v AS SELECT n FROM t WITH NO DATA;\n"
         "CREATE MATERIALIZED VIEW later AS SELECT n FROM t WITH NO DATA;\n",
-        "view v",
+        "use.view v",
         POSTGRES,
         twin="REFRESH MATERIALIZED VIEW v;",
     ),
@@ -338,7 +338,7 @@ CASES = [
         "a column is widened, and its sequence is not",
         T + "SELECT setval('t_id_seq', 2147483647);\n",
         "ALTER TABLE t ALTER id TYPE bigint;\n",
-        "id t",
+        "use.id t",
         POSTGRES,
         twin="ALTER SEQUENCE t_id_seq AS bigint;",
         fails=INSERT,
@@ -347,7 +347,7 @@ CASES = [
         "a sequence is past its column's end",
         T + "SELECT setval('t_id_seq', 40000);\n",
         "ALTER TABLE t ALTER id TYPE smallint;\n",
-        "id t",
+        "use.id t",
         POSTGRES,
         fails=INSERT,
     ),
@@ -356,7 +356,7 @@ CASES = [
         "AUTO_INCREMENT is at the end of its type",
         T + "INSERT INTO t (id, email) VALUES (127, 'z');\n",
         "ALTER TABLE t MODIFY id tinyint AUTO_INCREMENT;\n",
-        "id t",
+        "use.id t",
         MYSQL,
         twin="ALTER TABLE t MODIFY id tinyint unsigned AUTO_INCREMENT;",
         fails=INSERT,
@@ -365,7 +365,7 @@ CASES = [
         "AUTOINCREMENT is at its end",
         T,
         TOUCH + f"UPDATE sqlite_sequence SET seq = {2**63 - 1};",
-        "id t",
+        "use.id t",
         SQLITE,
         fails=INSERT,
     ),
@@ -373,17 +373,17 @@ CASES = [
         "AUTO_INCREMENT is lost",
         T,
         "ALTER TABLE t MODIFY id bigint NOT NULL;\n",
-        "id t",
+        "use.id t",
         MYSQL,
         twin="ALTER TABLE t MODIFY id bigint AUTO_INCREMENT;",
         fails=INSERT,
     ),
-    Case("a sequence in an expression is at its end", INVOICES, "ALTER SEQUENCE s MAXVALUE 3;", "id s", POSTGRES),
+    Case("a sequence in an expression is at its end", INVOICES, "ALTER SEQUENCE s MAXVALUE 3;", "use.id s", POSTGRES),
     Case(
         "an expression draws on a new sequence",
         INVOICES,
         "CREATE SEQUENCE s2;\nALTER TABLE t ALTER number SET DEFAULT 'INV-' || nextval('s2');\n",
-        "id t",
+        "use.id t",
         POSTGRES,
         says="'INV-1'",
         twin="SELECT setval('s2', 3);",
@@ -394,7 +394,7 @@ CASES = [
         "CREATE TABLE t (number text UNIQUE);\nINSERT INTO t VALUES ('A05000');\n",
         "CREATE SEQUENCE s;\nCREATE FUNCTION f() RETURNS text LANGUAGE sql AS $$SELECT 'A' || to_char(nextval('s'), 'FM00000')$$;\n"
         "ALTER TABLE t ALTER number SET DEFAULT f();\n",
-        "id t",
+        "use.id t",
         POSTGRES,
         twin="SELECT setval('s', 5000);",
     ),
@@ -402,7 +402,7 @@ CASES = [
         "a trigger draws on a new sequence",
         INVOICES,
         "CREATE SEQUENCE s2;\n" + trigger("number", "BEFORE INSERT", "t", "NEW.number := 'INV-' || nextval('s2')"),
-        "id t",
+        "use.id t",
         POSTGRES,
         twin="SELECT setval('s2', 3);",
         fails="INSERT INTO t (n) VALUES (4)",
@@ -414,15 +414,20 @@ CASES = [
         "ALTER TABLE t ALTER id SET DEFAULT 1000 + nextval('s'), ALTER shard SET DEFAULT nextval('s') % 4;",
         engines=POSTGRES,
     ),
-    Case("a search index is never built", DOCS, FTS, "search f", SQLITE, says="MATCH", twin=REBUILD),
+    Case("a search index is never built", DOCS, FTS, "use.search f", SQLITE, says="MATCH", twin=REBUILD),
     Case(
-        "a search index is made anew", DOCS + FTS + REBUILD, "DROP TABLE f;\n" + FTS, "search f", SQLITE, twin=REBUILD
+        "a search index is made anew",
+        DOCS + FTS + REBUILD,
+        "DROP TABLE f;\n" + FTS,
+        "use.search f",
+        SQLITE,
+        twin=REBUILD,
     ),
     Case(
         "an FTS4 index is never built",
         DOCS,
         "CREATE VIRTUAL TABLE f USING fts4(body, content='doc');\n",
-        "search f",
+        "use.search f",
         ("sqlite",),
         twin=REBUILD,
     ),
@@ -430,7 +435,7 @@ CASES = [
         "a search index misses a rewrite",
         DOCS + FTS + REBUILD,
         "UPDATE doc SET body = body || ' 42';\n",
-        "search f",
+        "use.search f",
         SQLITE,
         says="integrity-check",
         twin=REBUILD,
@@ -439,7 +444,7 @@ CASES = [
         "a search index's column is renamed",
         DOCS + FTS + REBUILD,
         "ALTER TABLE doc RENAME body TO words;",
-        "search f",
+        "use.search f",
         SQLITE,
     ),
     Case(
@@ -447,7 +452,7 @@ CASES = [
         DOCS,
         "CREATE VIRTUAL TABLE f USING fts5(body);\n"
         + trigger("feed", "AFTER INSERT", "doc", "INSERT INTO f (rowid, body) VALUES (NEW.id, NEW.body)"),
-        "search f",
+        "use.search f",
         SQLITE,
         twin="INSERT INTO f (rowid, body) SELECT id, body FROM doc;",
     ),
@@ -470,7 +475,7 @@ CASES = [
         "CREATE TABLE doc (id integer PRIMARY KEY, body text, FULLTEXT f (body) WITH PARSER ngram);\n"
         "INSERT INTO doc VALUES (1, '数据库管理');\n",
         "ALTER TABLE doc DROP INDEX f;\nALTER TABLE doc ADD FULLTEXT f (body);\n",
-        "search doc",
+        "use.search doc",
         MYSQL,
         twin="ALTER TABLE doc DROP INDEX f;\nALTER TABLE doc ADD FULLTEXT f (body) WITH PARSER ngram;",
     ),
@@ -479,7 +484,7 @@ CASES = [
         DOCS,
         "ALTER TABLE doc ADD words tsvector;\n"
         + trigger("fill", "BEFORE INSERT OR UPDATE", "doc", "NEW.words := to_tsvector(NEW.body)"),
-        "search doc",
+        "use.search doc",
         POSTGRES,
         twin="UPDATE doc SET body = body;",
     ),
@@ -492,14 +497,14 @@ def each(cases):
 
 
 def use(lab, case, engine, upgrade):
-    """The cell's run, its `use` findings as "insert t", and their messages."""
+    """The cell's run, its `use` findings as "use.insert t", and their messages."""
     lab.suite(engine, written_for(engine, case.old), written_for(engine, upgrade), more=case.suite)
     (run,) = lab.cells()
     story = "\n".join(f"{found.code}: {found.message}" for found in run.result.findings)
     assert run.result.verdict in ("pass", "fail"), story
     assert "upgrade.failed" not in story, story
     assert "hunter2" not in story
-    return run, {code.removeprefix("use.") for code in codes(run.result) if code.startswith("use.")}, story
+    return run, {code for code in codes(run.result) if code.startswith("use.")}, story
 
 
 @each([case for case in CASES if case.findings])
@@ -535,7 +540,7 @@ def test_a_trigger_never_runs_as_the_administrator(lab):
     """It reaches its broken statement only for a user that is no superuser."""
     body = f"IF NOT (SELECT rolsuper FROM pg_roles WHERE rolname = session_user) THEN {WRITE_LOG}; END IF"
     _, found, _ = use(lab, Case("", T, ""), "postgres", trigger("audit", "AFTER INSERT", "t", body))
-    assert found == {"insert t"}
+    assert found == {"use.insert t"}
 
 
 @pytest.mark.parametrize("engine", MAIN)
