@@ -51,10 +51,11 @@ def ratios(pool: ServerPool, engine: str, folder: Path) -> list[Ratio]:
         partial(filling, pool, real, engine, "organization_id"),
         partial(restoring, pool, real, engine),
     )
+    (large,) = medians(3, partial(filling, pool, many, engine, "org"), warm_up=False)
     return [
         Ratio(f"Filling 110 tables on {engine}", small, "their restore", restore, 3),
         Ratio(f"Filling fixture-17.4.0 on {engine}", fixture, "its restore", its_restore, 3),
-        Ratio(f"Filling 1,100 tables on {engine}", filling(pool, many, engine, "org"), "110 tables", small, 12),
+        Ratio(f"Filling 1,100 tables on {engine}", large, "110 tables", small, 12),
     ]
 
 

@@ -92,7 +92,9 @@ class Condition:
 def conditions_of(session: Session, catalog: Catalog, table: Table, rules: Sequence[Rule]) -> list[Condition]:
     dialect = session.engine.dialect
     found = []
-    partitions = [each for each in catalog.tables.values() if each.partition_of == table.name] if table.options else []
+    partitions = []
+    if "partition by" in table.options:
+        partitions = [each for each in catalog.tables.values() if each.partition_of == table.name]
     for member in (table, *partitions):
         for check in member.checks:
             signs = (check.name,) if check.name else (check.expression.text,)

@@ -12,7 +12,7 @@ from harness.generate.rules import Guidance
 from harness.generate.settling import TriggerValues, trigger_texts
 from harness.schema import Catalog, Table
 
-ROWS_A_TABLE = 4
+ROWS_A_TABLE = 3
 
 _LATER_REFUSALS = 80  # a table that has gained a row may simply have room for no more
 _INSERT = re.compile(r"""\binsert\s+(?:\w+\s+){0,2}into\s+([^\s(]+)""", re.I)

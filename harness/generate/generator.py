@@ -7,7 +7,7 @@ from harness.checks.secrecy import without_secret_keys
 from harness.engines import DatabaseError, Session
 from harness.errors import unknown
 from harness.generate.drafts import Draft
-from harness.generate.plan import NoParentError, Plan
+from harness.generate.plan import LongChainError, NoParentError, Plan
 from harness.generate.profiles import Profiles
 from harness.generate.rows import DEFAULT, Insertion, Row, advances, groups, inserts
 from harness.generate.rules import Guidance
@@ -19,7 +19,6 @@ logger = logging.getLogger(__name__)
 
 MOST_REFUSALS = 400  # of one row
 
-_ROWS_RETRIED = 5  # a row with all its parents may be refused this many times as often
 _LONGEST_REASON = 400  # characters
 
 
@@ -57,10 +56,12 @@ class Generator:
         tenant = fixed[0] if fixed else tenants[profile.asked % len(tenants)]
         search = Search(self.profiles, root, tenant, bool(fixed), most_refusals)
         profile.asked += 1
-        for _ in range(most_refusals * _ROWS_RETRIED):
+        while not root.is_given_up:
             try:
                 plan = Plan(self.profiles, root, pinned, search.tenant)
                 rows = self._write(plan)
+            except LongChainError as error:
+                return Insertion(reason=str(error))
             except NoParentError as error:
                 search.change(RefusedError([error.draft], str(error), error.link.columns))
             except RefusedError as error:
@@ -70,8 +71,6 @@ class Generator:
                 for draft, row in zip(plan.drafts, rows, strict=True):
                     draft.profile.known.append(draft.profile.as_known(row.values, plan.tenant))
                 return Insertion(rows, rows[-1])
-            if root.is_given_up:
-                break
         reason = without_secret_keys(search.reason)[:_LONGEST_REASON]
         if not pinned and not profile.known and most_refusals >= MOST_REFUSALS:
             self.profiles.closed[found.name] = reason

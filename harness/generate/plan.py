@@ -15,6 +15,10 @@ _GUESSES_KEPT = 8  # a column that only looks like a key is an ordinary one afte
 _SEARCHED = 200  # of a parent's newest rows
 
 
+class LongChainError(Exception):
+    """No other values would make it shorter."""
+
+
 class NoParentError(Exception):
     """A row needs a parent that cannot be had."""
 
@@ -103,6 +107,8 @@ class Plan:
         self, draft: Draft, link: Link, given: Mapping[str, object], may_be_null: bool
     ) -> Mapping[str, object] | None:
         target = self.profiles.of(link.target)
+        if not all(name in target.columns for name in link.target_columns):  # only the engine knows a generated key
+            target.known = target.read(newest=True)
         tries, luck = draft.tries_of(link), draft.luck(link)
         rows = [row for row in self._of_tenant(target) if _suits(row, link, given)]
         # At first it takes a row that is there, or else NULL. After a refusal, any way may be the right one.
@@ -165,14 +171,16 @@ class Plan:
         target = self.profiles.of(link.target)
         if self._why_closed(draft, link) or sum(each.profile is target for each in self._unfinished) > 1:
             return None
+        if len(self._unfinished) > LONGEST_CHAIN:
+            if link.is_guess:
+                return None
+            raise LongChainError(f"its chain of new parents is longer than the limit of {LONGEST_CHAIN}")
         if link not in draft.parents:
             draft.parents[link] = Draft(target, draft, link)
         self._add(draft.parents[link], {name: value for name, value in given.items() if name in target.columns})
         return draft.parents[link].values
 
     def _why_closed(self, draft: Draft, link: Link) -> str | None:
-        if len(self._unfinished) > LONGEST_CHAIN:
-            return f"its chain of parents is longer than the limit of {LONGEST_CHAIN}"
         parent = draft.parents.get(link)
         reason = parent.reason if parent and parent.is_given_up else self.profiles.closed.get(link.target)
         return reason and f"none can be made: {reason}"

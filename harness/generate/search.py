@@ -7,6 +7,8 @@ from harness.generate.drafts import Draft
 from harness.generate.profiles import Profiles
 from harness.generate.rows import DEFAULT
 
+_REFUSALS_A_CHECK = 20
+_ROWS_RETRIED = 5  # a row with all its parents may be refused this many times as often as one row
 _PATIENCE = 12  # refusals, after which the columns that an error seems to name are no longer taken on trust
 
 
@@ -23,6 +25,7 @@ class Search:
         self.most_refusals = most_refusals
         self.profiles, self.root, self.tenant, self.is_tenant_fixed = profiles, root, tenant, is_tenant_fixed
         self._last = root
+        self._refusals = 0
 
     @property
     def reason(self) -> str:
@@ -41,8 +44,15 @@ class Search:
         if not is_certain and draft.reasons.total() > _PATIENCE and draft.profile.random.random() < 0.3:
             names = list(draft.profile.columns)
         self._change_columns(draft, names, is_certain)
-        if draft.reasons.total() >= self.most_refusals:
+        self._refusals += 1
+        if draft.reasons.total() >= self._allowed(draft):
             draft.is_given_up = True
+        if self._refusals >= _ROWS_RETRIED * max(self._allowed(draft), self._allowed(self.root)):
+            self.root.is_given_up = True
+
+    def _allowed(self, draft: Draft) -> int:
+        """The engine names one failing check at a time, so each check takes its own turns."""
+        return self.most_refusals + _REFUSALS_A_CHECK * len(draft.profile.conditions)
 
     def _change_columns(self, draft: Draft, names: Sequence[str], is_certain: bool) -> None:
         profile = draft.profile

@@ -175,6 +175,9 @@ class ColumnValues:
         constant, other = random.choice(constants), random.choice(constants)
         found: list[object] = []
         family = (self.kind.element or self.kind).family
+        if self.kind.element and isinstance(constant, Decimal) and 0 < constant < 100:  # it may count the elements
+            one = str(of_kind(self.engine, self.kind, self.words, random, 1, datetime(2021, 1, 1)))[1:-1]
+            found.append("{" + ",".join([one] * (int(constant) + random.randrange(2))) + "}")
         if family in NUMBERS:
             low, high = on_a_scale(constant), on_a_scale(other)
             if low is not None and high is not None and low.is_finite() and high.is_finite():
@@ -208,6 +211,10 @@ class ColumnValues:
             found = ["{}", "[]", "[1]", '"item"', "1"]
         elif family in ("date", "timestamp"):
             found = [f"{year}-01-01 00:00:00" for year in (1971, 2000, 2037)]
+        elif family == "time":
+            found = [f"{random.randrange(24):02}:{random.randrange(60):02}:00"]
+        elif family == "interval":
+            found = [f"{random.randint(1, 9)} {unit}" for unit in ("seconds", "minutes", "hours", "months", "years")]
         elif family == "array":
             return ["{}"]
         elif family == "other":

@@ -65,6 +65,7 @@ class Filler:
     def write(self, source: str, engines: Sequence[str], target: Target) -> Manifest:
         found = sources.find(source, engines)
         _check_apart(found, target.folder)
+        engines = engines or sources.engines_of(found)  # so that a guess at the engine is made, and told, only once
         origins = [self._filling(origin, found) for origin in of_source(source, engines, self.superuser)]
         # The recorder's advice on masks is left out: the values are made up, or in a file already.
         recorder = Recorder(self.pool, self._warn_unless_of_masks, (), self.superuser)

@@ -21,7 +21,7 @@ CASES = {
         CREATE TABLE single (a int PRIMARY KEY, FOREIGN KEY (a) REFERENCES a (id));""",
         [
             "SELECT 1 FROM ab WHERE a NOT IN (SELECT id FROM a)",
-            "SELECT 1 FROM (SELECT count(*) AS n FROM ab) x WHERE n < 4",
+            "SELECT 1 FROM (SELECT count(*) AS n FROM ab) x WHERE n < 3",
         ],
     ),
     "self-references": (
@@ -85,6 +85,26 @@ CASES = {
             "SELECT 1 FROM task c JOIN team p ON p.id = team_id WHERE p.org <> c.org",
             "SELECT 1 FROM (SELECT count(DISTINCT org) AS n FROM task) x WHERE n < 2",
         ],
+    ),
+    "many checks in one table": (
+        ENGINES,
+        "CREATE TABLE t ("
+        + ", ".join(f"c{n} int NOT NULL CHECK (c{n} > {n}000 AND c{n} < {n}009)" for n in range(1, 81))
+        + ");",
+        [],
+    ),
+    "keys that the engine decides": (
+        ["postgres"],
+        """CREATE TABLE a (id uuid PRIMARY KEY, email text NOT NULL, folded text GENERATED ALWAYS AS (upper(email)) STORED UNIQUE);
+        CREATE TABLE b (folded text NOT NULL REFERENCES a (folded));
+        CREATE TABLE c (code text PRIMARY KEY);
+        CREATE FUNCTION shout() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN new.code = upper(new.code); RETURN new; END $$;
+        CREATE TRIGGER shout BEFORE INSERT ON c FOR EACH ROW EXECUTE FUNCTION shout();
+        CREATE TABLE d (code text PRIMARY KEY REFERENCES c DEFERRABLE INITIALLY DEFERRED, later timestamptz NOT NULL CHECK (later > now()));
+        CREATE TABLE e (extra int NOT NULL) INHERITS (c);
+        CREATE TABLE f (a int NOT NULL, b int NOT NULL, c int NOT NULL, CHECK (a + b + c = 100), x uuid REFERENCES a, y text REFERENCES c, CHECK (num_nonnulls(x, y) = 1));
+        CREATE TABLE g (email varchar(99) NOT NULL UNIQUE CHECK (email ~* '^[a-z0-9._%+-]+@[a-z0-9.-]+[.][a-z]{2,}$'), color text NOT NULL CHECK (color SIMILAR TO '#[0-9a-f]{6}'), day date NOT NULL CHECK (extract(day FROM day) = 1), span interval NOT NULL CHECK (span < '2 hours'), t time NOT NULL CHECK (t BETWEEN '09:00' AND '09:05'), digest bytea NOT NULL CHECK (length(digest) = 32), pair int[] NOT NULL CHECK (cardinality(pair) = 2));""",
+        [],
     ),
     "awkward names": (
         ENGINES,
@@ -174,7 +194,7 @@ def test_a_table_that_cannot_be_filled_has_the_engines_reason(lab, engine):
     assert "absurd" in result.unfilled["never"]
     assert "needs a row of never" in result.unfilled["child"]
     assert "absurd" in result.unfilled["child"]
-    assert result.gained == {"free": 4}
+    assert result.gained == {"free": 3}
 
 
 def test_text_keeps_the_form_that_its_values_default_or_name_suggest(lab, engine):
@@ -190,7 +210,7 @@ def test_text_keeps_the_form_that_its_values_default_or_name_suggest(lab, engine
     filled(lab, database)
     people = {key for (key,) in lab.run(database, "SELECT id FROM shop_person")}
     rows = lab.run(database, "SELECT * FROM t WHERE email IS NOT NULL")
-    assert len(rows) == 4
+    assert len(rows) == 3
     for a, b, c, d, e, author, email, seen_at, row_uuid, outside in rows:
         assert isinstance(json.loads(a), dict)
         assert datetime.strptime(b, "%Y-%m-%dT%H:%M:%S.%fZ") < datetime(2025, 1, 1)
@@ -217,7 +237,7 @@ def test_the_suites_rules_are_obeyed(lab, engine):
         {"column": "g", "max_length": 2},
         {"check": "hi = lo + 100"},
     ]
-    assert filled(lab, database, [{"table": "t", **rule} for rule in rules]).gained["t"] == 4
+    assert filled(lab, database, [{"table": "t", **rule} for rule in rules]).gained["t"] == 3
     rows = lab.run(database, "SELECT * FROM t WHERE a IS NOT NULL")
     assert {row[0] for row in rows} == {"x", "y"}
     for _, b, c, d, e, f, g, lo, hi, p in rows:
@@ -264,3 +284,13 @@ def test_a_refused_row_leaves_no_parent_and_the_callers_transaction_goes_on(lab,
             assert generator.insert("customer").reason is None
     assert (refused.rows, "check" in refused.reason.lower()) == ((), True)
     assert lab.run(database, "SELECT (SELECT count(*) FROM customer), (SELECT count(*) FROM sale)") == [(1, 0)]
+
+
+def test_a_chain_of_parents_is_made_up_to_its_limit(lab):
+    tables = [
+        f"CREATE TABLE t{n} (id int PRIMARY KEY, up int NOT NULL REFERENCES t{max(n - 1, 0)});" for n in range(160)
+    ]
+    with lab.database("sqlite", "\n".join(tables)).connect() as session:
+        generator = Generator(session, session.catalog())
+        assert "limit of 150" in generator.insert("t159", {"id": 1}).reason
+        assert len(generator.insert("t140").rows) == 141

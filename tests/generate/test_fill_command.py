@@ -62,9 +62,9 @@ def test_a_seed_gives_one_dump_whatever_the_clock_and_chance(lab, engine):
     assert [(name, str(born)) for name, born in ask("SELECT name, born FROM person WHERE id = 5")] == [
         ("Ann", "2001-02-03 04:05:06")
     ]
-    assert ask("SELECT person FROM audit ORDER BY 1") == [(6,), (7,), (8,), (9,)]
+    assert ask("SELECT person FROM audit ORDER BY 1") == [(6,), (7,), (8,)]
     ask("INSERT INTO person (name) VALUES ('next')")
-    assert ask("SELECT max(person) FROM audit") == [(10,)]  # the sequence is ahead, and the trigger is still on
+    assert ask("SELECT max(person) FROM audit") == [(9,)]  # the sequence is ahead, and the trigger is still on
 
 
 def test_a_live_database_is_only_read_and_the_listed_rows_work_as_an_overlay(lab, server_engine):
@@ -79,7 +79,7 @@ def test_a_live_database_is_only_read_and_the_listed_rows_work_as_an_overlay(lab
     lab.write("over/overlay.sql", (lab.folder / f"filled/generated.{server_engine}.sql").read_text())
     joined = "SELECT * FROM shop s JOIN clerk c ON c.id = s.boss ORDER BY s.id"
     rows = restored(lab, lab.folder / "filled", server_engine)(joined)
-    assert len(rows) >= 4
+    assert len(rows) >= 3
     assert restored(lab, lab.folder / "over", server_engine)(joined) == rows
 
 
@@ -106,14 +106,14 @@ def test_the_command_names_what_it_could_not_fill(lab):
     result = lab.cli("fill", "old.sql", "--out", "out", "--engine", "sqlite", "--config", "suite.toml", "--seed", "7")
     assert result.returncode == 1
     assert result.stdout.splitlines() == [
-        "Wrote out/database.sql: 1 table gained 4 rows, restored and compared.",
+        "Wrote out/database.sql: 1 table gained 3 rows, restored and compared.",
         "  Ledgers, left as they were: version",
         "  Not filled: never: CHECK constraint failed: n <> n",
     ]
     manifest = json.loads((lab.folder / "out/manifest.json").read_text())
     assert (manifest["format"], manifest["dumps"]["sqlite"]["source"]) == (1, "reconstructed")
     assert "generated rows, with the seed 7" in manifest["made"]
-    assert (lab.folder / "out/generated.sqlite.sql").read_text() == 'INSERT INTO "t" ("size") VALUES (\'XL\');\n' * 4
+    assert (lab.folder / "out/generated.sqlite.sql").read_text() == 'INSERT INTO "t" ("size") VALUES (\'XL\');\n' * 3
 
 
 @pytest.mark.parametrize(
@@ -155,7 +155,7 @@ def test_nothing_is_replaced_unasked_and_the_source_never(lab):
     with pytest.raises(api.InputError, match="No table has the tenant column"):
         api.fill(dump.parent, out=lab.folder / "out", force=True, tenant_column="org", pool=lab.shared)
     again = api.fill(lab.folder / "out", out=lab.folder / "twice", pool=lab.shared)
-    assert again.manifest.dumps["sqlite"].tables == {"t": 8}
+    assert again.manifest.dumps["sqlite"].tables == {"t": 6}
 
 
 @pytest.mark.nightly
