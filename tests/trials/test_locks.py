@@ -45,6 +45,12 @@ def test_one_update_of_a_whole_table_is_advice_and_a_batch_is_not(lab, server_en
     assert found(watched(lab, server_engine, [*start, "UPDATE item SET extra = n WHERE id BETWEEN 1 AND 1000"])) == []
 
 
+@pytest.mark.parametrize("condition", ["m IS NULL", "id > 0"])
+def test_an_index_does_not_bound_an_update_whose_condition_has_no_end(lab, server_engine, condition):
+    statements = [TIMEOUT[server_engine], ADD, f"UPDATE item SET extra = n WHERE {condition}"]
+    assert found(watched(lab, server_engine, statements)) == ["locks.unbatched item"]
+
+
 def test_a_lost_primary_key_is_a_lost_replica_identity(lab, server_engine):
     drop = {"postgres": "ALTER TABLE job DROP CONSTRAINT job_pkey", "mysql": "ALTER TABLE job DROP PRIMARY KEY"}
     assert "locks.replica-identity job" in found(watched(lab, server_engine, [drop[server_engine]]))

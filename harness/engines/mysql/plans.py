@@ -8,6 +8,7 @@ from harness.engines.mysql.stepping import MysqlStepper
 from harness.schema.tokens import Token
 
 _WHOLE = ("ALL", "index")
+_BOUNDS = frozenset({"=", "<=>", "IN", "BETWEEN", "<", "<=", "LIKE", "MATCH"})
 _LOOKUPS = ("ref", "eq_ref")
 
 
@@ -47,14 +48,14 @@ def read_whole(
 
 
 def _is_whole(access: _Access, plan: Sequence[_Access], words: Sequence[str]) -> bool:
-    if access.method == "range":
-        return not {">", ">="}.isdisjoint(words) and {"<", "<=", "BETWEEN"}.isdisjoint(words)  # it has no end
+    joined = [other for other in plan if other.select == access.select and other is not access]
+    if access.method and not joined and "WHERE" in words and _BOUNDS.isdisjoint(words[words.index("WHERE") :]):
+        return True  # even through an index, such as for IS NULL or a range with no end
     if access.method not in _WHOLE:
         return False
     if not access.possible_keys:
         return True
     # On a few rows the optimizer passes over a key that it would use on many. But a join must start somewhere.
-    joined = [other for other in plan if other.select == access.select and other is not access]
     return bool(joined) and ("WHERE" not in words or all(other.method in _LOOKUPS for other in joined))
 
 

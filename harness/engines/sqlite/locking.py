@@ -16,7 +16,7 @@ from harness.engines.tap.observer import Cut
 logger = logging.getLogger(__name__)
 
 _WRITE_LOCK = Lock("the database's write lock", Blocks.WRITERS)
-_SAMPLE = 100  # rows of each table
+_SAMPLE = 10  # rows of each table
 
 
 class SqliteLocking(Locking):

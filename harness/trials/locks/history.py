@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from harness.engines.locking import FEW_ROWS, Lock, LockWatch, Watched, Work
 from harness.engines.tap.statements import beginning, shape
+from harness.engines.tap.watcher import KEPT_TEXT
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,6 @@ def history_of(watch: LockWatch, dialect: str, is_ledger: Callable[[str], bool])
         transaction = transactions[watched.transaction]
         locks = {table: lock for table, lock in watched.locks.items() if table not in ledgers}
         if locks or watched.work:
-            statement = shape(beginning(watched.text), dialect) or "(not known)"
+            statement = shape(beginning(watched.text)[:KEPT_TEXT], dialect) or "(not known)"
             history.append(transaction.event(watched, statement, locks))
     return history
