@@ -50,6 +50,7 @@ class Codes(Mapping[str, Severity]):
         object: str | None = None,
         rows: int | None = None,
         cause: str | None = None,
+        marks: tuple[str, ...] = (),
         severity: Level | None = None,
     ) -> Finding:
         """`name` is the code without its family. `cause` tells apart findings that share a code, table and object."""
@@ -57,9 +58,19 @@ class Codes(Mapping[str, Severity]):
         fingerprint = None
         if cause:
             fingerprint = hashlib.sha256(cause.encode(errors="surrogateescape")).hexdigest()[:12]
-        if severity == "cosmetic" or (severity is None and name in self._cosmetic):
-            return Finding(code, "warning", table, message, None, object, rows, fingerprint, cosmetic=True)
-        return Finding(code, severity or self[code], table, message, None, object, rows, fingerprint)
+        if severity is None:
+            severity = "cosmetic" if name in self._cosmetic else self[code]
+        return Finding(
+            code,
+            "warning" if severity == "cosmetic" else severity,
+            table,
+            message,
+            object=object,
+            rows=rows,
+            fingerprint=fingerprint,
+            cosmetic=severity == "cosmetic",
+            marks=marks,
+        )
 
 
 # Those of the upgrade itself, which come before any check.
@@ -70,3 +81,5 @@ UPGRADE = Codes(
         *("fresh-failed", "fresh-empty", "posture-ignored"),
     ],
 )
+# Those of the suite itself, which belong to no one cell.
+SUITE = Codes("suite", errors=["stale-acceptance"], warnings=["idle-declaration", "release-unknown"])

@@ -6,7 +6,7 @@ from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any, ClassVar, get_args, get_origin
 
-from harness.codes import UPGRADE
+from harness.codes import SUITE, UPGRADE
 from harness.errors import HarnessError
 from harness.options import RUN_OPTIONS, Option
 from harness.results import Severity
@@ -56,7 +56,7 @@ def all_installed() -> list[Extension]:
 
 @cache
 def known_codes() -> dict[str, Severity]:
-    codes = dict(UPGRADE)
+    codes = {**UPGRADE, **SUITE}
     for extension in all_installed():
         codes.update(extension.codes)
     return codes

@@ -71,6 +71,8 @@ class Finding:
     rows: int | None = None  # that it concerns
     fingerprint: str | None = None  # tells it from others of the same code, table and object, in any run
     cosmetic: bool = False  # a warning that does not fail a strict run
+    marks: tuple[str, ...] = field(default=(), repr=False)  # digests of its rows and values, for a baseline
+    suggestion: str | None = field(default=None, repr=False)  # the declaration that would make it no fault, as TOML
 
     @property
     def fails(self) -> bool:
@@ -242,6 +244,8 @@ class CellResult(Cell):
     differences_before: int | None = None  # between the old store and a fresh install
     trials: dict[str, Section] = field(default_factory=dict, repr=False)
     notices: tuple[str, ...] = ()  # what the restore of its store left out
+    ledgers: tuple[str, ...] = ()  # the tables that were taken for a migration tool's own, and not compared
+    idle: dict[str, str] = field(default_factory=dict, repr=False)  # why each declaration that did nothing here did not
 
     @property
     def differences_after(self) -> int | None:

@@ -4,6 +4,7 @@ import logging
 
 from harness import extensions
 from harness.checks.evidence import Check, Evidence
+from harness.checks.suggestions import with_suggestion
 from harness.results import Finding
 from harness.suite.model import Suite
 
@@ -17,4 +18,4 @@ def judge(evidence: Evidence, suite: Suite) -> list[Finding]:
     for check in checks:
         logger.debug("Running the check %s.", check.name)
         findings += check.run(evidence, suite)
-    return findings
+    return [with_suggestion(found, evidence) for found in findings]

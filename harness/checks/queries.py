@@ -6,10 +6,11 @@ from collections.abc import Generator, Iterator
 from contextlib import closing
 from itertools import chain, islice
 
+from harness.checks.comparison.changes import EXAMPLES, Tally
 from harness.checks.comparison.pairing import RowSpool
-from harness.checks.comparison.tables import EXAMPLES, Tally
 from harness.checks.comparison.values import same
 from harness.checks.evidence import Check, Evidence
+from harness.checks.moves import queries_of
 from harness.checks.secrecy import names_a_secret, shown
 from harness.checks.snapshot import Snapshot
 from harness.codes import Codes
@@ -33,8 +34,7 @@ class QueriesCheck(Check):
         for declared in (*intent.move, *(intent.assertion if evidence.finished else ())):
             try:
                 if isinstance(declared, Move):
-                    hide_values = evidence.hide_values or _reads_a_secret(f"{declared.old} {declared.new}", evidence)
-                    yield from _move(declared, evidence.old, evidence.new, hide_values, evidence.finished)
+                    yield from _move(declared, evidence)
                 else:
                     yield from _assertion(
                         declared, evidence.new, evidence.hide_values or _reads_a_secret(declared.sql, evidence)
@@ -53,29 +53,36 @@ def _reads_a_secret(sql: str, evidence: Evidence) -> bool:
     return any(map(names_a_secret, names))
 
 
-def _move(move: Move, old: Snapshot, new: Snapshot, hide_values: bool, finished: bool) -> Iterator[Finding]:
+def _move(move: Move, evidence: Evidence) -> Iterator[Finding]:
+    old_query, new_query = queries_of(move, evidence)
+    hide_values = evidence.hide_values or _reads_a_secret(f"{old_query} {new_query}", evidence)
+    session = evidence.new.session
+
     def wherever_they_are() -> Generator[Row]:
         # An upgrade that refused may have moved some rows, all or none.
-        for query in (move.new, move.old):
+        for query in dict.fromkeys([new_query, old_query]):
             try:
-                yield from new.session.stream(query)
+                yield from session.stream(query)
             except DatabaseError as error:
                 logger.debug("After a refusal, a query of the move %s fails: %s", move.name, error)
 
     missing, unexpected = Tally(), Tally()
-    arrived = new.session.stream(move.new) if finished else wherever_they_are()
-    with closing(old.session.stream(move.old)) as left, closing(arrived):
+    arrived = session.stream(new_query) if evidence.finished else wherever_they_are()
+    with closing(evidence.old.session.stream(old_query)) as left, closing(arrived):
         for side, row in unpaired(cancel(left, arrived)):
             (missing if side == "old" else unexpected).add(str, "" if hide_values else _spell(row))
+            if side == "old" and not hide_values:
+                missing.mark(row)
     problems, count = [], missing.count
     if missing.count:
-        problems.append(f"{rows(missing.count)} of the old query not in the new one{missing}")
-    if unexpected.count and finished:
+        where = f"of {move.source} not in {move.to}" if move.source else "of the old query not in the new one"
+        problems.append(f"{rows(missing.count)} {where}{missing}")
+    if unexpected.count and evidence.finished and not move.source:  # a table may hold other rows too
         problems.append(f"{rows(unexpected.count)} of the new query not in the old one{unexpected}")
         count += unexpected.count
     if problems:
         message = f"{move.name}: {'. '.join(problems)}"
-        yield CODES.finding("move-differs", move.table, message, object=move.name, rows=count)
+        yield CODES.finding("move-differs", move.table, message, object=move.name, rows=count, marks=missing.marks)
 
 
 def unpaired(sided: Iterator[Sided]) -> Iterator[Sided]:

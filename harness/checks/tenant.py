@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from harness.checks.comparison.tables import Changes, Tally
+from harness.checks.comparison.changes import Changes, Tally
 from harness.checks.evidence import Check, Evidence
 from harness.checks.lineage import Lineage
 from harness.checks.orphans import parents_of

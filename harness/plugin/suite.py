@@ -21,8 +21,9 @@ from harness.plugin.cells import CellRuns, CellTest, SuiteFile
 from harness.plugin.reporting import Reporter, Sender
 from harness.results import AXES, Cell, CellResult
 from harness.servers.folder import RunFolder
-from harness.suite.declarations import matches, selects
+from harness.suite.declarations import selects
 from harness.suite.loading import SUITE_FILE
+from harness.suite.names import matches
 
 _PARAMETER = "harness_cell"
 

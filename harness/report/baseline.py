@@ -24,9 +24,11 @@ def compare(run: Measurement, baseline: Measurement) -> Measurement:
     then = {cell.id: cell for cell in baseline.cells}
     if now and not now.keys() & then.keys():
         raise InputError("The run and the baseline have no cell in common. Give a baseline of the same suite.")
-    comparer = _Comparer(_identity, lambda found: found.rows or 0)
+    # A code that the baseline's release lacked says nothing of whether things got worse.
+    unknown = set(run.codes) - set(baseline.codes or first_release.CODES)
+    comparer = _Comparer(_identity, lambda found: found.rows or 0, _has_other_marks, unknown)
     if not (run.codes and baseline.codes):
-        comparer = _Comparer(first_release.identity, first_release.rows_in)
+        comparer = _Comparer(first_release.identity, first_release.rows_in, first_release.has_other_rows, unknown)
     shifts = {"": list(comparer.findings(run.findings, baseline.findings))}
     for name, cell in now.items():
         shifts[name] = list(comparer.cell(cell, then.get(name)))
@@ -42,18 +44,31 @@ def compare(run: Measurement, baseline: Measurement) -> Measurement:
 
 
 def _identity(found: Finding) -> Hashable:
-    return found.severity, found.code, found.table, found.object, found.fingerprint
+    """A strict run reports a warning as an error, and it is still the same finding."""
+    return found.cosmetic, found.code, found.table, found.object, found.fingerprint
+
+
+def _has_other_marks(now: Finding, then: Finding) -> bool:
+    if not (now.marks and then.marks):
+        return False
+    (total, *sample), (earlier_total, *earlier) = now.marks, then.marks
+    if now.rows == then.rows:
+        return total != earlier_total
+    is_whole = len(earlier) == then.rows
+    return any(mark not in earlier and (is_whole or mark < earlier[-1]) for mark in sample)
 
 
 @dataclass(frozen=True)
 class _Comparer:
     identity: Callable[[Finding], Hashable]
     rows_in: Callable[[Finding], int]
+    has_other_rows: Callable[[Finding, Finding], bool]
+    unknown_codes: set[str]
 
     def cell(self, now: CellResult, then: CellResult | None) -> Iterator[_Shift]:
         if then is None or not then.is_judged:  # with nothing to go by, all that is wrong with the cell is new
             if now.is_judged:
-                yield from self.findings(now.findings, ())
+                yield from replace(self, unknown_codes=set()).findings(now.findings, ())
             return
         for shift in self._changes(now, then):
             if shift.is_worse or _tried_as_much(now, then):  # a fault is not gone because nobody looked for it
@@ -68,19 +83,23 @@ class _Comparer:
                 yield _Shift(True, f"new: {_told(present[-1])}")
             elif len(present) < len(past):
                 yield _Shift(False, f"gone: {_told(past[-1])}")
+            elif rows <= before and any(map(self.has_other_rows, present, past)):
+                yield _Shift(True, f"other rows or values: {_told(present[0])}")
             elif rows != before:
                 yield _Shift(rows > before, f"rows were {before:,}, are {rows:,}: {_told(present[0])}")
 
     def _changes(self, now: CellResult, then: CellResult) -> Iterator[_Shift]:
+        found = list(self.findings(now.findings, then.findings)) if now.is_judged else []
         for name, order in {"verdict": _VERDICTS, "outcome": _OUTCOMES}.items():
             new, old = getattr(now, name), getattr(then, name)
-            if new != old:
+            is_only_stricter = new == "fail" and not any(shift.is_worse for shift in found)
+            if new != old and not is_only_stricter:
                 yield _Shift(order.index(new) > order.index(old), f"{name} was {old}, is {new}")
         if not now.is_judged:
             return
-        yield from self.findings(now.findings, then.findings)
-        earlier = _counts(then)
-        for name, count in _counts(now).items():
+        yield from found
+        earlier, known = _counts(then), tuple(each for each in now.findings if each.code not in self.unknown_codes)
+        for name, count in _counts(replace(now, findings=known)).items():
             before = earlier.get(name)
             if count is not None and before is not None and count != before:
                 yield _Shift(count > before, f"{name} was {before}, is {count}")
@@ -88,7 +107,7 @@ class _Comparer:
     def _grouped(self, findings: Iterable[Finding]) -> dict[Hashable, list[Finding]]:
         grouped = defaultdict(list)
         for found in findings:
-            if found.needs_attention:
+            if found.needs_attention and found.severity != "advice" and found.code not in self.unknown_codes:
                 grouped[self.identity(found)].append(found)
         return grouped
 

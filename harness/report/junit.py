@@ -40,7 +40,7 @@ def _properties(measurement: Measurement) -> Iterator[tuple[str, str]]:
 
 def _about_the_run(measurement: Measurement) -> Iterator[tuple[str, str, str]]:
     """What makes a run fail when no cell does, so that its file is never all green."""
-    for number, found in enumerate(measurement.findings, 1):
+    for number, found in enumerate((found for found in measurement.findings if found.fails), 1):
         yield f"{found.code} {number}", "failure", f"{found.table or ''}: {found.message}".lstrip(": ")
     if measurement.doubled:
         yield "no cell is doubled", "error", summary.doubles(measurement)

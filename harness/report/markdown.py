@@ -29,10 +29,12 @@ def render(measurement: Measurement) -> str:
         "## Cells",
         tabulate(_escaped(rows), [h.replace("\n", " ") for h in headings], "github", disable_numparse=True),
         _text(" ".join(legend(measurement))),
+        _text(" ".join(summary.notes(measurement))),
         not_run and f"## What did not run\n\n{not_run}",
         _section("Stores", stores, ["store", "source", "how it was made"]),
         *_trials(measurement),
         _section("Warnings", _open(measurement, "warning"), ["cells", "code", "table", "message"]),
+        _section("Advice", _open(measurement, "advice"), ["cells", "code", "table", "message"]),
         *_excused(cells),
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"

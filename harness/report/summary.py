@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from harness.results import AXES, Cell, CellResult, Comparison, Finding, Measurement, TimedStatement
 from harness.wording import counted
 
+_MOST_NAMES = 12
+
 
 def totals(measurement: Measurement) -> str:
     verdicts = Counter(cell.verdict for cell in measurement.cells)
@@ -16,11 +18,34 @@ def totals(measurement: Measurement) -> str:
         parts.append(f"{len(measurement.missing)} missing")
     if measurement.doubled:
         parts.append(f"{len(measurement.doubled)} doubled")
-    if measurement.findings:
-        parts.append(f"{counted(len(measurement.findings), 'error')} in the suite")
+    if errors := sum(found.fails for found in measurement.findings):
+        parts.append(f"{counted(errors, 'error')} in the suite")
     if measurement.incomplete:
         parts.append("the run is incomplete")
+    findings = [*measurement.findings, *(found for cell in measurement.cells for found in cell.findings)]
+    if warnings := sum(found.fails_if_strict for found in findings):
+        parts.append(f"--strict would fail on {counted(warnings, 'warning')}")
     return "; ".join(parts)
+
+
+def notes(measurement: Measurement) -> Iterator[str]:
+    """What fails no run, and still bears on how far a pass can be trusted."""
+    cells = measurement.cells
+    findings = [found for cell in cells for found in cell.findings]
+    lists = {
+        "Taken for ledgers, and not compared": [name for cell in cells for name in cell.ledgers],
+        "Gained rows": [found.table or "" for found in findings if found.code == "rows.added"],
+        "Had NULLs filled": [
+            f"{found.table}.{found.object}" for found in findings if found.code == "rows.filled" and found.object
+        ],
+        "Declared or accepted": [found.code for found in findings if found.accepted],
+    }
+    for title, names in lists.items():
+        distinct = list(dict.fromkeys(names))
+        if len(distinct) > _MOST_NAMES:
+            yield f"{title}: {', '.join(distinct[:_MOST_NAMES])} and {len(distinct) - _MOST_NAMES} more."
+        elif distinct:
+            yield f"{title}: {', '.join(distinct)}."
 
 
 def versions(measurement: Measurement) -> dict[str, str]:

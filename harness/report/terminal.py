@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from harness.report import acceptances, summary
+from harness.report import summary
 from harness.report.layout import fitted, wrapped
 from harness.report.table import legend, table
 from harness.report.text import printable
+from harness.report.to_paste import to_paste
 from harness.results import GRAVEST_FIRST, Cell, CellResult, Census, Comparison, Finding, Measurement
 
 MOST_FINDINGS = 40  # a cell; the files have them all
@@ -30,15 +31,15 @@ def render(
 
     cells = tuple(sorted(measurement.cells, key=lambda cell: GRAVEST_FIRST.index(cell.verdict)))
     headings, rows = table(replace(measurement, cells=cells))
-    lead = "If a finding is no fault, declare the change or paste its lines into the suite file, with a reason:"
-    to_paste = list(acceptances.to_paste(cells))
+    lead = "If a change is meant, paste its lines into the suite file. An acceptance needs a reason:"
+    lines = list(to_paste(cells))
     blocks = [
         printable(f"Reports and each cell's output are in {folder}") if folder else "",
         *_stories([cell for cell in cells if cell.verdict != "pass"], command_for, paint),
         "\n".join(map(describe, measurement.findings)),
         wrapped(summary.doubles(measurement)),
         _changes(measurement.comparison) if measurement.comparison else "",
-        printable("\n\n".join([lead, *to_paste])) if to_paste else "",
+        printable("\n\n".join([lead, *lines])) if lines else "",
         *_stories([cell for cell in cells if cell.verdict == "pass"], command_for, paint),
         "\n".join(_trials(cells)),
         "\n".join(_statements(cells)),
@@ -47,7 +48,9 @@ def render(
             wrapped(f"{name} ({summary.sources(measurement, name)}). {made}")
             for name, made in summary.stores(measurement).items()
         ),
-        "\n".join(map(wrapped, [summary.provenance(measurement), *summary.not_run(measurement)])),
+        "\n".join(
+            map(wrapped, [*summary.notes(measurement), summary.provenance(measurement), *summary.not_run(measurement)])
+        ),
         "\n".join(map(wrapped, legend(measurement))) if rows else "",
         "\n".join([*([fitted(rows, headings, 3, paint)] if rows else []), wrapped(summary.totals(measurement))]),
     ]

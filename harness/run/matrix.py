@@ -1,12 +1,12 @@
 """Sum up the results of a run's cells."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 
 from harness import __version__, extensions
 from harness.report.text import without_passwords
-from harness.results import Cell, CellResult, Finding, Measurement, Unmatched, status_of
-from harness.suite.declarations import Acceptance
+from harness.results import Cell, CellResult, Measurement, status_of
+from harness.run.unused import unused
 from harness.suite.loading import Matrix
 
 
@@ -15,7 +15,7 @@ def conclude(matrix: Matrix, results: Iterable[CellResult], asked: Iterable[Cell
     by_id = {result.id: result for result in results}
     cells = tuple(by_id[cell.id] for cell in matrix.cells if cell.id in by_id)
     unfinished = {cell.id for cell in asked} - by_id.keys()
-    shard, unmatched = matrix.shard, list(_unmatched_acceptances(matrix, cells))
+    shard, unmatched = matrix.shard, list(unused(matrix, cells))
     elsewhere = {cell.id for cell in shard.plan if cell.shard != shard.index} if shard else set()
     chosen = {*by_id, *unfinished, *elsewhere}
     whole = dict.fromkeys([*(matrix.all_cells if matrix.file else ()), *matrix.cells])
@@ -26,7 +26,7 @@ def conclude(matrix: Matrix, results: Iterable[CellResult], asked: Iterable[Cell
         tenant_column=matrix.suite.tenant_column,
         stores={cell.store: without_passwords(matrix.stores[cell.store].made) for cell in cells},
         no_dump=tuple(matrix.no_dump),
-        findings=tuple(found for each in unmatched if not each.awaits for found in each.findings),
+        findings=(*matrix.findings, *(found for each in unmatched if not each.awaits for found in each.findings)),
         named_engines=tuple(matrix.named_engines),
         incomplete=bool(unfinished),
         missing=tuple(cell for cell in matrix.cells if cell.id in unfinished),
@@ -36,28 +36,3 @@ def conclude(matrix: Matrix, results: Iterable[CellResult], asked: Iterable[Cell
         shard=shard and replace(shard, unmatched=tuple(unmatched)),
     )
     return replace(measurement, exit_status=status_of(measurement))
-
-
-def _unmatched_acceptances(matrix: Matrix, results: Sequence[CellResult]) -> Iterator[Unmatched]:
-    """Each is stale once all the cells that it is for have been judged."""
-    judged = {result.id: result for result in results if result.is_judged and result.coverage}
-    for number, acceptance in enumerate(matrix.suite.accept, 1):
-        scope = [cell.id for cell in matrix.all_cells if acceptance.cells.include(cell)]
-        awaits = tuple(each for each in scope if each not in judged)
-        if not scope or (awaits and not matrix.shard):
-            continue
-        included = (result for result in judged.values() if acceptance.cells.include(result))
-        seen = {found for result in included for found in result.findings if found.code == acceptance.code}
-        message = f"accept[{number}], for {acceptance.code}, matches no finding. Remove it."
-        stale = tuple(
-            Finding("suite.stale-acceptance", "error", pattern, message)
-            for pattern in acceptance.patterns
-            if not any(acceptance.accepts(found, pattern) or _was_hidden(found, acceptance) for found in seen)
-        )
-        if stale:
-            yield Unmatched(stale, awaits)
-
-
-def _was_hidden(found: Finding, acceptance: Acceptance) -> bool:
-    """Its `says` matched words that were then redacted."""
-    return found.accepted == acceptance.reason and "***" in found.message

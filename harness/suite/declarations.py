@@ -1,40 +1,21 @@
 """What a suite says that its upgrade is meant to do."""
 
 import re
-from collections.abc import Iterable
-from functools import cache, cached_property
-from typing import Annotated, Any, Literal, Self, TypeVar
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, Field, PrivateAttr, StringConstraints, model_validator
 
+from harness.codes import SUITE
 from harness.extensions import known_codes
 from harness.results import Cell, Finding
+from harness.suite.names import matches, matches_loosely
 from harness.validation import Model, OneOrMore
 from harness.wording import nearest
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Names = Annotated[OneOrMore[Text], Field(min_length=1)]
-
-# The tables in which migration tools record what has run.
-LEDGERS = (
-    *("alembic_version", "django_migrations", "flyway_schema_history", "_prisma_migrations"),
-    *("databasechangelog", "databasechangeloglock", "schema_migrations", "ar_internal_metadata", "schema_version"),
-    *("knex_migrations", "knex_migrations_lock", "sequelizemeta", "goose_db_version", "_sqlx_migrations"),
-    *("__efmigrationshistory", "__drizzle_migrations", "__diesel_schema_migrations", "atlas_schema_revisions"),
-    *("_yoyo_log", "_yoyo_migration", "_yoyo_version", "yoyo_lock", "doctrine_migration_versions", "pgmigrations"),
-)
-
-
-def matches(pattern: str, name: str) -> bool:
-    """`*` stands for any characters, and nothing else is special."""
-    if "*" not in pattern:
-        return pattern == name
-    return _compiled(pattern).fullmatch(name) is not None
-
-
-@cache
-def _compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile(".*".join(map(re.escape, pattern.split("*"))), re.S)
 
 
 def selects(pattern: str, axis: str, cell: Cell) -> bool:
@@ -50,6 +31,21 @@ def _exists(code: str) -> str:
     return code
 
 
+def _is_a_cells(code: str) -> str:
+    if code in SUITE:
+        raise ValueError(f"{code} is about the suite itself, and cannot be accepted. Mend what it names")
+    return code
+
+
+def _has_a_version(release: str) -> str:
+    if not re.search(r"[0-9]", release):
+        raise ValueError(f'{release!r} is no release that can be ordered. Write its version in quotes, such as "2.0"')
+    return release
+
+
+Code = Annotated[str, AfterValidator(_exists)]
+
+
 class CellFilter(Model):
     """An axis that is left out means all of it."""
 
@@ -58,12 +54,15 @@ class CellFilter(Model):
     engine: Names | None = None
 
     def include(self, cell: Cell) -> bool:
-        named = ((axis, patterns) for axis, patterns in vars(self).items() if patterns)
-        return all(any(selects(pattern, axis, cell) for pattern in patterns) for axis, patterns in named)
+        for axis, patterns in vars(self).items():
+            if patterns is not None and not any(selects(pattern, axis, cell) for pattern in patterns):
+                return False
+        return True
 
 
 class Declaration(Model):
     cells: CellFilter = Field(default_factory=CellFilter)
+    release: Annotated[Text, AfterValidator(_has_a_version)] | None = None  # it is for the stores older than this
     reason: Text | None = None
 
 
@@ -83,6 +82,7 @@ class Rename(Declaration):
 class Rewrite(OnTables):
     columns: Names
     where: Text | None = None
+    to: Text | None = None  # the new value, as SQL on the old row
 
 
 class Drop(OnTables):
@@ -98,10 +98,35 @@ class Ledger(OnTables):
 
 
 class Move(Declaration):
-    name: Text
+    """Either two queries, or two tables whose rows are compared whole."""
+
+    name: Text = ""
     table: Text | None = None
-    old: Text
-    new: Text
+    old: Text | None = None
+    new: Text | None = None
+    source: Text | None = Field(default=None, alias="from")
+    to: Text | None = None
+    where: Text | None = None
+    renamed: dict[Text, Text] = {}  # the columns that have another name in `to`
+    without: Names | None = None  # the columns that are meant to stay behind
+
+    @model_validator(mode="before")
+    @classmethod
+    def _named_for_its_tables(cls, given: Any) -> Any:
+        if isinstance(given, dict) and isinstance(given.get("from"), str) and isinstance(given.get("to"), str):
+            return {"name": f"{given['from']} to {given['to']}", "table": given["to"], **given}
+        return given
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        is_of_queries = (
+            self.name and self.old and self.new and not (self.source or self.to or self.where or self.renamed)
+        )
+        if not (is_of_queries or (self.source and self.to and not (self.old or self.new))):
+            raise ValueError(
+                "a move has either a `name` and the queries `old` and `new`, or the tables `from` and `to`"
+            )
+        return self
 
 
 class Assertion(Declaration):
@@ -126,8 +151,59 @@ class Refusal(Declaration):
     boots: bool | None = None
 
 
+class Excuse(OnTables):
+    """It says that the findings of some codes, about its tables and objects, are intended."""
+
+    excused: ClassVar[tuple[str, ...]]
+
+    @property
+    def objects_named(self) -> list[str] | None:
+        return None
+
+    def excuses(self, found: Finding, table: str, object: str | None) -> bool:
+        """Through one of its tables and one of its objects. With no object, it is about the table itself."""
+        if not (any(matches(code, found.code) for code in self.excused) and matches_loosely(table, found.table or "")):
+            return False
+        if object is None:
+            return found.object in (None, found.table)
+        return matches_loosely(object, found.object or "")
+
+    def claims(self) -> Iterator[tuple[str, str | None]]:
+        for table in self.table:
+            for object in self.objects_named or [None]:
+                yield table, object
+
+
+class Alter(Excuse):
+    excused = ("schema.*",)
+
+    objects: Names | None = None
+    code: Annotated[OneOrMore[Code], Field(min_length=1)] | None = None
+
+    @property
+    def objects_named(self) -> list[str] | None:
+        return self.objects
+
+    def excuses(self, found: Finding, table: str, object: str | None) -> bool:
+        return super().excuses(found, table, object) and (self.code is None or found.code in self.code)
+
+
+class Backfill(Excuse):
+    excused = ("rows.backfilled",)
+
+    columns: Names
+
+    @property
+    def objects_named(self) -> list[str] | None:
+        return self.columns
+
+
+class Insert(Excuse):
+    excused = ("rows.inserted", "rows.duplicated")
+
+
 class Acceptance(Declaration):
-    code: Annotated[str, AfterValidator(_exists)]
+    code: Annotated[Code, AfterValidator(_is_a_cells)]
     table: Names | None = None  # None is for a finding that has no table
     object: Names | None = None  # None is for any
     says: Text | None = None
@@ -139,11 +215,13 @@ class Acceptance(Declaration):
             raise ValueError("replace TODO with the reason why this finding is no fault")
         return self
 
-    def accepts(self, finding: Finding, pattern: str | None) -> bool:
+    def accepts(self, found: Finding, table: str | None) -> bool:
         """Through one entry of `table`."""
-        same_table = matches(pattern, finding.table) if pattern and finding.table else pattern == finding.table
-        same_object = self.object is None or any(matches(name, finding.object or "") for name in self.object)
-        return finding.code == self.code and same_table and same_object and (self.says or "") in finding.message
+        if found.code != self.code or (self.says or "") not in found.message:
+            return False
+        if self.object and not any(matches_loosely(name, found.object or "") for name in self.object):
+            return False
+        return matches_loosely(table, found.table) if table and found.table else table == found.table
 
     @property
     def patterns(self) -> list[str | None]:
@@ -155,28 +233,42 @@ class Tenant(Model):
     parents: dict[Annotated[str, StringConstraints(pattern=r".\..")], Text] = {}
 
 
-Declared = TypeVar("Declared", bound=Declaration)
-
-
 class Intent(Model):
     tenant: Tenant | None = None
     rename: list[Rename] = []
     rewrite: list[Rewrite] = []
     drop: list[Drop] = []
     delete: list[Delete] = []
+    alter: list[Alter] = []
+    backfill: list[Backfill] = []
+    insert: list[Insert] = []
     ledger: list[Ledger] = []
     move: list[Move] = []
     assertion: list[Assertion] = Field(default=[], alias="assert")
     refusal: list[Refusal] = []
     accept: list[Acceptance] = []
 
+    _known_ledgers: frozenset[str] = PrivateAttr(default=frozenset())  # found when it is bound to a cell's databases
+
+    @staticmethod
+    def label(field: str, number: int) -> str:
+        """How messages name one declaration."""
+        return f"{Intent.model_fields[field].alias or field}[{number}]"
+
     def declarations(self) -> dict[str, list[Declaration]]:
         return {name: getattr(self, name) for name in Intent.model_fields if name != "tenant"}
 
+    def with_fields(self, known_ledgers: frozenset[str] = frozenset(), **fields: Any) -> "Intent":
+        changed = Intent.model_construct(**{"tenant": self.tenant, **self.declarations(), **fields})
+        changed._known_ledgers = known_ledgers
+        return changed
+
     def of(self, cell: Cell) -> "Intent":
         """The declarations that apply to one cell."""
-        kept: dict[str, Any] = {name: _applying(found, cell) for name, found in self.declarations().items()}
-        return Intent.model_construct(tenant=self.tenant, **kept)
+        kept: dict[str, Any] = {}
+        for name, declarations in self.declarations().items():
+            kept[name] = [declaration for declaration in declarations if declaration.cells.include(cell)]
+        return self.with_fields(**kept)
 
     @property
     def tenant_column(self) -> str | None:
@@ -193,17 +285,28 @@ class Intent(Model):
         return {(rename.table, rename.column): rename.to for rename in reversed(self.rename)}
 
     def is_ledger(self, table: str) -> bool:
-        name = table.rpartition(".")[2].lower()
-        well_known = name in LEDGERS or name.startswith("alembic_version_")
-        return well_known or any(ledger.covers(table) and not ledger.where for ledger in self.ledger)
+        return table in self._ledgers
+
+    @cached_property
+    def _ledgers(self) -> frozenset[str]:
+        return self._known_ledgers.union(*(ledger.table for ledger in self.ledger if not ledger.where))
 
     def drops(self, table: str, column: str | None = None) -> bool:
-        return any(d.covers(table) and (column in d.columns if d.columns else column is None) for d in self.drop)
+        for drop in self.drop:
+            if drop.covers(table) and (column in drop.columns if drop.columns else column is None):
+                return True
+        return False
 
-    def reason_for(self, finding: Finding) -> str | None:
-        accepting = (a for a in self.accept if any(a.accepts(finding, pattern) for pattern in a.patterns))
-        return next((acceptance.reason for acceptance in accepting), None)
+    @property
+    def excuses(self) -> list[Excuse]:
+        return [*self.alter, *self.backfill, *self.insert]
 
-
-def _applying(declarations: Iterable[Declared], cell: Cell) -> list[Declared]:
-    return [declaration for declaration in declarations if declaration.cells.include(cell)]
+    def reason_for(self, found: Finding) -> str | None:
+        """Why the finding is no fault, if the suite says so."""
+        for acceptance in self.accept:
+            if any(acceptance.accepts(found, table) for table in acceptance.patterns):
+                return acceptance.reason
+        for excuse in self.excuses:
+            if any(excuse.excuses(found, *claim) for claim in excuse.claims()):
+                return excuse.reason or "The suite declares it."
+        return None

@@ -12,10 +12,12 @@ from harness.engines import ENGINES, get_engine
 from harness.errors import InputError, unknown
 from harness.extensions import all_options
 from harness.options import given
-from harness.results import Cell, Shard
+from harness.results import Cell, Finding, Shard
 from harness.stores.store import Store, find_stores
-from harness.suite.declarations import matches
+from harness.suite.declarations import Intent
 from harness.suite.model import Suite, with_added_keys
+from harness.suite.names import matches
+from harness.suite.releases import limited_to_releases
 from harness.suite.shards import deal
 from harness.validation import read_toml, validate
 from harness.wording import nearest
@@ -35,6 +37,7 @@ class Matrix:
     all_cells: list[Cell]  # those of the whole suite
     named_engines: Sequence[str]
     no_dump: list[str]
+    findings: list[Finding]  # about the suite
     shard: Shard | None = None  # then `cells` are its share
 
 
@@ -69,6 +72,7 @@ def load(options: Mapping[str, Any], start: Path) -> Matrix:
         if posture not in suite.postures:
             raise unknown("posture", posture, suite.postures)
     _check_cells_named(suite, {*stores, *(store.name for store in own)}, origin)
+    suite, warnings = limited_to_releases(suite, [*_by_name(own).values(), *stores.values()])
 
     engines = named or suite.default_engines
     cells, no_dump = _cells(stores.values(), postures, engines), _without_dumps(stores.values(), engines)
@@ -81,7 +85,7 @@ def load(options: Mapping[str, Any], start: Path) -> Matrix:
     whole, shard = _cells(own or stores.values(), suite.postures, all_engines), None
     if "shard" in options:
         shard, cells = deal(cells, options["shard"])
-    return Matrix(suite, file, folder, stores, cells, whole, named, no_dump, shard)
+    return Matrix(suite, file, folder, stores, cells, whole, named, no_dump, list(map(suite.weigh, warnings)), shard)
 
 
 def _overridden(data: dict[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
@@ -221,7 +225,7 @@ def _check_cells_named(suite: Suite, stores: set[str], origin: object) -> None:
     for key, declarations in suite.declarations().items():
         for number, declaration in enumerate(declarations, 1):
             for axis, names in valid.items():
-                where = f"{origin}: {key.replace('assertion', 'assert')}[{number}].cells.{axis}"
+                where = f"{origin}: {Intent.label(key, number)}.cells.{axis}"
                 _check_names(getattr(declaration.cells, axis) or (), axis, names, where)
 
 

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator
 
 from harness.extensions import known_codes
 from harness.results import Finding, Severity
-from harness.suite.declarations import matches
+from harness.suite.names import matches
 from harness.validation import AlsoWritten, Model
 from harness.wording import nearest
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from harness.checks import integrity, queries, sequence
-from harness.checks.comparison.tables import Tally, compare
+from harness.checks.comparison.changes import Tally
+from harness.checks.comparison.tables import compare
 from harness.checks.evidence import Evidence
 from harness.checks.secrecy import shown
 from harness.checks.snapshot import Snapshot

@@ -2,7 +2,7 @@
 
 import pickle
 import sqlite3
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain, groupby, islice, zip_longest
@@ -152,24 +152,52 @@ def _as_multisets(spool: RowSpool, free: Callable[[Row], frozenset[int]]) -> Ite
 
 
 class Members:
-    """The keys of the rows that a declaration's `where` picks. All but the first few are in a file."""
+    """The keys of some rows, each as often as a row has it. All but the first few are in a file."""
 
     def __init__(self, rows: Iterable[Row], positions: Positions) -> None:
-        self._positions, self._file = positions, None
+        self._positions = positions
         keys = map(self._exact, rows)
-        self._first = set(islice(keys, WINDOW))
+        self._first = Counter(islice(keys, WINDOW))
+        self._file: sqlite3.Connection | None = None
         if following := next(keys, None):
             self._file = _scratch("CREATE TABLE members (key); CREATE INDEX by_key ON members (key)")
             self._file.executemany("INSERT INTO members VALUES (?)", zip(chain([following], keys)))
 
     def __contains__(self, row: Any) -> bool:
-        if (key := self._exact(row)) in self._first:
+        if not self._first:
+            return False
+        key = self._exact(row)
+        return self._first[key] > 0 or self._place_in_file(key) is not None
+
+    def take(self, row: Row) -> bool:
+        """Use one up, if one is left."""
+        if not self._first:
+            return False
+        key = self._exact(row)
+        if self._first[key] > 0:
+            self._first[key] -= 1
             return True
-        return bool(self._file and self._file.execute("SELECT 1 FROM members WHERE key = ?", [key]).fetchone())
+        place = self._place_in_file(key)
+        if self._file and place is not None:
+            self._file.execute("DELETE FROM members WHERE rowid = ?", place)
+        return place is not None
 
     def close(self) -> None:
         if self._file:
             self._file.close()
 
+    def _place_in_file(self, key: str) -> Any:
+        return self._file and self._file.execute("SELECT rowid FROM members WHERE key = ? LIMIT 1", [key]).fetchone()
+
     def _exact(self, row: Row) -> str:
         return ascii([row[position] for position in self._positions])
+
+
+class AllRows:
+    """What a declaration with no `where` picks."""
+
+    def __contains__(self, row: object) -> bool:
+        return True
+
+    def take(self, row: Row) -> bool:
+        return True

@@ -1,14 +1,17 @@
-"""What became of each table's rows: the one pass that the row, tenant, rerun and coverage checks all read."""
+"""Compare each table of the old store with what it became."""
 
-from collections import Counter, defaultdict
+import time
+from collections import Counter
 from collections.abc import Callable, Container, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass, field
+from contextlib import ExitStack, closing
+from functools import cached_property
 from itertools import compress
 
-from harness.checks.comparison.pairing import Members, by_key
-from harness.checks.comparison.values import same
-from harness.checks.secrecy import shown
+from harness.checks.comparison.changes import Changes
+from harness.checks.comparison.moments import may_differ_between_runs
+from harness.checks.comparison.pairing import AllRows, Members, by_key
+from harness.checks.comparison.values import same_between
+from harness.checks.secrecy import is_secret_name, shown
 from harness.checks.snapshot import Snapshot
 from harness.engines import DatabaseError
 from harness.engines.matching import Matcher, Selection, Sides
@@ -17,69 +20,34 @@ from harness.errors import InputError
 from harness.schema import Column, Table
 from harness.suite.declarations import Intent
 
-EXAMPLES = 3
 SMALL = 200  # rows; up to here, a query costs more than its rows do, so one asks about many tables
+KEPT_ROWS = 50  # of those that were lost or filled, for a closer look
+
+Free = Callable[[Row], frozenset[int]]  # the positions that a `rewrite` lets change in an old row
+Same = Callable[[object, object], bool]
+
+_ROWID = Column("rowid", "integer", "integer", nullable=False)
 
 
-@dataclass
-class Tally:
-    count: int = 0
-    examples: list[str] = field(default_factory=list)
-
-    def add(self, describe: Callable[..., str], *row: object) -> None:
-        """Only the first few are described, for there may be millions."""
-        self.count += 1
-        if len(self.examples) < EXAMPLES:
-            self.examples.append(describe(*row))
-
-    def __str__(self) -> str:
-        """The examples, to end a message."""
-        shown = "; ".join(filter(None, self.examples))
-        if not shown:
-            return ""
-        return f": {shown}; ..." if self.count > len(self.examples) else f": {shown}"
-
-
-@dataclass
-class Changes:
-    table: str  # as it is named now
-    old: Table | None
-    new: Table | None
-    rows: int  # that it held
-    is_ledger: bool
-    lost: Tally = field(default_factory=Tally)
-    changed: dict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
-    filled: Counter[str] = field(default_factory=Counter)
-    dropped_columns: dict[str, int] = field(default_factory=dict)  # undeclared, with the values they held
-    added: int = 0
-    as_declared: int = 0  # rows deleted and values rewritten
-    in_ledger: int = 0  # rows that a ledger's `where` exempts, and that moved
-    not_deleted: int = 0
-
-    @property
-    def any(self) -> bool:
-        """Ledger rows aside."""
-        return bool(self.lost.count or self.changed or self.filled or self.added or self.as_declared)
-
-
-def compare(old: Snapshot, new: Snapshot, intent: Intent, hide_values: bool) -> list[Changes]:
+def compare(
+    old: Snapshot, new: Snapshot, intent: Intent, hide_values: bool, started: float | None = None
+) -> list[Changes]:
+    """`intent` is bound to these databases. `started` is when the upgrade did."""
     found, comparisons = [], []
     for table in old.catalog.base_tables:
-        # Until a declared rename has happened, as after a refusal, the old name stands.
-        twin = new.catalog.table(intent.new_table(table.name)) or new.catalog.table(table.name)
-        twin = new.catalog.table(twin.partition_of) if twin and twin.partition_of else twin
-        changes = Changes(
-            twin.name if twin else table.name, table, twin, old.rows_in(table), intent.is_ledger(table.name)
-        )
+        twin = new.catalog.table(intent.new_table(table.name))
+        if twin and twin.partition_of:
+            twin = new.catalog.table(twin.partition_of)
+        name = twin.name if twin else table.name
+        changes = Changes(name, table, twin, old.rows_in(table), intent.is_ledger(table.name))
         if twin:
+            changes.added = new.rows_in(twin) - changes.rows
             if changes.rows:
-                comparisons.append(_TableComparison(old, new, table, twin, intent, changes, hide_values))
-            changes.added += new.rows_in(twin) - changes.rows
+                comparisons.append(_TableComparison(old, new, changes, intent, hide_values, started or time.time()))
         found.append(changes)
     small = [each for each in comparisons if each.changes.rows <= SMALL and not each.changes.added]
     with old.session.engine.matcher(old.session, new.session) as matcher:
-        sides = [Sides(each.old, each.new, each.key) for each in small]
-        identical = set(compress(small, matcher.identical(sides))) if small else set()
+        identical = set(compress(small, matcher.identical([each.sides for each in small]))) if small else set()
         for comparison in comparisons:
             comparison.run(matcher, is_identical=comparison in identical)
     known = {changes.table for changes in found}
@@ -89,114 +57,181 @@ def compare(old: Snapshot, new: Snapshot, intent: Intent, hide_values: bool) -> 
     return found
 
 
-class _Everything:
-    def __contains__(self, row: object) -> bool:
-        return True
+def picking(table: Table, conditions: Sequence[str | None]) -> str:
+    """The FROM and WHERE of the rows that any of a suite's conditions picks."""
+    return f"FROM {table.source} WHERE " + " OR ".join(f"({where or '1 = 1'}\n)" for where in conditions)
 
 
 class _TableComparison:
     def __init__(
-        self, old: Snapshot, new: Snapshot, table: Table, twin: Table, intent: Intent, changes: Changes, hide: bool
+        self, old: Snapshot, new: Snapshot, changes: Changes, intent: Intent, hide_values: bool, started: float
     ) -> None:
-        self.intent, self.changes, self.hide, self.table = intent, changes, hide, table
-        twins = [twin.column(column.name) for column in table.columns]
-        if intent.rename:
-            renamed = (twin.column(intent.new_column(table.name, column.name)) for column in table.columns)
-            twins = [there or here for there, here in zip(renamed, twins, strict=True)]
-        kept = list(compress(table.columns, twins))
-        self.gone = [column for column, found in zip(table.columns, twins, strict=True) if found is None]
-        self.old = Selection(old.session, table, kept)
-        self.new = Selection(new.session, twin, list(filter(None, twins)))
-        self.names = [column.name for column in kept]
-        self.rewrites = [rewrite for rewrite in intent.rewrite if rewrite.covers(table.name)]
-        self.stable = set(self.names).difference(*(rewrite.columns for rewrite in self.rewrites))
-        self.key = [self.names.index(name) for name in next(filter(self.stable.issuperset, table.keys), ())]
+        assert changes.old
+        assert changes.new
+        self.changes, self._intent, self._hide_values, self._started = changes, intent, hide_values, started
+        table, twin = self._table, self._twin = changes.old, changes.new
+        twins = [twin.column(intent.new_column(table.name, column.name)) for column in table.columns]
+        self._gone = [column for column, found in zip(table.columns, twins, strict=True) if found is None]
+        kept, arrived, keys = list(compress(table.columns, twins)), list(filter(None, twins)), table.keys
+        # Other tables point at a virtual table's rows by their rowids, which no column shows.
+        if "module" in table.options and "module" in twin.options and not table.column(_ROWID.name):
+            kept, arrived, keys = [_ROWID, *kept], [_ROWID, *arrived], ((_ROWID.name,),)
+        self._old, self._new = Selection(old.session, table, kept), Selection(new.session, twin, arrived)
+        self._names = [column.name for column in kept]
+        self._rewrites = [rewrite for rewrite in intent.rewrite if rewrite.covers(table.name)]
+        self._deletes = [delete.where for delete in intent.delete if delete.covers(table.name)]
+        self._ledgers = [ledger.where for ledger in intent.ledger if ledger.covers(table.name)]
+        stable = set(self._names).difference(*(rewrite.columns for rewrite in self._rewrites))
+        self._key = [self._names.index(name) for name in next(filter(stable.issuperset, keys), ())]
+        self.sides = Sides(self._old, self._new, self._key, self._fillable(stable))
 
     def run(self, matcher: Matcher, *, is_identical: bool) -> None:
-        self._count_dropped(
-            [c for c in self.gone if not c.generated and not self.intent.drops(self.table.name, c.name)]
-        )
-        if not self.names:
-            return
-        deletes = [delete.where for delete in self.intent.delete if delete.covers(self.table.name)]
-        ledgers = [ledger.where for ledger in self.intent.ledger if ledger.covers(self.table.name)]
-        if is_identical and not (deletes or ledgers or self.rewrites):  # a `where` that fails must always show
+        self._count_dropped()
+        if is_identical and not (self._deletes or self._ledgers or self._rewrites):  # a `where` that fails must show
             return
         with ExitStack() as stack:
-            deleted, exempt = self._picked(deletes, stack), self._picked(ledgers, stack)
+            deleted, exempt = self._picked(self._deletes, stack), self._picked(self._ledgers, stack)
+            to_delete = 0
+            if self._deletes:
+                to_delete = self._old.session.value(f"SELECT COUNT(*) {picking(self._table, self._deletes)}")
+            if not self._names:
+                self._count_only(to_delete)
+                return
             rewritten = [
-                (
-                    self._picked([rewrite.where], stack),
-                    {p for p, name in enumerate(self.names) if name in rewrite.columns},
-                )
-                for rewrite in self.rewrites
+                (self._picked([rewrite.where], stack), self._positions_of(rewrite.columns))
+                for rewrite in self._rewrites
             ]
 
             def free(row: Row) -> frozenset[int]:
-                return frozenset(position for picked, positions in rewritten if row in picked for position in positions)
+                return frozenset().union(*(positions for picked, positions in rewritten if row in picked))
 
-            to_delete = self.old.session.value(f"SELECT COUNT(*) {self._from(deletes)}") if deletes else 0
-            sides = Sides(self.old, self.new, self.key, () if ledgers else self._fillable())
-            unmatched = () if is_identical else matcher.unmatched(sides)
-            for old, new in by_key(unmatched, self.key, free, is_unique=self.new.is_keyed_by(self.key)):
-                if old is None:
-                    continue
-                self.changes.added += new is None  # the row counts hide as many new rows as there are gone ones
-                if old in exempt:
-                    self.changes.in_ledger += old != new
-                elif new is not None:
-                    self._compare(old, new, free(old))
-                elif old in deleted:
-                    to_delete -= 1
-                    self.changes.as_declared += 1
-                else:
-                    self.changes.lost.add(self._identify, old)
-            self.changes.not_deleted = max(to_delete, 0)
-            self.changes.filled += Counter({self.new.columns[p].name: count for p, count in sides.filled.items()})
+            unmatched, old_keys = () if is_identical else matcher.unmatched(self.sides), None
+            for old, new in by_key(unmatched, self._key, free, is_unique=self._new.is_keyed_by(self._key)):
+                if old is not None:
+                    self._note_pair(old, new, free, deleted, exempt)
+                elif new is not None and self._key_may_repeat:  # then the streams have ended, and a session is free
+                    old_keys = old_keys or stack.enter_context(closing(Members(self._old.rows(), self._key)))
+                    if new in old_keys and all(new[position] is not None for position in self._key):
+                        self.changes.duplicated.add(self._identify, new)
+        self.changes.not_deleted = max(to_delete - self.changes.deleted, 0)
+        counted = Counter({self._new.columns[position].name: count for position, count in self.sides.filled.items()})
+        self.changes.filled += counted
+        for position in +self.sides.filled:
+            self._sample_fills(position)
 
-    def _fillable(self) -> list[int]:
-        """The columns whose filled NULLs the engine may count, so that a backfill of every row is quick."""
-        columns = enumerate(self.old.columns if self.changes.rows > SMALL else ())
-        return [p for p, column in columns if column.nullable and column.name in self.stable and p not in self.key]
+    def _note_pair(
+        self, old: Row, new: Row | None, free: Free, deleted: Members | AllRows, exempt: Container[Row]
+    ) -> None:
+        changes = self.changes
+        if new is None:
+            changes.added += 1  # the row counts hide as many new rows as there are gone ones
+        if old in exempt:
+            changes.in_ledger += old != new
+        elif new is not None:
+            self._compare(old, new, free(old))
+        elif deleted.take(old):
+            changes.deleted += 1
+        else:
+            changes.lost.add(self._identify, old)
+            changes.lost.mark(self._identity(old))
+            if len(changes.lost_rows) < KEPT_ROWS:
+                changes.lost_rows.append(dict(zip(self._names, old, strict=True)))
 
     def _compare(self, old: Row, new: Row, free: Container[int]) -> None:
+        changes = self.changes
         for position, (was, now) in enumerate(zip(old, new, strict=True)):
-            if was == now or same(was, now):
+            if (was == now and type(was) is type(now)) or self._same[position](was, now):
                 continue
-            name = self.new.columns[position].name
+            name = self._new.columns[position].name
             if position in free:
-                self.changes.as_declared += 1
+                changes.rewritten[self._names[position]].add(now)
+            elif self._old.columns[position].generated and self._new.columns[position].generated:
+                continue
             elif was is None:
-                self.changes.filled[name] += 1
-            elif not (self.old.columns[position].generated and self.new.columns[position].generated):
-                self.changes.changed[name].add(self._describe, old, new, position)
+                changes.filled[name] += 1
+                if len(fills := changes.fills.setdefault(name, [])) < KEPT_ROWS:
+                    fills.append((old, now))
+            else:
+                changes.changed[name].add(self._describe, old, new, position)
+                is_telling = not (self._is_hidden[position] or may_differ_between_runs(now, self._started))
+                changes.changed[name].mark((self._identity(old), now if is_telling else ...))
+
+    @cached_property
+    def _same(self) -> list[Same]:
+        return list(map(same_between, self._old.columns, self._new.columns))
+
+    @cached_property
+    def _is_hidden(self) -> list[bool]:
+        return [self._hide_values or is_secret_name(name) for name in self._names]
+
+    @cached_property
+    def _key_may_repeat(self) -> bool:
+        """It may not where it is still a key, and is meant to where it has become part of a wider one."""
+        key = {self._twin.fold(self._new.columns[position].name) for position in self._key}
+        for index in self._twin.indexes:
+            if index.unique and key <= {name for part in index.parts for name in part.expression.columns}:
+                return False
+        return bool(key)
+
+    def _positions_of(self, names: Container[str]) -> frozenset[int]:
+        return frozenset(position for position, name in enumerate(self._names) if name in names)
+
+    def _fillable(self, stable: set[str]) -> list[int]:
+        """The columns whose filled NULLs the engine may count, so that a backfill of every row is quick."""
+        if self.changes.rows <= SMALL or self._ledgers:
+            return []
+        nullable = {column.name for column in self._old.columns if column.nullable and not column.generated}
+        return sorted(self._positions_of(nullable & stable).difference(self._key))
+
+    def _sample_fills(self, position: int) -> None:
+        """The engine only counted them."""
+        old, new = self._old, self._new
+        sql = f"{old.query} WHERE {old.session.quote(self._names[position])} IS NULL LIMIT {KEPT_ROWS}"
+        fills = self.changes.fills.setdefault(new.columns[position].name, [])
+        for row in list(old.session.stream(sql)):
+            key = {new.columns[each].name: row[each] for each in self._key}
+            fills += [
+                (row, now[position]) for now in new.session.stream(f"{new.query} WHERE {new.session.matching(key)}")
+            ]
+
+    def _identity(self, row: Row) -> list[object]:
+        if self._key:
+            return [row[position] for position in self._key]
+        return [value for value, is_hidden in zip(row, self._is_hidden, strict=True) if not is_hidden]
 
     def _identify(self, row: Row) -> str:
-        if self.hide and not self.key:
+        if self._hide_values and not self._key:
             return ""
-        positions = self.key or range(min(len(row), 4))
-        return ", ".join(f"{self.names[p]}={shown(row[p], self.names[p])}" for p in positions)
+        positions = self._key or range(min(len(row), 4))
+        return ", ".join(f"{self._names[each]}={shown(row[each], self._names[each])}" for each in positions)
 
     def _describe(self, old: Row, new: Row, position: int) -> str:
-        was, now = (shown(row[position], self.names[position]) for row in (old, new))
-        return self._identify(old) + ("" if self.hide else f" was {was}, is {now}")
+        if self._hide_values:
+            return self._identify(old)
+        name = self._names[position]
+        return f"{self._identify(old)} was {shown(old[position], name)}, is {shown(new[position], name)}"
 
-    def _count_dropped(self, columns: Sequence[Column]) -> None:
-        if columns:
-            counts = ", ".join(f"COUNT({self.old.session.quote(column.name)})" for column in columns)
-            held = self.old.session.rows(f"SELECT {counts} FROM {self.table.source}")[0]
-            self.changes.dropped_columns = {c.name: count for c, count in zip(columns, held, strict=True) if count}
+    def _count_dropped(self) -> None:
+        session, table = self._old.session, self._table
+        names = [c.name for c in self._gone if not c.generated and not self._intent.drops(table.name, c.name)]
+        if names:
+            counts = ", ".join(f"COUNT({session.quote(name)})" for name in names)
+            held = session.rows(f"SELECT {counts} FROM {table.source}")[0]
+            self.changes.dropped_columns = {name: count for name, count in zip(names, held, strict=True) if count}
 
-    def _from(self, conditions: Sequence[str | None]) -> str:
-        return f"FROM {self.table.source} WHERE " + " OR ".join(f"({where or '1 = 1'}\n)" for where in conditions)
+    def _count_only(self, to_delete: int) -> None:
+        """No column is left to know a row by."""
+        changes = self.changes
+        gone, changes.added = max(-changes.added, 0), max(changes.added, 0)
+        changes.deleted = min(gone, to_delete)
+        changes.lost.count, changes.not_deleted = gone - changes.deleted, to_delete - changes.deleted
 
-    def _picked(self, conditions: Sequence[str | None], stack: ExitStack) -> Container[Row]:
-        if not conditions or None in conditions:
-            return _Everything() if conditions else ()
-        rows = self.old.session.stream(f"SELECT {self.old.select_list()} {self._from(conditions)}")
+    def _picked(self, conditions: Sequence[str | None], stack: ExitStack) -> Members | AllRows:
+        if None in conditions:
+            return AllRows()
+        sql = f"SELECT {self._old.select_list()} {picking(self._table, conditions)}"
         try:
-            members = Members(rows, self.key or range(len(self.names)))
+            members = Members(self._old.session.stream(sql) if conditions else (), self._key or range(len(self._names)))
         except DatabaseError as error:
-            raise InputError(f"The suite's `where` for {self.table.name} fails on the old store: {error}") from None
-        stack.callback(members.close)
-        return members
+            raise InputError(f"The suite's `where` for {self._table.name} fails on the old store: {error}") from None
+        return stack.enter_context(closing(members))

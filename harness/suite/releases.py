@@ -1,0 +1,75 @@
+"""Limit each declaration that has a `release` to the stores that are older than that."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+from packaging.version import InvalidVersion, Version
+
+from harness.codes import SUITE
+from harness.results import Finding
+from harness.stores.store import Store
+from harness.suite.declarations import Declaration, Intent
+from harness.suite.names import matches
+
+AnIntent = TypeVar("AnIntent", bound=Intent)
+
+_VERSION = re.compile(
+    r"(?P<numbers>\d{1,18}(?:[._-]\d{1,18})*)(?P<stage>[._-]?(?:alpha|beta|preview|pre|dev|rc|a|b)[._-]?\d{0,9}(?![a-z]))?",
+    re.I | re.A,
+)
+
+
+def version_in(text: str) -> Version | None:
+    """Of several, as in pg14-shop-1.2, the one with the most parts, and then the last."""
+    found = max(reversed(list(_VERSION.finditer(text))), key=lambda each: len(_parts(each)), default=None)
+    if found is None:
+        return None
+    try:
+        return Version(".".join(_parts(found)) + (found["stage"] or ""))
+    except InvalidVersion:  # its stage is none that we can order, and the numbers still are
+        return Version(".".join(_parts(found)))
+
+
+def limited_to_releases(intent: AnIntent, stores: Iterable[Store]) -> tuple[AnIntent, list[Finding]]:
+    """Also gives a warning for each store that such a declaration might be for, and whose release is unknown."""
+    releases = {store.name: _release_of(store) for store in stores if not store.born}
+    unknown: dict[str, str] = {}
+
+    def limited(label: str, declaration: Declaration) -> Declaration:
+        if declaration.release is None:
+            return declaration
+        limit, older = version_in(declaration.release), []
+        for name, release in releases.items():
+            if not any(matches(pattern, name) for pattern in declaration.cells.store or ["*"]):
+                continue
+            if release is None:
+                unknown.setdefault(name, label)
+            elif limit and release < limit:
+                older.append(name)
+        return declaration.model_copy(update={"cells": declaration.cells.model_copy(update={"store": older})})
+
+    update = {
+        field: [limited(Intent.label(field, number), each) for number, each in enumerate(declarations, 1)]
+        for field, declarations in intent.declarations().items()
+    }
+    return intent.model_copy(update=update), list(_warnings(unknown))
+
+
+def _parts(found: re.Match[str]) -> list[str]:
+    return re.split(r"[._-]", found["numbers"])
+
+
+def _release_of(store: Store) -> Version | None:
+    if store.release:
+        return version_in(store.release) or version_in(store.name)
+    return (store.base and _release_of(store.base)) or version_in(store.name)
+
+
+def _warnings(unknown: dict[str, str]) -> Iterator[Finding]:
+    for name, label in unknown.items():
+        message = (
+            f"the release of the store {name} cannot be told, so {label} and any other declaration with a `release` "
+            "does not apply to it. Set `release` in its manifest, or put the version in its name"
+        )
+        yield SUITE.finding("release-unknown", None, message, cause=name)
