@@ -8,6 +8,8 @@ NAMES = (
     "peer",
     "cell",
     "use",
+    "locks",
+    "fill",
     "ceremony",
     "tables",
     "workers",

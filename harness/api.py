@@ -198,7 +198,7 @@ def record(
     warnings: list[str] = []
     pool = pool_for(pool, {"servers": servers, "server_versions": server_versions})
     manifest = Recorder(pool, warnings.append, masks, superuser).record(found, Target(Path(out), release, force))
-    written = {origin.dialect: Path(out, get_engine(origin.engine).dump_name) for origin in found}
+    written = {origin.dump_kind: Path(out, get_engine(origin.engine).dump_name) for origin in found}
     return Recording(manifest, written, list(dict.fromkeys(warnings)))
 
 

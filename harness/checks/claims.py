@@ -105,13 +105,13 @@ class _ClaimJudge:
                 has_happened = any(self._is_renamed(each, declaration) for each in renamed.rename)
                 return None if has_happened else "never came true: nothing has the new name."
             case Drop():
-                is_gone = any(self._is_gone(*place) for place in places or [(each, None) for each in tables])
+                is_gone = any(self._is_gone(*place) for place in places) if places else any(map(self._is_gone, tables))
                 return None if is_gone else "never came true: it is still there."
             case Delete():
                 picks = any(changes.deleted or changes.not_deleted for changes in self._changes_of(tables))
                 return None if picks else "excuses nothing: it picks no row."
             case Rewrite():
-                names = {name for _, name in places} or {column}
+                names = {name for _, name in places} or {"rowid"}
                 has_changed = any(names & changes.rewritten.keys() for changes in self._changes_of(tables))
                 return None if has_changed else "excuses nothing: no value changed."
         return None
@@ -127,7 +127,7 @@ class _ClaimJudge:
     def _changes_of(self, tables: list[Table]) -> list[Changes]:
         return [self._changes[table.name] for table in tables if table.name in self._changes]
 
-    def _is_gone(self, table: Table, column: str | None) -> bool:
+    def _is_gone(self, table: Table, column: str | None = None) -> bool:
         intent = self._evidence.intent
         twin = self._new.table(intent.new_table(table.name))
         return twin is None or (column is not None and twin.column(intent.new_column(table.name, column)) is None)

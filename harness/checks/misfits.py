@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from harness.checks.comparison import documents
-from harness.checks.comparison.tables import Changes
+from harness.checks.comparison.changes import Changes
 from harness.checks.lineage import Lineage
 from harness.checks.snapshot import Snapshot
 from harness.schema import Column, Table
@@ -51,7 +51,7 @@ def find(lineage: Lineage, changes: Changes) -> Iterator[Misfits]:
         was = changes.old.column(old_name) if changes.old and old_name else None
         if was and _FITS.get(was.kind.family) is not fits:
             was = None
-        if was and not (changes.added or changes.as_declared or column.name in changes.filled):
+        if was and not (changes.added or changes.rewritten or column.name in changes.filled):
             continue
         if count := _count(lineage.new, table, column, fits):
             earlier = _count(lineage.old, changes.old, was, fits) if changes.old and was else 0

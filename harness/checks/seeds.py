@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from harness.checks.comparison.tables import Changes, Tally
+from harness.checks.comparison.changes import Changes, Tally
 from harness.checks.evidence import Check, Evidence
 from harness.checks.lineage import Lineage
 from harness.checks.secrecy import shown
@@ -17,7 +17,8 @@ from harness.engines.matching import Selection
 from harness.engines.session import Row
 from harness.results import Finding
 from harness.schema import Table
-from harness.suite.declarations import Intent, matches
+from harness.suite.declarations import Intent
+from harness.suite.names import matches
 from harness.wording import rows
 
 logger = logging.getLogger(__name__)

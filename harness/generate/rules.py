@@ -13,7 +13,8 @@ from pydantic import BeforeValidator, Field, PositiveInt, model_validator
 from harness.errors import InputError
 from harness.generate.forms import Form, has_form
 from harness.schema import Catalog, Column, Table
-from harness.suite.declarations import Names, Text, matches
+from harness.suite.declarations import Names, Text
+from harness.suite.names import matches
 from harness.validation import Model, OneOrMore
 from harness.wording import guess
 

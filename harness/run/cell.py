@@ -1,12 +1,14 @@
 """A cell's life: clone, upgrade, boot, checks, trials, result."""
 
 import logging
+import time
 import traceback
 from contextlib import ExitStack, closing, nullcontext
 from functools import cached_property
 from pathlib import Path
 
 from harness import extensions
+from harness.checks.claims import idle_claims
 from harness.checks.evidence import Evidence
 from harness.checks.judge import judge
 from harness.checks.snapshot import snapshot
@@ -59,7 +61,7 @@ class CellRun:
         errors = "\n".join(found.message for found in result.findings if found.fails and not found.table)
         if needs := self._resources.pool.needs_shown_by(errors, self.cell.engine, self._needs):
             self.discard()
-            self._needs = needs
+            self._needs, self.intent = needs, self._suite.of(self.cell)
             del self.steps
             return self._try()
         return result
@@ -134,7 +136,7 @@ class CellRun:
             raise HarnessError(f"The run stopped before this cell: {reason}.")
 
     def _upgrade_and_judge(self, old: Template, fresh: Template | None, is_first: bool) -> None:
-        draft = self._draft
+        draft, started = self._draft, time.time()
         upgraded, attempt = self._upgrade(old)
         refusal = next(filter(attempt.meets, self.intent.refusal), None)
         self._settle_outcome(attempt, refusal)
@@ -147,9 +149,13 @@ class CellRun:
             draft.facts["after"] = after.census
             if draft.outcome == "failed":
                 return
-            evidence = Evidence(before, after, installed, self.intent, refusal is None, self._suite.hide_values)
+            evidence = Evidence(
+                before, after, installed, self.intent, refusal is None, self._suite.hide_values, started
+            )
+            self.intent = evidence.intent  # its patterns are now names
             draft.findings += judge(evidence, self._suite)
-            draft.facts["coverage"] = evidence.coverage
+            idle = idle_claims(self._suite, self.cell, evidence)
+            draft.facts.update(coverage=evidence.coverage, ledgers=evidence.ledgers, idle=idle)
             changed = evidence.reshaped | evidence.rewritten
         if fresh and not refusal:
             draft.facts.update(compared_with_fresh=True, differences_before=len(diff(old.catalog, fresh.catalog)))

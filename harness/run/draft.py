@@ -64,6 +64,6 @@ class Draft:
 
 def _reason_for(found: Finding, intent: Intent, secrets: Secrets) -> str | None:
     """An acceptance may quote the message as it is, or as a report showed it."""
-    if not intent.accept:
+    if not (intent.accept or intent.excuses):
         return None
     return intent.reason_for(found) or intent.reason_for(replace(found, message=secrets.hide(found.message)))

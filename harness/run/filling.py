@@ -26,7 +26,7 @@ from harness.stores.manifest import Manifest
 from harness.stores.store import Store, load_store
 from harness.suite.declarations import Ledger, Tenant
 from harness.suite.ledgers import is_known_ledger
-from harness.suite.loading import _source as suite_file
+from harness.suite.loading import suite_file
 from harness.validation import Model, validate
 
 USUAL_TENANT_COLUMN = "organization_id"

@@ -53,7 +53,7 @@ def _tables_renamed(rename: Rename, old: Catalog, new: Catalog) -> Iterator[Rena
 
 
 def _tables_of(declaration: OnTables, catalogs: Sequence[Catalog]) -> dict[str, Table]:
-    found = {}
+    found: dict[str, Table] = {}
     for catalog in catalogs:
         for pattern in declaration.table:
             found |= {table.name: table for table in tables_named(pattern, catalog)}

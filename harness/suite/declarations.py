@@ -170,7 +170,9 @@ class Excuse(OnTables):
 
     def claims(self) -> Iterator[tuple[str, str | None]]:
         for table in self.table:
-            for object in self.objects_named or [None]:
+            if self.objects_named is None:
+                yield table, None
+            for object in self.objects_named or ():
                 yield table, object
 
 

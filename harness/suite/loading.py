@@ -57,7 +57,7 @@ def normalised(options: Mapping[str, Any]) -> dict[str, Any]:
 
 def load(options: Mapping[str, Any], start: Path) -> Matrix:
     """`options` are normalised, and their paths start from `start`."""
-    data, file, folder = _source(options, start)
+    data, file, folder = suite_file(options, start)
     origin = file or "The command line"
     suite = validate(with_added_keys(), _overridden(data, options), origin)
     named = _named_engines(options.get("engines", ()), suite)
@@ -121,7 +121,7 @@ def _named_engines(asked: Sequence[str], suite: Suite) -> list[str]:
     return list(dict.fromkeys(labels or suite.engines or ()))
 
 
-def _source(options: Mapping[str, Any], start: Path) -> tuple[dict[str, Any], Path | None, Path]:
+def suite_file(options: Mapping[str, Any], start: Path) -> tuple[dict[str, Any], Path | None, Path]:
     if "config" in options and "suite" in options:
         raise InputError("Give --config or --suite, not both.")
     if "suite" in options:

@@ -6,7 +6,6 @@ import pytest
 from support.recording import record, restored
 
 from harness.run.server_pool import ServerPool
-from harness.servers.options import ServerOptions
 from harness.stores.store import load_store
 
 WITH_A_ROLE = """
@@ -52,7 +51,7 @@ def test_a_dump_that_names_a_role_keeps_it_through_two_recordings(lab):
 @pytest.mark.nightly
 def test_a_policy_that_a_named_server_cannot_check_is_recorded_with_a_warning(lab):
     store = load_store(lab.write("old.sql", WITH_A_ROLE.format(role="only_at_the_source")))
-    source = lab.enter_context(ServerPool(ServerOptions())).restore(store, "postgres", superuser=False)
+    source = lab.enter_context(ServerPool()).restore(store, "postgres", superuser=False)
     result = lab.cli("record", source.placeholders()["url"], "--out", "store", engines=["postgres"])
     assert result.returncode == 0, result.stderr
     assert "the policy readable is recorded, but was not checked" in result.stderr

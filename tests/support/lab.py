@@ -30,7 +30,7 @@ def in_dialect(sql, engine):
         "postgres": "serial PRIMARY KEY",
         "mysql": "integer PRIMARY KEY AUTO_INCREMENT",
     }
-    sql = textwrap.dedent(sql).replace("SERIAL", serial[get_engine(engine).dialect])
+    sql = textwrap.dedent(sql).replace("SERIAL", serial[get_engine(engine).dump_kind])
     return sql.replace('"', "`").replace("``", '"') if engine == "mysql" else sql
 
 

@@ -63,7 +63,7 @@ class SqliteDumper(Dumper):
         yield "PRAGMA foreign_keys = OFF;\nPRAGMA ignore_check_constraints = ON;\nBEGIN TRANSACTION;\n"
         remade = {name: virtual for name, virtual in self._virtual.items() if self._is_remade(virtual, masks)}
         shadows = session.values("SELECT name FROM pragma_table_list WHERE schema = 'main' AND type = 'shadow'")
-        left_out = {name for name in shadows if name.rpartition("_")[0] in remade}
+        left_out = {name for name in shadows if name.rpartition("_")[0] in remade and name not in self.catalog.tables}
         edits = []
         for name, sql in sorted((name, sql) for kind, name, sql, page in objects if page and kind == "table"):
             if name in left_out:

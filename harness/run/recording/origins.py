@@ -39,8 +39,6 @@ class Origin:
     def dump_kind(self) -> str:
         return get_engine(self.engine).dump_kind
 
-    dialect = dump_kind  # as api.py still calls it
-
 
 def of_source(source: str, engines: Sequence[str], superuser: bool) -> list[Origin]:
     """A store folder gives each of its dumps, unless engines are named."""
