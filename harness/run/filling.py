@@ -71,8 +71,8 @@ class Filler:
         recorder = Recorder(self.pool, self._warn_unless_of_masks, (), self.superuser)
         manifest = recorder.record(origins, target)
         for origin in origins:
-            inserts = as_sql(get_engine(origin.engine), self.filled[origin.dialect].rows)
-            listing = target.folder / f"generated.{origin.dialect}.sql"
+            inserts = as_sql(get_engine(origin.engine), self.filled[origin.dump_kind].rows)
+            listing = target.folder / f"generated.{origin.dump_kind}.sql"
             listing.write_text(inserts, encoding="utf-8", errors="surrogateescape", newline="")
         return manifest
 
@@ -104,7 +104,7 @@ class Filler:
                 if self.tenant_column and not any(owners):
                     raise InputError(f"No table has the tenant column {self.tenant_column}. Correct --tenant-column.")
                 ledgers = [table.name for table in catalog.tables.values() if self.config.is_ledger(table)]
-                filled = self.filled[origin.dialect] = fill(writer, reader, catalog, guidance, ledgers, self.seed)
+                filled = self.filled[origin.dump_kind] = fill(writer, reader, catalog, guidance, ledgers, self.seed)
         except DatabaseError as error:
             raise HarnessError(f"Cannot fill on {origin.engine}, so nothing was written. {error}") from None
         for warning in filled.warnings:
@@ -119,7 +119,7 @@ class Filler:
 
     def _recorded(self, origin: Origin, scratch: ServerPool) -> Store:
         """A live database is only read, so its copy is made by way of a dump."""
-        folder = scratch.folder.path / f"source-{origin.dialect}"
+        folder = scratch.folder.path / f"source-{origin.dump_kind}"
         Recorder(scratch.share(), self._warn_of_live_source, (), self.superuser).record([origin], Target(folder))
         return load_store(folder)
 
