@@ -87,6 +87,8 @@ def run(
     upgrade: str | None = None,
     fresh: str | None = None,
     boot: str | None = None,
+    old: str | None = None,
+    downgrade: str | None = None,
     stores: Sequence[PathLike] = (),
     postures: Sequence[str] = (),
     engines: Sequence[str] = (),

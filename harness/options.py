@@ -44,6 +44,10 @@ RUN_OPTIONS = (
     Option("upgrade", "upgrade", "Upgrades the database at {url}.", "CMD", suite_key="subject.upgrade"),
     Option("fresh", "fresh", "Installs the new release on an empty database.", "CMD", suite_key="subject.fresh"),
     Option("boot", "boot", "Exits 0 if the new release accepts the database.", "CMD", suite_key="subject.boot"),
+    Option("old", "old", "The old release's tests, to run on the upgraded store.", "CMD", suite_key="subject.old"),
+    Option(
+        "downgrade", "downgrade", "Takes the database back to the old release.", "CMD", suite_key="subject.downgrade"
+    ),
     Option("stores", "store", "A store of the suite, or any other.", "NAME|PATH", repeats=True),
     Option("postures", "posture", "A posture of the suite.", "P", repeats=True),
     Option("engines", "engine", "sqlite, postgres, mysql@8.0, libsql and so on.", "E", repeats=True),

@@ -84,6 +84,12 @@ class SubjectHandle:
     def plan(self, store: StoreHandle, env: dict[str, str] | None = None) -> Attempt:
         return self._attempt("plan", store, env)
 
+    def old(self, store: StoreHandle, env: dict[str, str] | None = None) -> Attempt:
+        return self._attempt("old", store, env)
+
+    def downgrade(self, store: StoreHandle, env: dict[str, str] | None = None) -> Attempt:
+        return self._attempt("downgrade", store, env)
+
     def _attempt(self, phase: str, store: StoreHandle, env: dict[str, str] | None) -> Attempt:
         return self._run.steps.run(phase, store.databases, env=env).redacted()
 

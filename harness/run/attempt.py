@@ -15,7 +15,7 @@ from harness.suite.declarations import Refusal
 
 @dataclass(frozen=True)
 class Attempt:
-    """One run of `upgrade`, `fresh`, `boot` or `plan`. It stops at the first step that fails."""
+    """One run of a phase, such as `upgrade` or `boot`. It stops at the first step that fails."""
 
     steps: tuple[StepResult, ...]
     problem: str | None

@@ -112,7 +112,7 @@ class CellContext:
         return self._suite.hide_values
 
     def step_names(self, phase: str) -> list[str]:
-        """Of `upgrade`, `fresh`, `boot` or `plan`. There are none if the subject lacks it."""
+        """Of a phase, such as `upgrade` or `boot`. There are none if the subject lacks it."""
         return list(self._suite.subject.steps(phase))
 
     @contextmanager

@@ -21,7 +21,7 @@ from harness.suite.severity import Severities
 from harness.validation import AlsoWritten, Model
 from harness.wording import nearest
 
-PHASES = ("upgrade", "fresh", "boot", "plan")
+PHASES = ("upgrade", "fresh", "boot", "plan", "old", "downgrade")
 
 _DATABASE_PLACEHOLDER = re.compile(r"(?<!\$)\{(url|dsn|uri|path|database)\}")
 
@@ -99,6 +99,8 @@ class Subject(Model):
     fresh: Steps = []
     boot: Steps = []
     plan: Steps = []
+    old: Steps = []
+    downgrade: Steps = []
     version: Annotated[Version, BeforeValidator(_version), AlsoWritten(lambda table: [table, TEXT_SCHEMA])] | None = (
         None
     )
