@@ -89,6 +89,7 @@ def run(
     boot: str | None = None,
     old: str | None = None,
     downgrade: str | None = None,
+    recover: str | None = None,
     stores: Sequence[PathLike] = (),
     postures: Sequence[str] = (),
     engines: Sequence[str] = (),

@@ -13,6 +13,7 @@ from harness import extensions
 from harness.engines import DEFAULT_ENGINES
 from harness.engines.settings import Settings
 from harness.errors import HarnessError
+from harness.suite.checking import CheckKeys
 from harness.suite.declarations import Intent, Names, Text
 from harness.suite.fields import TEXT_SCHEMA, EngineLabel, Environment
 from harness.suite.postures import Posture
@@ -21,7 +22,7 @@ from harness.suite.severity import Severities
 from harness.validation import AlsoWritten, Model
 from harness.wording import nearest
 
-PHASES = ("upgrade", "fresh", "boot", "plan", "old", "downgrade")
+PHASES = ("upgrade", "fresh", "boot", "plan", "old", "downgrade", "recover")
 
 _DATABASE_PLACEHOLDER = re.compile(r"(?<!\$)\{(url|dsn|uri|path|database)\}")
 
@@ -101,6 +102,7 @@ class Subject(Model):
     plan: Steps = []
     old: Steps = []
     downgrade: Steps = []
+    recover: Steps = []
     version: Annotated[Version, BeforeValidator(_version), AlsoWritten(lambda table: [table, TEXT_SCHEMA])] | None = (
         None
     )
@@ -129,6 +131,7 @@ class Suite(Intent, ServerKeys, Severities):
     hide_values: bool = False
     jobs: PositiveInt = Field(default_factory=lambda: min(os.cpu_count() or 1, 4))
     subject: Subject
+    check: CheckKeys = CheckKeys()
     postures: Annotated[dict[Text, Posture], Field(min_length=1)] = Field(
         default_factory=lambda: {"default": Posture()}
     )

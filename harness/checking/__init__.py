@@ -1,0 +1,1 @@
+"""`upgrade-harness check`: a verdict on a branch, with no suite file and no store."""
