@@ -13,6 +13,7 @@ from harness.errors import InputError, unknown
 from harness.extensions import all_options
 from harness.options import given
 from harness.results import Cell, Finding, Shard
+from harness.schema import Catalog
 from harness.stores.store import Store, find_stores
 from harness.suite.declarations import Intent
 from harness.suite.model import Suite, with_added_keys
@@ -39,6 +40,10 @@ class Matrix:
     no_dump: list[str]
     findings: list[Finding]  # about the suite
     shard: Shard | None = None  # then `cells` are its share
+
+    def intent_for(self, cell: Cell, old: Catalog) -> Intent:
+        """The declarations that apply to a cell, whose store has this catalog."""
+        return self.suite.of(cell)
 
 
 def normalised(options: Mapping[str, Any]) -> dict[str, Any]:
