@@ -11,22 +11,23 @@ from harness.report.text import printable
 @click.option("--upgrade", metavar="CMD", help="Upgrades the database at {url}. Default: by the project's tool.")
 @click.option("--fresh", metavar="CMD", help="Installs the new release on an empty database.")
 @click.option("--store", metavar="PATH", help="A store that you already have, or a folder of them.")
+@click.option("--tool", metavar="NAME", help="The migration tool, where a project has several.")
 @click.option("--force", is_flag=True, help="Replace the files if they exist.")
-def init(upgrade: str | None, fresh: str | None, store: str | None, force: bool) -> None:
+def init(upgrade: str | None, fresh: str | None, store: str | None, tool: str | None, force: bool) -> None:
     """Write a commented suite file in this folder.
 
-    For an Alembic or Django project it holds that project's commands. No database is opened.
+    It holds the commands of the project's migration tool. No database is opened.
     """
     from harness.cli.starter.files import Starter, write
-    from harness.cli.starter.projects import find_projects
     from harness.errors import InputError
+    from harness.tools.projects import find_projects, none_found
 
     root = Path.cwd()
-    projects = [] if upgrade else find_projects(root)
+    projects = [] if upgrade else find_projects(root, tool)
     project = projects[0] if projects else None
     starter = Starter(project, upgrade, fresh, store)
-    if starter.is_sample and (fresh or store):
-        raise InputError("No Alembic or Django project is here. Give its command with --upgrade too.")
+    if starter.is_sample and (fresh or store or tool):
+        raise InputError(f"{none_found(tool)} Give the project's command with --upgrade too.")
     if store and not Path(store).exists():
         raise InputError(f"The store {store} does not exist.")
     files = starter.files()
@@ -34,10 +35,10 @@ def init(upgrade: str | None, fresh: str | None, store: str | None, force: bool)
 
     lines = []
     if project:
-        lines.append(f"Found {project.tool}, by {project.sign}.")
-    lines += [f"Left out {other.sign}: for that one, run init in its project's folder." for other in projects[1:]]
+        lines += [f"Found {project.tool.name}, by {project.sign_file}.", *project.notes()]
+    lines += [f"Left out {other.sign_file}: for that one, run init in its project's folder." for other in projects[1:]]
     if starter.is_sample:
-        lines.append("Found no Alembic or Django project, so the suite is a sample.")
+        lines.append(f"{none_found(tool)} So the suite is a sample.")
     lines += [f"Wrote {' and '.join(files)}.", "", "Next:"]
     lines += [f"{number}. {step}" for number, step in enumerate(starter.next_steps(), 1)]
     click.echo(printable("\n".join(lines)))

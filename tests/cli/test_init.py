@@ -66,7 +66,8 @@ def test_it_notices_the_project(lab, start, files, command):
     for name, text in files.items():
         lab.write(name, text)
     assert "upgrade-harness record --populate" in start()
-    assert subject(lab)["upgrade"] == subject(lab)["fresh"] == f"python on_database.py {{url}} {command}"
+    assert subject(lab)["upgrade"] == f"python on_database.py {{url}} {command}"
+    assert subject(lab)["upgrade"] in subject(lab)["fresh"]
     assert (lab.folder / "on_database.py").is_file()
 
 
@@ -80,7 +81,7 @@ def test_it_does_not_take_installed_packages_or_any_manage_py_for_the_project(la
     ):
         lab.write(name, "# something")
     (lab.folder / "loop").symlink_to(".")
-    assert "Found no Alembic or Django project" in start()
+    assert "Found no migration tool" in start()
 
 
 @pytest.mark.parametrize("tool", ["alembic", "upgrade-harness"])

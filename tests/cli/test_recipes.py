@@ -4,7 +4,6 @@ import re
 import shlex
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from support.projects import (
@@ -18,7 +17,7 @@ from support.projects import (
     engines,
 )
 
-from harness.cli.starter import on_database
+from harness.tools import FOLDER
 
 ADD_CITY = 'op.add_column("customer", sa.Column("city", sa.String(40)))'
 
@@ -39,7 +38,7 @@ def complaints(lab, engine):
 
 
 def redirected(lab, database, *words, python=sys.executable):
-    script = lab.write("on_database.py", Path(on_database.__file__).read_bytes())
+    script = lab.write("on_database.py", (FOLDER / "on_database.py").read_bytes())
     command = [python, script, database.placeholders()["url"], *words]
     return subprocess.run(command, cwd=lab.folder, env=lab.environment(), capture_output=True, text=True)
 
@@ -65,6 +64,7 @@ def test_django_is_caught_losing_a_column(lab, engine):
     lab.write(
         "shop/migrations/0002.py", SECOND_MIGRATION.format(operation='migrations.RemoveField("Customer", "name")')
     )
+    lab.write("shop/models.py", "from django.db import models\nclass Customer(models.Model): pass")
     assert complaints(lab, engine) == {"rows.column-dropped shop_customer"}
     assert tables(lab, real) == set()
 
@@ -88,7 +88,11 @@ def test_django_passes_a_sound_upgrade_with_its_own_apps_installed(lab, engine):
     record_as_init_says(lab, engine, FIXTURE="demo.json")
     operation = 'migrations.AddField("Customer", "city", models.CharField(max_length=40, default=""))'
     lab.write("shop/migrations/0002.py", SECOND_MIGRATION.format(operation=operation))
+    models = lab.folder / "shop/models.py"
+    models.write_text(models.read_text() + '    city = models.CharField(max_length=40, default="")\n')
     assert complaints(lab, engine) == set()
+    models.write_text(models.read_text() + "    age = models.IntegerField()\n")
+    assert complaints(lab, engine) == {"drift.column-missing shop_customer"}
 
 
 ENV = """

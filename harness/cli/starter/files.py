@@ -1,19 +1,20 @@
 """The files that start a suite, and what to do once they are written."""
 
-import json
 import os
 import shlex
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import jinja2
 
-from harness.cli.starter.projects import SCRIPT, Project
 from harness.errors import InputError
 from harness.report.files import write_whole
 from harness.suite.loading import SUITE_FILE
 from harness.suite.model import with_added_keys
+from harness.toml_text import value_of
+from harness.tools.projects import Project, followed_by
 from harness.validation import has_tool_table, validate
 
 _HERE = Path(__file__).parent
@@ -45,7 +46,11 @@ class Starter:
     def files(self) -> dict[str, str]:
         if self.is_sample:
             return {SUITE_FILE: self._suite(), _SAMPLE: _SAMPLE_STORE}
-        return {SUITE_FILE: self._suite()} | ({SCRIPT: (_HERE / SCRIPT).read_text()} if self.project else {})
+        files = {SUITE_FILE: self._suite()}
+        if self.project:
+            tool = self.project.tool
+            files |= {name: (tool.folder / name).read_text(encoding="utf-8") for name in tool.helpers}
+        return files
 
     def next_steps(self) -> list[str]:
         run = "Judge the upgrade:\n     upgrade-harness run"
@@ -53,28 +58,54 @@ class Starter:
         if self.is_sample:
             edit = f'In {SUITE_FILE}, put in your own `upgrade` and `fresh`, and set stores = "stores".'
             return ["See the sample pass:\n     upgrade-harness run", record, edit]
-        if self.project:
-            populate = f"--populate {shlex.quote(self.project.populate)} --engine postgres --out stores/RELEASE"
+        if command := self._example("populate"):
+            populate = f"--populate {shlex.quote(command)} --engine postgres --out stores/RELEASE"
             record += f"\n   or fill a new one, on any engine:\n     upgrade-harness record {populate}"
-        return [run] if self.store else [record, run]
+        check = "Judge this branch against its base, with generated rows:\n     upgrade-harness check"
+        return [run] if self.store else [check, record, run]
+
+    def _example(self, key: str) -> str | None:
+        command = self.project and getattr(self.project.tool.init, key)
+        return self.project.values(Path()).in_command(command) if self.project and command else None
+
+    def _subject(self) -> dict[str, Any]:
+        subject: dict[str, Any] = {"upgrade": self.upgrade or _SAMPLE_UPGRADE}
+        if self.project:
+            subject = self.project.subject(Path())
+            if not self.project.tool.init.from_models and (models := self.project.models(Path())):
+                subject["fresh"] = followed_by(subject["fresh"], models)
+        return subject | ({"fresh": self.fresh} if self.fresh else {})
 
     def _suite(self) -> str:
         environment = jinja2.Environment(trim_blocks=True, keep_trailing_newline=True, undefined=jinja2.StrictUndefined)
-        environment.filters["toml"] = lambda text: json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
-        project = self.project
+        environment.filters["toml"] = _inline
         text = environment.from_string((_HERE / "suite.toml.jinja").read_text()).render(
-            project=project,
-            script=SCRIPT,
+            tool=self.project and self.project.tool,
             is_sample=self.is_sample,
             stores=self.store or (_SAMPLE if self.is_sample else "stores"),
-            upgrade=project.upgrade if project else self.upgrade or _SAMPLE_UPGRADE,
-            fresh=self.fresh or (project and project.upgrade),
-            boot=project and project.boot,
+            subject=self._subject(),
+            from_models=self._example("from_models"),
+            ledgers=self.project.unknown_ledgers() if self.project else [],
         )
-        if text != text.encode(errors="replace").decode():
-            raise InputError("A suite file is UTF-8, and a path or a command for this one is not. Rename it.")
         validate(with_added_keys(), tomllib.loads(text), "The command line")
         return text
+
+
+def _inline(value: object) -> str:
+    """As TOML, on one line."""
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{_key(key)} = {_inline(each)}" for key, each in value.items()) + " }"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_inline, value)) + "]"
+    if not isinstance(value, str):
+        return str(value).lower()
+    if value != value.encode(errors="replace").decode():
+        raise InputError("A suite file is UTF-8, and a path or a command for this one is not. Rename it.")
+    return value_of(value)
+
+
+def _key(name: str) -> str:
+    return name if name.isascii() and name.isidentifier() else _inline(name)
 
 
 def write(files: dict[str, str], root: Path, force: bool) -> None:

@@ -3,8 +3,9 @@
     python on_database.py URL alembic upgrade head
     python on_database.py URL manage.py migrate then manage.py loaddata demo
 
-A command is a module or a .py file with its arguments, `cd FOLDER`, or `create-all [ALEMBIC_INI]`. Every SQLAlchemy
-engine and every Django connection goes to URL. Code that calls a driver itself is not redirected.
+A command is a module or a .py file with its arguments, `cd FOLDER`, Alembic's `create-all [ALEMBIC_INI]`, or Django's
+`apply-models`. Every SQLAlchemy engine and every Django connection goes to URL. Code that calls a driver itself is
+stopped, unless it asks for that database.
 
 `upgrade-harness init` wrote this file. It runs in the project's Python, which need not have upgrade-harness.
 """
@@ -17,7 +18,9 @@ import os
 import runpy
 import sys
 from contextlib import suppress
+from functools import reduce, wraps
 from importlib import import_module
+from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from itertools import groupby
 from pathlib import Path
@@ -35,6 +38,75 @@ DRIVERS = {"sqlite": ["pysqlite"], "postgresql": ["psycopg", "psycopg2"], "mysql
 ASYNC_DRIVERS = {"sqlite": ["aiosqlite"], "postgresql": ["asyncpg", "psycopg"], "mysql": ["aiomysql", "asyncmy"]}
 # A Django backend with one of these in its name is for that kind of database, as PostGIS is for PostgreSQL.
 DJANGO_BACKENDS = {"sqlite": ("sqlite3", "spatialite"), "postgresql": ("postgresql", "postg"), "mysql": ("mysql",)}
+# By module, the functions through which a driver connects.
+CONNECTORS = {
+    "psycopg": ("connect", "Connection.connect", "AsyncConnection.connect"),
+    "psycopg2": ("_connect",),
+    "asyncpg.connect_utils": ("_connect",),
+    "pg8000.core": ("CoreConnection.__init__",),
+    "pymysql.connections": ("Connection.__init__",),
+    "MySQLdb.connections": ("Connection.__init__",),
+    "mysql.connector": ("connect",),
+    "aiomysql.connection": ("Connection.__init__",),
+}
+
+
+def refuse(driver: str) -> None:
+    sys.exit(
+        f"Stopped: the project called {driver} itself, for a database that is not the scratch one. "
+        "Connect through SQLAlchemy or Django, or to the address in DATABASE_URL."
+    )
+
+
+class DriverGuard:
+    """An import hook. It lets a driver connect only when it is given our database's name, which no other has."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def find_spec(self, module: str, path: Any, target: Any = None) -> Any:
+        spec: Any = PathFinder.find_spec(module, path) if module in CONNECTORS else None
+        if spec and spec.loader:
+            execute = spec.loader.exec_module
+            spec.loader.exec_module = lambda loaded: (execute(loaded), self.guard(module, loaded))
+        return spec
+
+    def guard(self, module: str, loaded: Any) -> None:
+        for connector in CONNECTORS[module]:
+            *above, name = connector.split(".")
+            owner = reduce(getattr, above, loaded)
+            own = vars(owner).get(name)
+            if isinstance(own, classmethod):
+                setattr(owner, name, classmethod(self.guarded(module, own.__func__)))
+            elif own:
+                setattr(owner, name, self.guarded(module, own))
+
+    def guarded(self, module: str, connect: Any) -> Any:
+        @wraps(connect)
+        def connect_to_ours(*positional: Any, **named: Any) -> Any:
+            chosen = [named[key] for key in ("dbname", "database", "db") if named.get(key)]
+            given = [each for each in (*positional, *named.values()) if isinstance(each, (str, bytes))]
+            if self.name not in str(chosen or given):
+                refuse(module.partition(".")[0])
+            return connect(*positional, **named)
+
+        return connect_to_ours
+
+
+def guard_drivers(address: str, kind: str) -> None:
+    name = address.partition(":///")[2] if kind == "sqlite" else unquote(urlsplit(address).path[1:])
+
+    def on_event(event: str, arguments: Any) -> None:
+        if event == "sqlite3.connect":
+            file = os.fsdecode(arguments[0])
+            if file and name not in unquote(file) and ":memory:" not in file and "mode=memory" not in file:
+                refuse("sqlite3")
+
+    sys.addaudithook(on_event)
+    guard = DriverGuard(name)
+    sys.meta_path.insert(0, guard)
+    for module in CONNECTORS.keys() & sys.modules.keys():
+        guard.guard(module, sys.modules[module])
 
 
 def kept(options: Any, kind: str) -> dict[str, Any]:
@@ -75,7 +147,7 @@ def redirect_sqlalchemy(address: str, kind: str) -> None:
 
 def redirect_django(address: str, kind: str) -> None:
     from django.conf import settings
-    from django.db.utils import ConnectionHandler
+    from django.db.utils import ConnectionHandler, ConnectionRouter
 
     url, configure = urlsplit(address), ConnectionHandler.configure_settings
     place = {
@@ -97,7 +169,47 @@ def redirect_django(address: str, kind: str) -> None:
             database.update(place, OPTIONS=kept(database.get("OPTIONS", {}), kind))
         return configure(handler, databases)
 
+    # Two connections to one database would wait for each other's locks, so the aliases share one.
+    def shared(handler: Any, alias: str) -> Any:
+        return connection_of(handler, "default" if alias in handler.settings else alias)
+
+    def allowed_anywhere(router: Any, alias: str, app: str, **hints: Any) -> bool:
+        return any(is_allowed(router, each, app, **hints) for each in settings.DATABASES)
+
+    connection_of, is_allowed = ConnectionHandler.__getitem__, ConnectionRouter.allow_migrate
     ConnectionHandler.configure_settings = redirected
+    ConnectionHandler.__getitem__ = shared
+    ConnectionRouter.allow_migrate = allowed_anywhere
+
+
+def apply_models() -> None:
+    """Run the migrations that `makemigrations` would write, and write no file. An earlier command sets Django up."""
+    from django.apps import apps
+    from django.conf import settings
+    from django.core.management import call_command
+    from django.db import connection
+    from django.db.migrations.autodetector import MigrationAutodetector
+    from django.db.migrations.loader import MigrationLoader
+    from django.db.migrations.state import ProjectState
+
+    loader = MigrationLoader(None)
+    state, pending = loader.project_state(), {}
+    detector = MigrationAutodetector(loader.project_state(), ProjectState.from_apps(apps))
+    for app, migrations in detector.changes(loader.graph).items():
+        for migration in migrations:
+            pending[app, migration.name] = migration
+            loader.graph.add_node((app, migration.name), migration)
+    for key, migration in pending.items():
+        for app, name in migration.dependencies:
+            needed = (getattr(settings, name).partition(".")[0], "__first__") if app == "__setting__" else (app, name)
+            if parent := loader.check_key(needed, key[0]):
+                loader.graph.add_dependency(migration, key, parent)
+    for key in [each for last in pending for each in loader.graph.forwards_plan(last)]:
+        if key in pending:
+            with connection.schema_editor() as editor:
+                state = pending.pop(key).apply(state, editor)
+    if any(apps.get_app_config(app).models for app in loader.unmigrated_apps):
+        call_command("migrate", run_syncdb=True, interactive=False, verbosity=0)
 
 
 def create_all(*ini: str) -> None:
@@ -125,6 +237,8 @@ def run(program: str, *arguments: str) -> None:
         sys.path.append(str(Path.cwd()))
     elif program == "create-all":
         create_all(*arguments)
+    elif program == "apply-models":
+        apply_models()
     elif program.endswith(".py"):
         sys.path.insert(0, str(Path(program).resolve().parent))
         runpy.run_path(str(Path(program).resolve()), run_name="__main__")
@@ -140,7 +254,8 @@ def main(address: str = "", *words: str) -> None:
     if not words or kind not in DRIVERS or "libsql" in scheme:
         sys.exit("Usage: python on_database.py URL COMMAND [then COMMAND]..., with a sqlite, postgresql or mysql URL.")
     # Last, so that a folder of migrations named alembic does not hide the package.
-    sys.path.append(sys.path.pop(0))
+    sys.path[:] = [*sys.path[1:], str(Path.cwd())]
+    guard_drivers(address, kind)
     if find_spec("sqlalchemy"):
         redirect_sqlalchemy(address, kind)
     if find_spec("django"):

@@ -1,0 +1,102 @@
+"""A tool file: how to recognise a migration tool in a project, and how to run it."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field, PrivateAttr
+
+from harness.suite.declarations import Names, Text
+from harness.suite.fields import EngineName
+from harness.validation import Model, OneOrMore, read_toml, validate
+
+
+def _compiles(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"this is no regular expression: {error}") from None
+    return pattern
+
+
+def _names_a_variable(pattern: str) -> str:
+    if "name" not in re.compile(pattern).groupindex:
+        raise ValueError("put the variable's name in a group: (?P<name>...)")
+    return pattern
+
+
+Pattern = Annotated[str, AfterValidator(_compiles)]
+
+
+class Search(Model):
+    """It holds if one of the files exists, with what it `has` and without what it `lacks`."""
+
+    file: Names
+    has: Pattern = ""
+    lacks: Pattern | None = None
+
+
+class Condition(Search):
+    also: list[Search] = []
+    unless: list[Search] = []
+
+
+class Sign(Condition):
+    below: bool = False  # it holds only in a folder below the suite's
+    values: dict[str, str] = {}
+
+
+class Remark(Condition):
+    because: Text
+
+
+class Redirect(Search):
+    has: Annotated[Pattern, AfterValidator(_names_a_variable)]
+    value: str | dict[EngineName, str]
+
+
+class ForCheck(Model):
+    models: Any = None  # steps, as in a suite
+
+
+class ForInit(Model):
+    populate: Text | None = None
+    from_models: Text | None = None
+
+
+class Tool(Model):
+    format: Literal[1]
+    name: Text
+    engines: Annotated[list[EngineName], Field(min_length=1)]
+    ledgers: OneOrMore[Text] = []
+    helpers: OneOrMore[Text] = []
+    replaces: OneOrMore[Text] = []
+    untried: Text | None = None
+    engine_files: OneOrMore[Text] = []
+    engine_line: Pattern = ""
+    sign: Annotated[list[Sign], Field(min_length=1)]
+    values: dict[str, str] = {}
+    find: list[Search] = []
+    redirect: list[Redirect] = []
+    refuse: list[Remark] = []
+    note: list[Remark] = []
+    subject: dict[str, Any]  # it is validated as a suite's, once its values are filled in
+    check: ForCheck = ForCheck()
+    base: dict[str, Text] = {}
+    init: ForInit = ForInit()
+
+    _file: Path = PrivateAttr()
+
+    @classmethod
+    def read(cls, file: Path) -> "Tool":
+        tool = validate(cls, read_toml(file), file)
+        tool._file = file
+        return tool
+
+    @property
+    def key(self) -> str:
+        return self._file.stem
+
+    @property
+    def folder(self) -> Path:
+        return self._file.parent
