@@ -57,4 +57,4 @@ def back_to(*revisions: str) -> None:
 
 
 if __name__ == "__main__":
-    {"apply-models": apply_models, "back-to": back_to}[sys.argv[1]](*sys.argv[2:])  # type: ignore[operator]
+    {"apply-models": apply_models, "back-to": back_to}[sys.argv[1]](*sys.argv[2:])

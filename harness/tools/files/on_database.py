@@ -68,7 +68,12 @@ class DriverGuard:
         spec: Any = PathFinder.find_spec(module, path) if module in CONNECTORS else None
         if spec and spec.loader:
             execute = spec.loader.exec_module
-            spec.loader.exec_module = lambda loaded: (execute(loaded), self.guard(module, loaded))
+
+            def execute_and_guard(loaded: Any) -> None:
+                execute(loaded)
+                self.guard(module, loaded)
+
+            spec.loader.exec_module = execute_and_guard
         return spec
 
     def guard(self, module: str, loaded: Any) -> None:
