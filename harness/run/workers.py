@@ -26,10 +26,10 @@ class Workers:
                 return number, work(items[number])
 
         finished = in_parallel(in_turn, range(len(items)), self.jobs)
-        results = dict(self._counted(finished, len(items), title, unit))
+        results = dict(self.counted(finished, len(items), title, unit))
         return [results[number] for number in range(len(items))]
 
-    def _counted(self, finished: Iterable[Item], total: int, title: str, unit: str) -> Iterator[Item]:
+    def counted(self, finished: Iterable[Item], total: int, title: str, unit: str) -> Iterator[Item]:
         """With a bar on a line of its own, or else a line now and then."""
         if self.progress is None:
             yield from finished
