@@ -43,6 +43,8 @@ _SHAPES = {
 }
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _NAME = re.compile(r"\w+")
+# As in `t.key = 'theme'`. There `key` names settings, and the name that follows tells whether one is a secret.
+_PICKING_BY_KEY = re.compile(r"""\bkey["`]?\s*(?:=|<>|!=|(?:not\s+)?(?:like|in\s*\())\s*(?=')""", re.I)
 # A name that a value follows: a JSON member, also within a JSON string, or `name=` in a URL or a list of settings.
 _LABEL = re.compile(r"""(?<![\w-])([\w-]+)(\\*["']?\s*(?:=>|:|=)|\\*["'][,;])""")
 # How PostgreSQL and MySQL quote the key of a row that they refuse.
@@ -61,7 +63,7 @@ def is_secret_name(name: str) -> bool:
 
 def names_a_secret(text: str) -> bool:
     """Whether any name in the text, which may be a whole query, is that of a secret."""
-    return any(is_secret_name(name) for name in _NAME.findall(text))
+    return any(is_secret_name(name) for name in _NAME.findall(_PICKING_BY_KEY.sub(" ", text)))
 
 
 def kind_of_secret_in(text: str) -> str | None:

@@ -50,7 +50,7 @@ class SeedsCheck(Check):
 
 def _findings(evidence: Evidence, lineage: Lineage, changes: Changes, table: Table) -> Iterator[Finding]:
     fresh, missing = evidence.fresh, Tally()
-    inserted = _added_by_the_upgrade(lineage, changes, table)
+    inserted = _added_by_the_upgrade(lineage, changes, table) - changes.duplicated.count
     twin = fresh.catalog.table(table.name) if fresh else None
     if fresh and twin and twin.partition_of is None and fresh.rows_in(twin):
         try:

@@ -67,7 +67,7 @@ FAULTS = [
         "a move's queries each name a table that only the other store has",
         USERS + "    CREATE TABLE kept (id integer PRIMARY KEY, n integer);\n    INSERT INTO kept VALUES (1, NULL);",
         "CREATE TABLE contact AS SELECT id FROM users;\nDROP TABLE users;\nUPDATE kept SET n = 1;",
-        {"rows.query-failed users", "rows.query-failed contact"},
+        {"rows.query-failed users", "rows.query-failed contact", "rows.move-partial users", "rows.backfilled kept"},
         SQLITE,
         suite="""
         [[drop]]

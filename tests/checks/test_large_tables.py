@@ -48,13 +48,18 @@ def test_a_backfill_is_counted_exactly_and_hides_no_damage(lab, engine, count, d
     assert (found.lost.count, found.added) == (len(old) - len(new), 0)
 
 
+def filled(column, rows):
+    warning = f"column {column} was NULL in {rows}, and is filled though it stays nullable"
+    return [warning, f"column {column} was NULL and is filled in {rows}"]
+
+
 @pytest.mark.parametrize(
     ("declaration", "expected"),
     [
-        ('[[ledger]]\ntable = "t"\nwhere = "id < 2400"', ["column org was NULL and is filled in 100 rows"]),
+        ('[[ledger]]\ntable = "t"\nwhere = "id < 2400"', filled("org", "100 rows")),
         (
             '[[rewrite]]\ntable = "t"\ncolumns = "org"\nwhere = "id < 2499"',
-            ["column org was NULL and is filled in 1 row"],
+            filled("org", "1 row"),
         ),
     ],
     ids=["ledger", "rewrite"],
@@ -77,7 +82,7 @@ def test_a_change_shows_in_the_last_column_of_the_widest_table(lab, engine, widt
     )
     assert [found.message for found in lab.cells()[0].result.findings] == [
         f"column c{width - 1} changed in 1 row: id=5 was 'a', is 'b'",
-        "column c1 was NULL and is filled in 1 row",
+        *filled("c1", "1 row"),
     ]
 
 
@@ -104,7 +109,7 @@ def test_one_loss_and_one_change_show_among_thousands_of_filled_rows(lab, engine
     assert [found.message for found in lab.cells()[0].result.findings] == [
         "1 row lost: id=7000",
         "column b changed in 1 row: id=8400 was 'v0', is 'V0'",
-        "column org was NULL and is filled in 5,000 rows",
+        *filled("org", "5,000 rows"),
     ]
 
 

@@ -127,7 +127,9 @@ def test_one_change_of_value(lab, engine, seed):
     with snapshot(old, None) as before, snapshot(built(lab, engine, shuffled), None) as after:
         found = list(rows.RowsCheck().run(Evidence(before, after, None, Intent()), None))
 
-    expected = ["rows.filled"] if was == "NULL" else ["rows.changed"] if victim.keyed else ["rows.lost", "rows.added"]
+    expected = ["rows.changed"] if victim.keyed else ["rows.lost", "rows.added"]
+    if was == "NULL":
+        expected = ["rows.filled", "rows.backfilled"]
     assert [(each.code, each.table) for each in found] == [(code, victim.name) for code in expected]
     assert all("1 row" in each.message for each in found)
 

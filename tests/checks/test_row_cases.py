@@ -10,6 +10,8 @@ from support.stores import (
     rebuild,
 )
 
+RETYPED_AND_CHANGED = {"rows.changed t", "schema.column-type t"}
+
 FAULTS = [
     Case(
         "a rebuild cascades into children",
@@ -44,7 +46,7 @@ FAULTS = [
         "AUTO_INCREMENT renumbers id 0",
         "CREATE TABLE t (id integer PRIMARY KEY, a text);\nINSERT INTO t VALUES (0, 'zero'), (5, 'five');",
         "ALTER TABLE t MODIFY id integer AUTO_INCREMENT;",
-        {"rows.lost t"},
+        {"rows.lost t", "rows.inserted t"},
         MYSQL,
         proof=("SELECT COUNT(*), MIN(id) FROM t", [(2, 1)]),
     ),
@@ -52,7 +54,7 @@ FAULTS = [
         "a narrowing cast truncates silently",
         USERS,
         "ALTER TABLE users ALTER email TYPE varchar(14) USING email::varchar(14);",
-        {"rows.changed users"},
+        {"rows.changed users", "schema.column-type users"},
         POSTGRES,
         REPLAY,
         says="column email changed in 2 rows: id=1 was 'ann@example.com', is 'ann@example.co'",
@@ -61,7 +63,7 @@ FAULTS = [
         "a narrower column truncates outside strict mode",
         USERS,
         "ALTER TABLE users MODIFY email varchar(14);",
-        {"rows.changed users"},
+        {"rows.changed users", "schema.column-type users"},
         MYSQL,
         suite='[postures.lax]\nsql_mode = ""',
     ),
@@ -69,7 +71,7 @@ FAULTS = [
         "a double becomes a float",
         "CREATE TABLE t (id integer PRIMARY KEY, x double precision);\nINSERT INTO t VALUES (1, 0.123456789), (2, 0.5);",
         "TRY ALTER TABLE t ALTER x TYPE real;\nTRY ALTER TABLE t MODIFY x float;",
-        {"rows.changed t"},
+        RETYPED_AND_CHANGED,
         POSTGRES + MYSQL,
         says="changed in 1 row",
     ),
@@ -77,14 +79,14 @@ FAULTS = [
         "text with leading zeros becomes a number",
         "CREATE TABLE t (id integer PRIMARY KEY, zip varchar(5));\nINSERT INTO t VALUES (1, '01234'), (2, '98765');",
         rebuild("t", "id integer PRIMARY KEY, zip integer", "id, CAST(zip AS decimal)"),
-        {"rows.changed t"},
+        RETYPED_AND_CHANGED,
         says="changed in 1 row: id=1 was '01234', is 1234",
     ),
     Case(
         "timestamptz shifts values outside UTC",
         "CREATE TABLE t (id integer PRIMARY KEY, at timestamp);\nINSERT INTO t VALUES (1, '2024-06-01 12:00');",
         "ALTER TABLE t ALTER at TYPE timestamptz;",
-        {"rows.changed t"},
+        RETYPED_AND_CHANGED,
         POSTGRES,
         suite='[postures.tokyo]\ntime_zone = "Asia/Tokyo"',
         proof=("SELECT extract(hour FROM at AT TIME ZONE 'UTC')::int FROM t", [(3,)]),
@@ -93,11 +95,16 @@ FAULTS = [
         "a TIMESTAMP shifts values outside UTC",
         "CREATE TABLE t (id integer PRIMARY KEY, at datetime);\nINSERT INTO t VALUES (1, '2024-06-01 12:00');",
         "ALTER TABLE t MODIFY at timestamp;",
-        {"rows.changed t"},
+        RETYPED_AND_CHANGED,
         MYSQL,
         suite='[postures.tokyo]\ntime_zone = "Asia/Tokyo"',
     ),
-    Case("a row is lost and another added", USERS, "UPDATE users SET id = 9 WHERE id = 2;", {"rows.lost users"}),
+    Case(
+        "a row is lost and another added",
+        USERS,
+        "UPDATE users SET id = 9 WHERE id = 2;",
+        {"rows.lost users", "rows.inserted users"},
+    ),
     Case("a value becomes NULL", USERS, "UPDATE users SET age = NULL;", {"rows.changed users"}, says="was 30, is NULL"),
     Case("two rows swap a value", USERS, "UPDATE users SET age = 37 - age;", {"rows.changed users"}),
     Case("only the case changes", USERS, "UPDATE users SET email = upper(email);", {"rows.changed users"}),
@@ -111,7 +118,7 @@ FAULTS = [
         "a key changes only in case",
         "CREATE TABLE t (k varchar(9) PRIMARY KEY, v integer);\nINSERT INTO t VALUES ('ann', 1);",
         "UPDATE t SET k = 'Ann';",
-        {"rows.lost t"},
+        {"rows.lost t", "rows.inserted t"},
     ),
     Case(
         "a value changes under a case-blind collation",
@@ -130,9 +137,22 @@ FAULTS = [
     Case("a filled column is dropped", USERS, "ALTER TABLE users DROP COLUMN age;", {"rows.column-dropped users"}),
     Case("a filled table is dropped", FAMILY, "DROP TABLE child;", {"rows.table-dropped child"}),
 ]
+BACKFILL = '[[backfill]]\ntable = "{}"\ncolumns = "{}"\n'
 CORRECT = [
-    Case("a NULL is backfilled", USERS, "UPDATE users SET age = 0 WHERE age IS NULL;", says="filled in 1 row"),
-    Case("rows are seeded", USERS, "INSERT INTO users VALUES (4, 'di@example.com', 1);", says="1 row added"),
+    Case(
+        "a NULL is backfilled",
+        USERS,
+        "UPDATE users SET age = 0 WHERE age IS NULL;",
+        suite=BACKFILL.format("users", "age"),
+        says="filled in 1 row",
+    ),
+    Case(
+        "rows are seeded, as a fresh install's are",
+        USERS,
+        "INSERT INTO users VALUES (4, 'di@example.com', 1);",
+        fresh=REPLAY,
+        says="1 row added",
+    ),
     Case(
         "a rebuild switches foreign keys off in time",
         FAMILY,
@@ -151,13 +171,15 @@ CORRECT = [
             "org varchar(9) NOT NULL, id integer NOT NULL, email varchar(50), age integer, PRIMARY KEY (org, id)",
             "'a', users.*",
         ),
-        suite=TENANT,
+        suite=TENANT
+        + '[[alter]]\ntable = "users"\nobjects = "*"\ncode = ["schema.key-widened", "schema.column-identity"]',
     ),
     Case(
         "a keyless table is backfilled and gains a key",
         "CREATE TABLE t (a integer, b varchar(9));\nINSERT INTO t VALUES (1, NULL), (1, NULL), (1, 'x'), (NULL, NULL);",
         "CREATE TABLE copy (id SERIAL, a integer, b varchar(9));\nINSERT INTO copy (a, b) SELECT a, COALESCE(b, 'x') FROM t;\n"
         "DROP TABLE t;\nALTER TABLE copy RENAME TO t;",
+        suite=BACKFILL.format("t", "b"),
         says="filled in 3 rows",
     ),
     Case(
@@ -177,7 +199,7 @@ CORRECT = [
         """,
         """UPDATE "it's a.table %s" SET "a""b :c" = 1;""",
         fresh=REPLAY,
-        suite=TENANT,
+        suite=TENANT + BACKFILL.format("it's a.table %s", "a*b :c"),
         says='column a"b :c was NULL and is filled in 1 row',
     ),
     Case(

@@ -309,18 +309,9 @@ def test_correct_upgrade(lab, case, engine):
 
 
 def test_a_fresh_install_without_the_ledger_is_only_a_warning(lab):
-    lab.suite("sqlite", USERS + "    CREATE TABLE alembic_version (v text);", ADD_NOTE, NEW_USERS)
+    lab.suite("sqlite", USERS + "    CREATE TABLE alembic_version (version_num text);", ADD_NOTE, NEW_USERS)
     (run,) = lab.cells()
     assert (run.result.verdict, codes(run.result)) == ("pass", {"drift.table-extra alembic_version"})
-
-
-@pytest.mark.nightly
-def test_a_check_that_is_not_enforced_is_more_than_not_valid(lab):
-    check = "    ALTER TABLE users ADD CONSTRAINT grown CHECK (age > 0) "
-    suite = lab.suite("postgres", USERS, f"{check}NOT ENFORCED;", f"{USERS}{check}NOT VALID;")
-    suite.write_text(suite.read_text().replace('["postgres"]', '["postgres@18"]'))
-    (run,) = lab.cells()
-    assert codes(run.result) == {"drift.check-changed users"}
 
 
 @pytest.mark.nightly

@@ -25,6 +25,20 @@ def test_an_ordinary_column_or_member_is_shown(name):
 
 
 @pytest.mark.parametrize(
+    ("query", "is_secret"),
+    [
+        ("SELECT t.value FROM tags t WHERE t.key = 'theme'", False),
+        ("SELECT value FROM tags WHERE `key` NOT IN ('theme', 'font')", False),
+        ("SELECT t.value FROM tags t WHERE t.key = 'smtp.password'", True),
+        ("SELECT t.key FROM login t WHERE t.key <> ''", True),
+        ("SELECT id FROM login WHERE api_key = 'x'", True),
+    ],
+)
+def test_picking_a_setting_by_its_key_names_no_secret(query, is_secret):
+    assert names_a_secret(query) == is_secret
+
+
+@pytest.mark.parametrize(
     "value",
     [
         '{"theme": "dark", "api_key": "opal' + "x" * 90 + '"}',

@@ -115,7 +115,7 @@ FAULTS = [
             "'b', users.*",
         )
         + "    INSERT INTO users SELECT 'a', id, 'other', 1 FROM users;\n    UPDATE users SET age = 5 WHERE age IS NULL;",
-        {"rows.inserted users", "schema.key-widened users"},
+        {"rows.inserted users", "rows.backfilled users", "schema.key-widened users"},
         says="3 rows added",
     ),
 ]
