@@ -11,6 +11,7 @@ from harness.schema.diff import COSMETIC, Difference, diff
 from harness.schema.grants import grant_differences
 from harness.suite.declarations import Intent
 
+_SIDES = "the upgraded store", "a fresh install"
 _COLUMN_ASPECTS = ("type", "nullability", "default", "collation", "generated", "identity")
 _KINDS = (
     *("table", "column", "index", "foreign-key", "check"),
@@ -33,9 +34,20 @@ class DriftCheck(Check):
 
     def run(self, evidence: Evidence, options: object) -> Iterator[Finding]:
         if evidence.fresh and evidence.finished:
-            sides = "the upgraded store", "a fresh install"
             upgraded = _without_local_grants(evidence.new.catalog, evidence.old.catalog, evidence.fresh.catalog)
-            yield from drift(upgraded, evidence.fresh.catalog, evidence.intent, sides)
+            findings = list(drift(upgraded, evidence.fresh.catalog, evidence.intent, _SIDES))
+            yield from _without_unmanaged(findings, evidence.old.catalog, evidence.fresh.catalog, evidence.intent)
+
+
+def _without_unmanaged(findings: list[Finding], old: Catalog, fresh: Catalog, intent: Intent) -> list[Finding]:
+    """An unmanaged table may differ from a fresh install wherever the old store did."""
+    named = {found.table for found in findings if found.table}
+    tables = {table for table in named if any(each.covers(table) for each in intent.unmanaged)}
+    if not tables:
+        return findings
+    before = [found for found in drift(old, fresh, intent, _SIDES) if found.table in tables]
+    known = {(found.code, found.table, found.object) for found in before}
+    return [found for found in findings if (found.code, found.table, found.object) not in known]
 
 
 def _without_local_grants(upgraded: Catalog, old: Catalog, fresh: Catalog) -> Catalog:

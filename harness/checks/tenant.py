@@ -7,6 +7,7 @@ from harness.checks.comparison.changes import Changes, Tally
 from harness.checks.evidence import Check, Evidence
 from harness.checks.lineage import Lineage
 from harness.checks.orphans import parents_of
+from harness.checks.owners import wrong_owners
 from harness.checks.queries import unpaired
 from harness.checks.secrecy import shown
 from harness.checks.snapshot import Snapshot
@@ -19,7 +20,10 @@ from harness.schema import Catalog, ForeignKey, Table
 from harness.suite.declarations import Tenant
 from harness.wording import guess, rows
 
-CODES = Codes("tenant", errors=["null-rows", "nullable", "blank-owner", "owner-changed", "parent-differs", "absent"])
+CODES = Codes(
+    "tenant",
+    errors=["null-rows", "nullable", "blank-owner", "owner-changed", "wrong-owner", "parent-differs", "absent"],
+)
 
 
 class TenantCheck(Check):
@@ -41,6 +45,7 @@ class TenantCheck(Check):
                 if evidence.finished:
                     yield from _unowned(changes.table, new.census.by_table[changes.table], owner)
                 yield from _blanked(lineage, changes, blanks[changes.table], owner)
+                yield from _misgiven(evidence, changes, owner)
                 for link in links[changes.table]:
                     yield from _astray(lineage, changes.new, link, owner, hide_values=evidence.hide_values)
 
@@ -58,6 +63,13 @@ def _blanked(lineage: Lineage, changes: Changes, blank: int, owner: str) -> Iter
     if blank > 0:
         message = f"{rows(blank)} got an empty or zero {owner}"
         yield CODES.finding("blank-owner", changes.table, message, object=owner, rows=blank)
+
+
+def _misgiven(evidence: Evidence, changes: Changes, owner: str) -> Iterator[Finding]:
+    wrong = wrong_owners(evidence, changes, owner)
+    if wrong.count:
+        message = f"{rows(wrong.count)} got another {owner} than the suite gives{wrong}"
+        yield CODES.finding("wrong-owner", changes.table, message, object=owner, rows=wrong.count, marks=wrong.marks)
 
 
 def _astray(lineage: Lineage, child: Table, link: ForeignKey, owner: str, *, hide_values: bool) -> Iterator[Finding]:

@@ -27,6 +27,7 @@ class Attempt:
     turned_away: bool = False  # it left the tap without logging in, perhaps for want of TLS
     server_error: ServerError | None = None  # the one behind its failure, if the tap saw one
     secrets: Secrets = field(default=Secrets(), repr=False)
+    explains_from: str | None = None  # of the last step
 
     @property
     def succeeded(self) -> bool:
@@ -60,7 +61,9 @@ class Attempt:
             if self.server_error.statement:
                 told.append(f"The statement was: {self.server_error.statement}")
         lines, are_last = output.telling_lines(self.output)
-        if lines:
+        if own_account := output.lines_from(self.explains_from, self.output):
+            told += ["It said:", *map(self.secrets.cut, own_account)]
+        elif lines:
             told += ["Its output ended with:" if are_last else "Its output included:", *map(self.secrets.cut, lines)]
         return ". " + "\n".join(told) if told else ""
 

@@ -123,6 +123,7 @@ class CellRun:
             self._draft.steps += fresh.steps
             return
         old = self.templates.old()
+        self.intent = self._resources.matrix.intent_for(self.cell, old.catalog)
         self._draft.facts.update(before=old.census, notices=old.notices)
         with ExitStack() as gate:
             # Without `fresh`, only an upgrade can show that the subject uses our database: one goes first, alone.

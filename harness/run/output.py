@@ -8,6 +8,7 @@ KEPT_OUTPUT = 2**16  # characters of a step's output: its start and, mostly, its
 
 _READ_FROM_START, _READ_FROM_END = 8 * 2**20, 2**20
 _SEARCHED_LINES, _SEARCHED_WIDTH, _SHOWN_LINES = 400, 2000, 5
+_QUOTED_LINES = 60
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~])")
 _BACK_TO_LINE_START = re.compile(r"\x1b\[[01]?G")  # a spinner draws over its line
 _FRAME = re.compile(r"""\s*(\(Background on|\[parameters:|at |File "|from \S+:\d+|\S+:\d+:in |[\^~ ]+$|raise )""")
@@ -58,6 +59,14 @@ def telling_lines(output: str) -> tuple[list[str], bool]:
     after = lines[position + 1 : position + 3]  # and SQLAlchemy the statement
     context = [line for line in after if not _FRAME.match(line)]
     return [*(line for line in before if _COMPLAINT.search(line) and not _FRAME.match(line)), best, *context], False
+
+
+def lines_from(text: str | None, output: str) -> list[str]:
+    """From the last line that has the text to the end. Of too many, those in the middle are left out."""
+    lines = _last_lines(output) if text else []
+    starts = [number for number, line in enumerate(lines) if text and text in line]
+    told = lines[starts[-1] :] if starts else []
+    return told if len(told) <= _QUOTED_LINES else [*told[: _QUOTED_LINES - 6], "...", *told[-5:]]
 
 
 def complaint(output: str) -> str:

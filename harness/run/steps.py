@@ -166,6 +166,7 @@ class Steps:
             turned_away=watcher.turned_away,
             server_error=self._fit_to_show(errors.behind(results[-1].output), lent) if problem else None,
             secrets=secrets,
+            explains_from=step.explains_from,
         )
 
     @contextmanager

@@ -16,7 +16,7 @@ def unused(matrix: Matrix, results: Sequence[CellResult]) -> Iterator[Unmatched]
     """Each is final once it awaits no cell. Until then, only a shard reports it, for the merge."""
     judged = [result for result in results if result.is_judged and result.coverage]
     judged_ids = {result.id for result in judged}
-    for declaration, find in _tests(matrix.suite):
+    for declaration, find in _tests(matrix.own_declarations):
         scope = [cell.id for cell in matrix.all_cells if declaration.cells.include(cell)]
         awaits = tuple(each for each in scope if each not in judged_ids)
         if not scope or (awaits and not matrix.shard):

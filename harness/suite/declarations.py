@@ -63,6 +63,8 @@ class CellFilter(Model):
 class Declaration(Model):
     cells: CellFilter = Field(default_factory=CellFilter)
     release: Annotated[Text, AfterValidator(_has_a_version)] | None = None  # it is for the stores older than this
+    has: Names | None = None  # and for those with all these tables, or columns as table.column
+    lacks: Names | None = None  # and with none of these
     reason: Text | None = None
 
 
@@ -71,6 +73,38 @@ class OnTables(Declaration):
 
     def covers(self, table: str) -> bool:
         return any(matches(pattern, table) for pattern in self.table)
+
+
+class OnMostTables(OnTables):
+    excepted: Names | None = Field(default=None, alias="except")
+
+    def covers(self, table: str) -> bool:
+        return super().covers(table) and not any(matches(pattern, table) for pattern in self.excepted or ())
+
+
+class Unmanaged(OnMostTables):
+    """Tables of the installation, not of the release. How they already differed from a fresh install is no drift."""
+
+
+class Owner(OnMostTables):
+    """The owner that a row with none must get: the first that `subject`, `to` and `otherwise` give."""
+
+    subject: Annotated[list[Text], Field(min_length=2, max_length=2)] | None = None  # columns: a table, and an id
+    to: Text | None = None  # SQL on the row, which it calls `this`
+    otherwise: Text | None = None  # SQL on the upgraded store
+
+
+class Identify(Declaration):
+    """The release of the stores that it applies to, where their manifest gives none."""
+
+    version: Annotated[Text, AfterValidator(_has_a_version)]
+
+
+class Define(Declaration):
+    """SQL that other declarations take as {name}."""
+
+    name: Annotated[str, StringConstraints(pattern=r"^[a-z_][a-z0-9_]*$")]
+    sql: Text
 
 
 class Rename(Declaration):
@@ -249,6 +283,10 @@ class Intent(Model):
     assertion: list[Assertion] = Field(default=[], alias="assert")
     refusal: list[Refusal] = []
     accept: list[Acceptance] = []
+    owner: list[Owner] = []
+    unmanaged: list[Unmanaged] = []
+    identify: list[Identify] = []
+    define: list[Define] = []
 
     _known_ledgers: frozenset[str] = PrivateAttr(default=frozenset())  # found when it is bound to a cell's databases
 

@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
@@ -16,9 +16,10 @@ from harness.results import Cell, Finding, Shard
 from harness.schema import Catalog
 from harness.stores.store import Store, find_stores
 from harness.suite.declarations import Intent
+from harness.suite.fitting import fitted, with_links_in
 from harness.suite.model import Suite, with_added_keys
 from harness.suite.names import matches
-from harness.suite.releases import limited_to_releases
+from harness.suite.releases import limited_to_releases, of_release
 from harness.suite.shards import deal
 from harness.validation import read_toml, validate
 from harness.wording import nearest
@@ -40,10 +41,21 @@ class Matrix:
     no_dump: list[str]
     findings: list[Finding]  # about the suite
     shard: Shard | None = None  # then `cells` are its share
+    inherited: Mapping[str, int] = field(default_factory=dict)  # declarations written for other stores, by field
+    brought: frozenset[str] = frozenset()  # stores that meet the `tenant` of an installed suite, and are not its own
+
+    @property
+    def own_declarations(self) -> Intent:
+        """Those that must come true of the suite's stores."""
+        own: dict[str, Any] = {}
+        for name, declarations in self.suite.declarations().items():
+            own[name] = declarations[: len(declarations) - self.inherited.get(name, 0)]
+        return self.suite.with_fields(**own)
 
     def intent_for(self, cell: Cell, old: Catalog) -> Intent:
         """The declarations that apply to a cell, whose store has this catalog."""
-        return self.suite.of(cell)
+        intent = of_release(fitted(self.suite.of(cell), old), self.stores[cell.store])
+        return with_links_in(intent, old) if cell.store in self.brought else intent
 
 
 def normalised(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -76,7 +88,8 @@ def load(options: Mapping[str, Any], start: Path) -> Matrix:
     for posture in postures:
         if posture not in suite.postures:
             raise unknown("posture", posture, suite.postures)
-    _check_cells_named(suite, {*stores, *(store.name for store in own)}, origin)
+    inherited = _inherited(suite, data)
+    _check_cells_named(suite, inherited, {*stores, *(store.name for store in own)}, origin)
     suite, warnings = limited_to_releases(suite, [*_by_name(own).values(), *stores.values()])
 
     engines = named or suite.default_engines
@@ -90,7 +103,23 @@ def load(options: Mapping[str, Any], start: Path) -> Matrix:
     whole, shard = _cells(own or stores.values(), suite.postures, all_engines), None
     if "shard" in options:
         shard, cells = deal(cells, options["shard"])
-    return Matrix(suite, file, folder, stores, cells, whole, named, no_dump, list(map(suite.weigh, warnings)), shard)
+    findings, brought = list(map(suite.weigh, warnings)), set[str]()
+    if "suite" in options or (suite.extends and "tenant" not in data):
+        shipped = [] if inherited else [store.path for store in own]
+        brought = {name for name, store in stores.items() if store.path not in shipped}
+    return Matrix(
+        suite, file, folder, stores, cells, whole, named, no_dump, findings, shard, inherited, frozenset(brought)
+    )
+
+
+def _inherited(suite: Suite, data: Mapping[str, Any]) -> dict[str, int]:
+    """A suite that extends another, with stores or postures of its own, does not answer for the other's claims."""
+    if not suite.extends or not {"stores", "postures"} & data.keys():
+        return {}
+    return {
+        name: len(declarations) - len(data.get(Intent.model_fields[name].alias or name, ()))
+        for name, declarations in suite.declarations().items()
+    }
 
 
 def _overridden(data: dict[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
@@ -163,13 +192,18 @@ def _package_of(suite: str) -> str | None:
 
 
 def _extended(data: dict[str, Any], file: Path, folder: Path) -> dict[str, Any]:
-    """Declarations are added to the other suite's. Any other key replaces its own."""
+    """Declarations are added to the other suite's, and so is a `subject` with no upgrade. Other keys replace."""
     base = read_toml(file)
     stores = base.get("stores", [])
     base["stores"] = [str(folder / path) for path in ([stores] if isinstance(stores, str) else stores)] or None
     for key, value in data.items():
         is_declaration = isinstance(value, list) and all(isinstance(entry, dict) for entry in value)
-        base[key] = [*value, *base.get(key, [])] if is_declaration else value
+        if is_declaration:
+            base[key] = [*value, *base.get(key, [])]
+        elif key == "subject" and isinstance(value, dict) and "upgrade" not in value:
+            base[key] = base[key] | value
+        else:
+            base[key] = value
     return base
 
 
@@ -222,13 +256,13 @@ def _cells(stores: Iterable[Store], postures: Iterable[str], engines: Iterable[s
     ]
 
 
-def _check_cells_named(suite: Suite, stores: set[str], origin: object) -> None:
+def _check_cells_named(suite: Suite, inherited: Mapping[str, int], stores: set[str], origin: object) -> None:
     """A declaration for cells that do not exist would silently check nothing."""
     valid = {"posture": list(suite.postures), "engine": list(ENGINES)}
     if suite.stores:
         valid["store"] = sorted(stores)
     for key, declarations in suite.declarations().items():
-        for number, declaration in enumerate(declarations, 1):
+        for number, declaration in enumerate(declarations[: len(declarations) - inherited.get(key, 0)], 1):
             for axis, names in valid.items():
                 where = f"{origin}: {Intent.label(key, number)}.cells.{axis}"
                 _check_names(getattr(declaration.cells, axis) or (), axis, names, where)

@@ -50,6 +50,7 @@ class Step(Model):
     name: Text | None = None
     exits: list[int] = [0]
     timeout: PositiveFloat | None = None
+    explains_from: Text | None = None  # if it fails and prints this text, the finding quotes all from that line on
     reads_database_url: bool = False
 
     @model_validator(mode="after")

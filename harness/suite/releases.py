@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from packaging.version import InvalidVersion, Version
 
@@ -33,7 +33,9 @@ def version_in(text: str) -> Version | None:
 
 def limited_to_releases(intent: AnIntent, stores: Iterable[Store]) -> tuple[AnIntent, list[Finding]]:
     """Also gives a warning for each store that such a declaration might be for, and whose release is unknown."""
-    releases = {store.name: _release_of(store) for store in stores if not store.born}
+    by_name = {store.name: store for store in stores if not store.born}
+    releases = {name: _release_of(store) for name, store in by_name.items()}
+    told_later = {name for name, store in by_name.items() if intent.identify and not _has_stated_release(store)}
     unknown: dict[str, str] = {}
 
     def limited(label: str, declaration: Declaration) -> Declaration:
@@ -43,7 +45,9 @@ def limited_to_releases(intent: AnIntent, stores: Iterable[Store]) -> tuple[AnIn
         for name, release in releases.items():
             if not any(matches(pattern, name) for pattern in declaration.cells.store or ["*"]):
                 continue
-            if release is None:
+            if name in told_later:
+                older.append(name)
+            elif release is None:
                 unknown.setdefault(name, label)
             elif limit and release < limit:
                 older.append(name)
@@ -54,6 +58,26 @@ def limited_to_releases(intent: AnIntent, stores: Iterable[Store]) -> tuple[AnIn
         for field, declarations in intent.declarations().items()
     }
     return intent.model_copy(update=update), list(_warnings(unknown))
+
+
+def of_release(intent: Intent, store: Store) -> Intent:
+    """For a store whose manifest gives no release. `intent` is already fitted to it, so its first `identify` holds."""
+    if _has_stated_release(store):
+        return intent
+    release = version_in(intent.identify[0].version) if intent.identify else _release_of(store)
+
+    def applies(declaration: Declaration) -> bool:
+        limit = version_in(declaration.release or "")
+        return limit is None or (release is not None and release < limit)
+
+    kept: dict[str, Any] = {name: list(filter(applies, each)) for name, each in intent.declarations().items()}
+    return intent.with_fields(**kept)
+
+
+def _has_stated_release(store: Store) -> bool:
+    if store.release:
+        return version_in(store.release) is not None
+    return store.base is not None and _has_stated_release(store.base)
 
 
 def _parts(found: re.Match[str]) -> list[str]:
