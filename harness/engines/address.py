@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Generic, Self
+from urllib.parse import quote, urlencode
 
 from harness.engines.driver import EngineType
 
@@ -47,7 +48,17 @@ class Address(Generic[EngineType]):
 
     def placeholders(self) -> dict[str, str]:
         unused = dict.fromkeys(("path", "host", "port", "user", "password"), "")
-        return unused | {"database": self.name, "engine": self.engine_name} | self.engine.placeholders(self)
+        values = unused | {"database": self.name, "engine": self.engine_name} | self.engine.placeholders(self)
+        return {"jdbc": self._jdbc(values)} | values
+
+    def _jdbc(self, parts: dict[str, str]) -> str:
+        """JDBC's drivers take the login from the query, and not from before the host."""
+        scheme = self.engine.schemes[0]
+        if isinstance(self.address, str):
+            return f"jdbc:{scheme}:{self.address}"
+        host = f"[{parts['host']}]" if ":" in parts["host"] else parts["host"]
+        query = {"user": parts["user"], "password": parts["password"], **self.address.query}
+        return f"jdbc:{scheme}://{host}:{parts['port']}/{quote(self.name)}?{urlencode(query, True, quote_via=quote)}"
 
     def named(self, name: str) -> Self:
         return replace(self, address=name if isinstance(self.address, str) else self.address.set(database=name))

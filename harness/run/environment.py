@@ -4,11 +4,22 @@ import os
 import re
 from collections.abc import Mapping
 
-_PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
+_PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+|url\+\w+)\}")
 
 
 def filled(word: str, values: Mapping[str, str]) -> str:
-    return _PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), word)
+    def value_of(found: re.Match[str]) -> str:
+        name, _, driver = found[1].partition("+")
+        if name not in values:
+            return found[0]
+        return _with_driver(values[name], driver) if driver else values[name]
+
+    return _PLACEHOLDER.sub(value_of, word)
+
+
+def _with_driver(url: str, driver: str) -> str:
+    scheme, _, rest = url.partition(":")
+    return f"{scheme.partition('+')[0]}+{driver}:{rest}"
 
 
 def with_hook(environment: Mapping[str, str], hook: Mapping[str, str]) -> dict[str, str]:

@@ -2,7 +2,10 @@
 
 It reads one request a line and answers each with one line. An empty line kills the running step, and so does the
 end of its input, which comes if the harness is killed. It imports next to nothing, so that a callable starts clean.
+It may run in the subject's own Python, so it keeps to what Python 3.9 has.
 """
+
+from __future__ import annotations
 
 import ctypes
 import gc
@@ -32,7 +35,8 @@ def main() -> None:
     os.dup2(2, 1)
     if sys.platform == "linux":  # a daemon that leaves the step's group becomes our child, and is found
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1)
-    sys.path.insert(0, str(Path.cwd()))
+    own_folder = str(Path(__file__).resolve().parent)
+    sys.path[:] = [str(Path.cwd()), *(entry for entry in sys.path if entry != own_folder)]
     for module in sys.argv[1:]:
         import_module(module)
     gc.freeze()  # or a step's first collection would copy every page that it shares with us
@@ -200,7 +204,7 @@ def _call(target: str, arguments: list[str], environment: dict[str, str]) -> int
             return _status(result)
         return 1 if result is False else 0
     except SystemExit as stop:
-        if isinstance(stop.code, int | None):
+        if stop.code is None or isinstance(stop.code, int):
             return _status(stop.code or 0)
         print(stop.code, file=sys.stderr)
         return 1

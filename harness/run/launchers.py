@@ -5,7 +5,6 @@ import logging
 import os
 import signal
 import subprocess
-import sys
 import threading
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -57,6 +56,7 @@ class LauncherSetup:
     environment: Mapping[str, str]
     preload: Sequence[str]
     logs: Path
+    python: Path  # which runs the launcher, and so the subject's callables
 
 
 class Launcher:
@@ -77,7 +77,7 @@ class Launcher:
             program = Path(__file__).with_name("launcher.py")
             with self._log_file.open("w") as log:
                 self._process = subprocess.Popen(
-                    [sys.executable, "-P", "-u", "-Xutf8", program, *self._setup.preload],
+                    [self._setup.python, "-u", "-Xutf8", program, *self._setup.preload],
                     cwd=self._setup.folder,
                     env=self._setup.environment,
                     stdin=subprocess.PIPE,

@@ -55,7 +55,10 @@ class Steps:
         self.secrets = Secrets()  # all that the steps were given
         self.routines: Collection[str] = ()  # the databases' own, which may write when a SELECT names them
         self.can_be_tapped = os.environ.get("HARNESS_TAP") != "off"
+        if problem := subject.suite.problem_on(engine):
+            raise InputError(f"{problem}.")
         self._subject, self._posture = subject, posture
+        self._suite, self._variables = subject.suite.for_engine(engine), subject.suite.variables(posture, engine)
         self._settings = subject.suite.settings(posture, engine)
         self._lent: dict[str, Databases] = {}
 
@@ -121,7 +124,7 @@ class Steps:
         env: Mapping[str, str],
     ) -> Attempt:
         """With no list of `observers`, there is no tap."""
-        subject = self._subject.suite.subject
+        subject = self._suite.subject
         if not subject.steps(phase):
             raise InputError(f"The suite's subject has no `{phase}`.")
         errors, results, seconds = ServerErrors(), [], 0.0
@@ -132,6 +135,7 @@ class Steps:
             if observers is not None and self.can_be_tapped:
                 tapped = stack.enter_context(self.host.tapped(tapped.database, watcher, files))
             values = tapped.database.placeholders() | {"posture": self._posture, "work": str(files / "work")}
+            values["suite_folder"] = str(self._subject.folder)
             hook = self.host.environment(self._settings, files / "witness")
             environment = with_hook(self._environment(values, env), hook | tapped.environment)
             secrets = Secrets.of(values["password"], environment)
@@ -176,14 +180,13 @@ class Steps:
             yield Path(name)
 
     def _environment(self, values: Mapping[str, str], env: Mapping[str, str]) -> dict[str, str]:
-        suite = self._subject.suite
-        posture = suite.postures[self._posture]
+        posture = self._suite.postures[self._posture]
         environment = self.host.client_defaults()
         environment |= self._subject.inheritance.variables(values[form] for form in ("dsn", "url", "uri"))
         environment["DATABASE_URL"] = values["dsn"]
         if posture.time_zone:
             environment["TZ"] = posture.time_zone
-        for name, value in {**suite.subject.env, **posture.env, **env}.items():
+        for name, value in {**self._variables, **env}.items():
             environment[name] = filled(value, values)
         return environment
 
@@ -198,6 +201,6 @@ class Steps:
         if error is None:
             return None
         statement, message = shape(error.statement, databases.main.engine.dialect), error.message
-        if self._subject.suite.hide_values or names_a_secret(f"{statement} {message}"):
+        if self._suite.hide_values or names_a_secret(f"{statement} {message}"):
             message = _QUOTED_VALUE.sub("?", message)
         return ServerError(statement, message)

@@ -1,8 +1,12 @@
 """A suite's subject, ready to be launched from its folder."""
 
+import os
+import shutil
+import sys
 import tempfile
 from pathlib import Path
 
+from harness.errors import InputError
 from harness.report.text import without_passwords
 from harness.run import output
 from harness.run.launchers import Launch, Launchers, LauncherSetup
@@ -15,9 +19,17 @@ _VERSION_SECONDS, _LONGEST_VERSION = 60, 200
 class SubjectRunner:
     def __init__(self, suite: Suite, folder: Path, scratch: Path) -> None:
         """`scratch` is the run's private folder."""
-        self.suite, self.scratch = suite, scratch
-        self.inheritance = Inheritance.of(folder, suite.subject.inherit)
-        self.launchers = Launchers(LauncherSetup(folder, self.inheritance.variables(), suite.subject.preload, scratch))
+        self.suite, self.folder, self.scratch = suite, folder.absolute(), scratch
+        python, virtualenv = Path(sys.executable), None
+        if suite.subject.virtualenv:
+            virtualenv = self.folder / os.path.expanduser(suite.subject.virtualenv)  # noqa: PTH111 (it never raises)
+            python = _python_of(virtualenv)
+        working_folder = self.folder / suite.subject.folder
+        if not os.path.isdir(working_folder):  # noqa: PTH112 (it never raises)
+            raise InputError(f"subject.folder: there is no folder {working_folder}. Give a path from the suite's.")
+        self.inheritance = Inheritance.of({self.folder, working_folder}, suite.subject.inherit, virtualenv)
+        setup = LauncherSetup(working_folder, self.inheritance.variables(), suite.subject.preload, scratch, python)
+        self.launchers = Launchers(setup)
 
     def close(self) -> None:
         self.launchers.close()
@@ -54,3 +66,13 @@ class SubjectRunner:
         if problem := ending.problem(launch):
             return f"unknown: {words[0]} {problem}"
         return (stdout or everything).partition("\n")[0] or f"unknown: {words[0]} printed nothing"
+
+
+def _python_of(virtualenv: Path) -> Path:
+    python = virtualenv / "bin" / "python"
+    if "\0" in str(python) or not shutil.which(python):
+        raise InputError(
+            f"subject.virtualenv: {virtualenv} has no bin/python that runs. Create the environment and install the "
+            "subject in it, or name another folder."
+        )
+    return python

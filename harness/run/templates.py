@@ -47,7 +47,7 @@ class Templates:
 
     def __init__(self, resources: Resources, cell: Cell, needs: Needs, steps: Steps) -> None:
         self._resources, self._cell, self._needs, self._steps = resources, cell, needs, steps
-        self._suite, self._store = resources.suite, resources.matrix.stores[cell.store]
+        self._suite, self._store = resources.suite.for_engine(cell.engine), resources.matrix.stores[cell.store]
         self._charset = self._suite.postures[cell.posture].character_set.get(cell.engine_name)
 
     def old(self) -> Template:

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from itertools import chain
 from pathlib import Path
 
 from harness.validation import read_text
@@ -44,7 +45,7 @@ class Inheritance:
     in_files: Mapping[str, str]  # the names that a .env file would set to a database, each with that URL's scheme
 
     @classmethod
-    def of(cls, folder: Path, listed: Iterable[str]) -> "Inheritance":
+    def of(cls, folders: Iterable[Path], listed: Iterable[str], virtualenv: Path | None = None) -> "Inheritance":
         """`listed` are patterns for the names that the suite lets through."""
         patterns = list(listed)
 
@@ -58,12 +59,16 @@ class Inheritance:
                 barred.add(name)
             else:
                 kept[name] = value
-        for name, value in _in_dotenv_files(folder):
+        for name, value in chain.from_iterable(map(_in_dotenv_files, sorted(folders))):
             is_address = names_a_database(name, value) or name.upper().endswith("DATABASE_URL")
             if is_address and not is_listed(name) and not kept.get(name):
                 in_files[name] = value.partition(":")[0]
-        # The subject's commands may be beside ours, in an environment that nobody activated.
-        kept["PATH"] = os.pathsep.join([kept.get("PATH", os.defpath), str(Path(sys.executable).parent)])
+        path = kept.get("PATH", os.defpath)
+        if virtualenv:
+            kept.pop("PYTHONHOME", None)
+            kept.update(VIRTUAL_ENV=str(virtualenv), PATH=os.pathsep.join([str(virtualenv / "bin"), path]))
+        else:  # the subject's commands may be beside ours, in an environment that nobody activated
+            kept["PATH"] = os.pathsep.join([path, str(Path(sys.executable).parent)])
         return cls(kept, frozenset(barred), in_files)
 
     @property

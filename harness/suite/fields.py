@@ -6,6 +6,7 @@ from pydantic import AfterValidator, BeforeValidator, WithJsonSchema
 
 from harness.engines import ENGINES, get_engine
 from harness.errors import InputError
+from harness.suite.by_engine import ByEngine, PerEngine
 from harness.wording import nearest
 
 
@@ -24,21 +25,27 @@ def _engine_label(label: str) -> str:
     return label
 
 
-def _variables(value: object) -> object:
-    """TOML users write DEBUG = 1 and mean the text."""
-    if not isinstance(value, dict):
-        return value
-    variables = {}
-    for name, given in value.items():
-        if not name or "=" in name or "\0" in f"{name}{given}":
+def _variable_names(variables: object) -> object:
+    for name in variables if isinstance(variables, dict) else ():
+        if not name or "=" in name or "\0" in name:
             raise ValueError(f"{name!r} cannot be an environment variable")
-        variables[name] = str(given).lower() if isinstance(given, bool | int | float) else given
     return variables
 
 
+def _variable_text(value: object) -> object:
+    """TOML users write DEBUG = 1 and mean the text."""
+    if isinstance(value, str) and "\0" in value:
+        raise ValueError("text with a zero byte cannot be an environment variable")
+    return str(value).lower() if isinstance(value, bool | int | float) else value
+
+
 TEXT_SCHEMA = {"type": "string"}
-SCALARS_SCHEMA = {"type": "object", "additionalProperties": {"type": ["string", "number", "boolean"]}}
+_SCALAR_SCHEMA = {"type": ["string", "number", "boolean"]}
+SCALARS_SCHEMA = {"type": "object", "additionalProperties": _SCALAR_SCHEMA}
 
 EngineName = Annotated[str, AfterValidator(_engine)]
 EngineLabel = Annotated[str, AfterValidator(_engine_label)]
-Environment = Annotated[dict[str, str], BeforeValidator(_variables), WithJsonSchema(SCALARS_SCHEMA)]
+_Variable = Annotated[str, BeforeValidator(_variable_text), WithJsonSchema(_SCALAR_SCHEMA)]
+Environment = Annotated[
+    dict[str, Annotated[str | PerEngine[str], ByEngine(_Variable)]], BeforeValidator(_variable_names)
+]

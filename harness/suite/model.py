@@ -7,12 +7,13 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, create_model, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, PositiveInt, create_model, model_validator
 
 from harness import extensions
-from harness.engines import DEFAULT_ENGINES
+from harness.engines import DEFAULT_ENGINES, ENGINES
 from harness.engines.settings import Settings
 from harness.errors import HarnessError
+from harness.suite.by_engine import ByEngine, PerEngine, chosen
 from harness.suite.checking import CheckKeys
 from harness.suite.declarations import Intent, Names, Text
 from harness.suite.fields import TEXT_SCHEMA, EngineLabel, Environment
@@ -24,7 +25,7 @@ from harness.wording import nearest
 
 PHASES = ("upgrade", "fresh", "boot", "plan", "old", "downgrade", "recover")
 
-_DATABASE_PLACEHOLDER = re.compile(r"(?<!\$)\{(url|dsn|uri|path|database)\}")
+_DATABASE_PLACEHOLDER = re.compile(r"(?<!\$)\{(url(\+\w+)?|dsn|uri|jdbc|path|database)\}")
 
 
 def _words(command: object) -> object:
@@ -75,6 +76,7 @@ Steps = Annotated[
         lambda steps: [steps | {"items": {"anyOf": [steps["items"], TEXT_SCHEMA]}}, steps["items"], TEXT_SCHEMA]
     ),
 ]
+Phase = Annotated[list[Step] | PerEngine[list[Step]], ByEngine(Steps, may_be_table=True)]
 
 
 def _version(value: object) -> object:
@@ -96,30 +98,42 @@ class Version(Model):
         return self
 
 
+def _not_empty(phase: Phase) -> Phase:
+    if not all(phase.values() if isinstance(phase, PerEngine) else [phase]):
+        raise ValueError("give at least 1 step")
+    return phase
+
+
 class Subject(Model):
-    upgrade: Annotated[Steps, Field(min_length=1)]
-    fresh: Steps = []
-    boot: Steps = []
-    plan: Steps = []
-    old: Steps = []
-    downgrade: Steps = []
-    recover: Steps = []
+    upgrade: Annotated[Phase, AfterValidator(_not_empty)]
+    fresh: Phase = []
+    boot: Phase = []
+    plan: Phase = []
+    old: Phase = []
+    downgrade: Phase = []
+    recover: Phase = []
     version: Annotated[Version, BeforeValidator(_version), AlsoWritten(lambda table: [table, TEXT_SCHEMA])] | None = (
         None
     )
     env: Environment = {}
+    folder: Text = "."
+    virtualenv: Text | None = None
     inherit: list[str] = []
     preload: list[str] = []
     timeout: PositiveFloat = 600
     reads_database_url: bool = False
 
     def steps(self, phase: str) -> dict[str, Step]:
-        """By name. One that has none is named for its phase, and numbered if it has company."""
-        steps: list[Step] = getattr(self, phase)
-        return {
-            step.name or (f"{phase}-{number}" if len(steps) > 1 else phase): step
-            for number, step in enumerate(steps, 1)
-        }
+        """By name. Where the phase differs by engine, they are those of all the engines."""
+        steps: Phase = getattr(self, phase)
+        found: dict[str, Step] = {}
+        for each in steps.values() if isinstance(steps, PerEngine) else [steps]:
+            found |= _by_name(each, phase)
+        return found
+
+    def for_engine(self, engine: str) -> Self:
+        phases = {phase: chosen(getattr(self, phase), engine) or [] for phase in PHASES}
+        return self.model_copy(update={**phases, "env": _variables_for(engine, self.env)})
 
 
 class Suite(Intent, ServerKeys, Severities):
@@ -140,17 +154,35 @@ class Suite(Intent, ServerKeys, Severities):
     def settings(self, posture: str, engine: str) -> Settings:
         return self.postures[posture].settings(engine.partition("@")[0], self.superuser)
 
+    def variables(self, posture: str, engine: str) -> dict[str, str]:
+        """Those that it sets for a cell's steps, with their placeholders."""
+        return _variables_for(engine, self.subject.env) | _variables_for(engine, self.postures[posture].env)
+
+    def for_engine(self, engine: str) -> Self:
+        """With the steps that the subject has on this engine."""
+        return self.model_copy(update={"subject": self.subject.for_engine(engine)})
+
+    def problem_on(self, engine: str) -> str | None:
+        """Why its steps cannot run on this engine."""
+        suite = self.for_engine(engine)
+        if not suite.subject.upgrade:
+            return f"subject.upgrade has no steps for {engine}. Give it the key {engine.partition('@')[0]}, or default"
+        return next(suite._step_problems(engine), None)
+
     @model_validator(mode="after")
     def _holds_together(self) -> Self:
-        problems = [*self._step_problems(), *self._refusal_problems()]
-        if problems:
-            raise ValueError(problems[0])
+        """Flags choose the engines too, so a problem of only some is left to their cells."""
+        engines = [engine for engine in ENGINES if chosen(self.subject.upgrade, engine)]
+        if all(map(self.problem_on, engines)):
+            raise ValueError(self.problem_on(engines[0]))
+        if problem := next(self._refusal_problems(), None):
+            raise ValueError(problem)
         return self
 
-    def _step_problems(self) -> Iterator[str]:
+    def _step_problems(self, engine: str) -> Iterator[str]:
         subject = self.subject
         through_environment = all(
-            _names_the_database({**subject.env, **posture.env}.values()) for posture in self.postures.values()
+            _names_the_database(self.variables(posture, engine).values()) for posture in self.postures
         )
         for phase in PHASES:
             if len(subject.steps(phase)) != len(getattr(subject, phase)):
@@ -160,8 +192,8 @@ class Suite(Intent, ServerKeys, Severities):
                 if not (told or _names_the_database(step.words)):
                     yield (
                         f"subject.{phase}: the step {name!r} does not name the database, so it could reach a real "
-                        "one. Put {url}, {dsn}, {uri}, {path} or {database} in it, or if it reads DATABASE_URL, set "
-                        "reads_database_url = true (--reads-database-url)"
+                        "one. Put {url}, {dsn}, {uri}, {jdbc}, {path} or {database} in it, or if it reads "
+                        "DATABASE_URL, set reads_database_url = true (--reads-database-url)"
                     )
 
     def _refusal_problems(self) -> Iterator[str]:
@@ -187,6 +219,18 @@ def with_added_keys() -> type[Suite]:
     bases: Any = (Suite, *added)
     model: type[Suite] = create_model("Suite", __base__=bases)
     return model
+
+
+def _by_name(steps: list[Step], phase: str) -> dict[str, Step]:
+    """One that has no name is named for its phase, and numbered if it has company."""
+    return {
+        step.name or (f"{phase}-{number}" if len(steps) > 1 else phase): step for number, step in enumerate(steps, 1)
+    }
+
+
+def _variables_for(engine: str, variables: Environment) -> dict[str, str]:
+    found = {name: chosen(value, engine) for name, value in variables.items()}
+    return {name: value for name, value in found.items() if value is not None}
 
 
 def _names_the_database(words: Iterable[Any]) -> bool:

@@ -23,12 +23,13 @@ from harness.results import Crash, Finding, KillPoint, Section, SectionRow, Step
 from harness.run.context import CellContext, Trial, TrialReport
 from harness.trials.clean_runs import ENDED_ELSEWHERE, CleanRuns, Disturbed, UnsteadyError, by_cause
 from harness.trials.departures import Departure
+from harness.trials.retry import retried
 from harness.validation import Model
 
 CODES = Codes(
     "crash",
-    errors=["retry-failed", "no-points", "unsteady", *ENDED_ELSEWHERE],
-    warnings=["ledger-differs", "not-reached", "timed"],
+    errors=["retry-failed", "recover-failed", "no-points", "unsteady", *ENDED_ELSEWHERE],
+    warnings=["needed-recover", "ledger-differs", "not-reached", "timed"],
 )
 TIMED_POINTS = 20
 
@@ -192,15 +193,16 @@ class _Kills:
         with context.clone(context.old) as copy:
             if (why_not := self._kill(point, copy)) is not None:
                 return Disturbed(KillPoint(point.number, after, "not-reached", why_not), [], ())
-            retry = context.run("upgrade", copy)
-            if not self._clean.ends_well(retry):
-                message = f"in the retry, {retry.problem or 'it did not refuse'}: {retry.complaint}".removesuffix(": ")
-                failure = Departure("retry-failed", None, self._clean.cause(retry), message)
+            retry = retried(context, self._clean, copy)
+            if retry.failure:
                 place = KillPoint(point.number, after, "retry-failed", retry.complaint)
-                return Disturbed(place, [failure], retry.labelled(label))
+                return Disturbed(place, [retry.failure], tuple(step.labelled(label) for step in retry.steps))
             departures, boot = self._clean.aftermath(copy)
         errors = [each for each in departures if (each.severity or CODES[f"crash.{each.what}"]) == "error"]
         detail = "; ".join(f"{each.table}: {each.message}" if each.table else each.message for each in errors[:3])
+        if retry.need:
+            departures.append(retry.need)
+            detail = detail or "it needed `recover`"
         place = KillPoint(point.number, after, "ended-elsewhere" if errors else "recovered", detail)
         return Disturbed(place, departures, tuple(step.labelled(label) for step in (*retry.steps, *boot)))
 

@@ -79,7 +79,7 @@ def test_a_variable_that_the_suite_lists_is_let_through(lab, real, monkeypatch):
 def test_what_is_preloaded_or_asked_for_its_version_gets_no_address(lab, monkeypatch):
     monkeypatch.setenv("REPLICA", "postgres://ann@db/shop")
     lab.write(".env", "DIRECT_URL=mysql://ann@db/shop\nCOLOUR=red")
-    variables = Inheritance.of(lab.folder, []).variables()
+    variables = Inheritance.of([lab.folder], []).variables()
     assert ("REPLICA" in variables, "COLOUR" in variables) == (False, False)
     assert variables["DIRECT_URL"] == "withheld-by-upgrade-harness"
 

@@ -292,3 +292,57 @@ def test_a_concurrent_build_is_cancelled_halfway_and_the_retry_must_mend_its_ind
     assert halfway.outcome == ("ended-elsewhere" if problem else "recovered")
     assert codes(result) == ({"crash.schema-differs account", "crash.damaged account"} if problem else set())
     assert (problem or "") in halfway.detail
+
+
+LOCKED = OLD + "CREATE TABLE locks (held integer);"
+UNLOCK = 'recover = { call = "migrate:main", args = ["{url}", "unlock.sql", "none"] }\n'
+
+
+def locking(body):
+    """As Knex and Liquibase do it: the lock is a row, which a kill leaves behind."""
+    return f"""
+if run("SELECT * FROM locks"): sys.exit("error: the migration table is locked")
+{UNLESS_DONE}run("INSERT INTO locks VALUES (1)")
+{body}run("DELETE FROM locks")
+"""
+
+
+def test_a_retry_that_needed_recover_is_a_warning(lab, engine):
+    body = locking(atomic(SCALE))
+    assert codes(crashed(lab, engine, body, REWRITE, LOCKED)) == {"crash.retry-failed"}
+    lab.write("unlock.sql", "DELETE FROM locks;")
+    result = crashed(lab, engine, body, UNLOCK + REWRITE, LOCKED)
+    assert (result.verdict, codes(result), set(outcomes(result))) == ("pass", {"crash.needed-recover"}, {"recovered"})
+    assert "Without it, the step upgrade exited with status 1: error: the migration table is locked" in story(result)
+
+
+@pytest.mark.parametrize(
+    ("body", "unlock", "code", "says"),
+    [
+        (once(ADD_COLUMNS), "DELETE FROM locks;", "crash.retry-failed", "duplicate column name: note"),
+        (once(SCALE), "DELETE FROM locks;", "crash.rows-differ account", "has 50000, not 500"),
+        (atomic(SCALE), "DELETE FROM locks; DELETE FROM account;", "crash.rows-differ account", "2 rows missing"),
+        (atomic(SCALE), "DELETE FROM nowhere;", "crash.recover-failed", "no such table: nowhere"),
+        (atomic(SCALE), "SELECT 1;", "crash.retry-failed", "in the retry after `recover`"),
+    ],
+)
+def test_what_fails_after_recover_is_an_error_though_the_need_is_accepted(lab, body, unlock, code, says):
+    lab.write("unlock.sql", unlock.replace("; ", ";\n"))
+    accept = '[[accept]]\ncode = "crash.needed-recover"\nreason = "The runbook has it."\n'
+    result = crashed(lab, "sqlite", locking(body), UNLOCK + accept + (REWRITE if SCALE in body else ""), LOCKED)
+    assert (result.verdict, codes(result, ["error"])) == ("fail", {code})
+    assert says in story(result)
+
+
+def test_recover_runs_neither_without_a_kill_nor_where_the_retry_works(lab):
+    write_suite(lab, "sqlite", OLD, atomic(ADD_COLUMNS))
+    result = tried(lab, crash=True, race=True, recover="touch recovered {path}")
+    assert set(outcomes(result)) == {"recovered"}
+    assert not (lab.folder / "recovered").exists()
+
+
+def test_a_time_limit_on_the_way_to_a_point_is_called_one(lab):
+    write_suite(lab, "sqlite", OLD, f"{COUNTED}if runs > 3: time.sleep(99)\n{atomic(ADD_COLUMNS)}")
+    result = tried(lab, kill_at=(1,), timeout=2)
+    assert codes(result, ["error"]) == {"crash.not-reached"}
+    assert "was ended after its limit of 2 s" in story(result)
