@@ -28,10 +28,11 @@ def copy(whole: Run) -> Iterator[Database]:
 
 def statements(whole: Run) -> list[list[str]]:
     """Of each command."""
-    os.environ.update(whole.matrix.suite.postures["single"].env)
+    suite, engine = whole.matrix.suite, whole.cells[0].engine
+    os.environ.update(suite.variables("single", engine))
     found = []
     with copy(whole) as database, tempfile.TemporaryDirectory() as work, redirect_stdout(io.StringIO()):
-        for step in whole.matrix.suite.subject.upgrade:
+        for step in suite.subject.steps("upgrade").values():
             with bare.recorded(database) as sent:
                 status = cli.main(*(word.format(work=work, **database.placeholders()) for word in step.words))
             assert status in step.exits
