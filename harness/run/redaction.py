@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from harness.checks.secrecy import without_secret_keys
 from harness.report.text import without_passwords
-from harness.results import CellResult, StepResult
+from harness.results import CellResult, Finding, StepResult
 from harness.run.output import shortened
 
 Value = TypeVar("Value")
@@ -51,12 +51,17 @@ class Secrets:
     def hide_in_result(self, result: CellResult) -> CellResult:
         return replace(
             result,
-            findings=tuple(replace(found, message=self.hide(found.message)) for found in result.findings),
+            findings=tuple(map(self._hide_in_finding, result.findings)),
             steps=tuple(map(self.hide_in_step, result.steps)),
             statements=self._hide_within(result.statements),
             crash=self._hide_within(result.crash),
             trials=self._hide_within(result.trials),
         )
+
+    def _hide_in_finding(self, found: Finding) -> Finding:
+        if found.suggestion and self.hide(found.suggestion) != found.suggestion:
+            found = replace(found, suggestion=None)  # with stars in it, it would be untrue
+        return replace(found, message=self.hide(found.message))
 
     def _hide_within(self, value: Value) -> Value:
         hidden: Any = value

@@ -14,6 +14,7 @@ from harness.run.withheld import Inheritance
 from harness.suite.model import Suite
 
 _VERSION_SECONDS, _LONGEST_VERSION = 60, 200
+_NO_BYTECODE = "PYTHONDONTWRITEBYTECODE"  # Python reads it on starting, which for a callable is before its step
 
 
 class SubjectRunner:
@@ -28,7 +29,10 @@ class SubjectRunner:
         if not os.path.isdir(working_folder):  # noqa: PTH112 (it never raises)
             raise InputError(f"subject.folder: there is no folder {working_folder}. Give a path from the suite's.")
         self.inheritance = Inheritance.of({self.folder, working_folder}, suite.subject.inherit, virtualenv)
-        setup = LauncherSetup(working_folder, self.inheritance.variables(), suite.subject.preload, scratch, python)
+        variables = self.inheritance.variables()
+        if isinstance(no_bytecode := suite.subject.env.get(_NO_BYTECODE), str):
+            variables[_NO_BYTECODE] = no_bytecode
+        setup = LauncherSetup(working_folder, variables, suite.subject.preload, scratch, python)
         self.launchers = Launchers(setup)
 
     def close(self) -> None:

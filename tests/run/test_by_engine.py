@@ -124,3 +124,11 @@ def test_steps_run_in_the_subjects_folder_whose_dotenv_file_gives_way(lab):
     boot = """boot = "sh -c 'echo $(pwd) {suite_folder} $DIRECT_URL' {url}"\n"""
     (cell,) = results(lab, UPGRADE + boot + 'folder = "a/b/c"', ["sqlite"])
     assert cell.step("boot").output == f"{lab.folder}/a/b/c {lab.folder} sqlite:///{{path}}\n"
+
+
+@pytest.mark.parametrize(("env", "is_written"), [("{}", True), ("{ PYTHONDONTWRITEBYTECODE = 1 }", False)])
+def test_a_callable_writes_no_bytecode_if_the_suite_says_so(lab, monkeypatch, env, is_written):
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    lab.write("app.py", "def boot(url): pass")
+    results(lab, f'{UPGRADE}boot = {{ call = "app:boot" }}\nenv = {env}', ["sqlite"])
+    assert (lab.folder / "__pycache__").exists() == is_written
