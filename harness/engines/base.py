@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from harness.engines.address import Address
 from harness.engines.counters import IdCounter
-from harness.engines.driver import Driver, Row
+from harness.engines.driver import DatabaseError, Driver, Row
 from harness.engines.dumping import Dumper, Programs
 from harness.engines.filling import Filling
 from harness.engines.host import Host, is_scratch_name
@@ -21,7 +21,7 @@ from harness.engines.probing import Prober
 from harness.engines.script import Lexicon, Script
 from harness.engines.server_spec import ServerSpec
 from harness.errors import InputError
-from harness.schema import Catalog
+from harness.schema import Catalog, Table
 
 __all__ = ["Database", "Engine", "Session"]
 
@@ -40,6 +40,7 @@ else:  # the plain classes, so that isinstance works
 
 class Engine(Driver):
     dump_kind: str  # the name of the engine whose dumps it takes: libSQL takes SQLite's
+    borrowed_dump_kind = ""  # it takes that dump where a store has none of its own kind
     dump_name: str  # in a store folder
     ddl_family: str  # engines of one family take the same statements to change a schema
     url_variable = ""  # names a server
@@ -82,6 +83,14 @@ class Engine(Driver):
             f"{database.label} gives no snapshot to record. Export it as a dump or a file, and record that."
         )
 
+    def name_of_server(self, database: Database) -> str:
+        """The engine that answers there. A URL does not tell, where two engines speak one protocol."""
+        return self.name
+
+    def advice_on(self, refused: str, error: DatabaseError) -> str | None:
+        """What to do about a dump's statement that was written for another engine, or for another version."""
+        return None
+
     def settings(self, session: Session) -> Mapping[str, object]:
         """What a database keeps of itself, outside its catalog and its rows."""
         return {}
@@ -97,6 +106,10 @@ class Engine(Driver):
     def damage(self, session: Session) -> list[tuple[str | None, str]]:
         """What the engine's own integrity check reports, by table."""
         return []
+
+    def past_versions(self, session: Session, table: Table, until: object = None) -> tuple[int, object]:
+        """How many versions of its rows a table keeps that had ended by then, and when the last of them ended."""
+        return 0, None
 
     def matcher(self, old: Session, new: Session) -> AbstractContextManager[Matcher]:
         return nullcontext(Matcher())
