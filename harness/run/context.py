@@ -1,7 +1,7 @@
 """The interface of a trial, and all that a trial may touch."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -156,6 +156,10 @@ class CellContext:
     ) -> AbstractContextManager[RunningAttempt]:
         """Like `run`, but the trial goes on meanwhile. What still runs at the end of the block is killed."""
         return self._steps.start(phase, on, observers)
+
+    def progress(self, items: Iterable[Item], total: int, unit: str) -> Iterator[Item]:
+        """The same items, while a bar or a line now and then shows how many have been taken."""
+        return self._workers.counted(items, total, self.cell.id, unit)
 
     def in_parallel(self, work: Callable[[Item], Result], items: Sequence[Item], unit: str = "item") -> list[Result]:
         """In forked processes, so results must pickle. They come in the order of the items."""
