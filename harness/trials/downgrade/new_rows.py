@@ -1,0 +1,149 @@
+"""Go down with rows that the new release could have written. If that fails, find the rows that are to blame."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from harness.checks import integrity
+from harness.engines.databases import Databases
+from harness.generate.links import parents_first
+from harness.results import Finding, StepResult
+from harness.run.attempt import Attempt
+from harness.run.context import CellContext
+from harness.schema import ForeignKey, Table
+from harness.suite.declarations import Intent
+from harness.trials.downgrade.cuts import Cuts
+from harness.trials.downgrade.findings import CODES, blame
+from harness.trials.downgrade.probes import Probe, probes_for
+from harness.trials.downgrade.round_trip import KEPT_BY_FRAMEWORK
+from harness.trials.downgrade.schemas import Schemas
+from harness.trials.downgrade.writing import Writer, Written
+from harness.trials.use.scope import text_of_triggers
+
+MOST_RUNS = 60  # of the downgrade; past that, rows that fail together are reported together
+
+_SHOWN_PROBES = 3
+_BROKEN_KEY = "integrity.foreign-key"
+
+
+@dataclass(frozen=True)
+class _Failure:
+    written: Sequence[Written]
+    attempt: Attempt
+
+
+class NewRows:
+    """All go down at once, so a downgrade that takes them runs once. Otherwise they are halved."""
+
+    def __init__(self, context: CellContext, schemas: Schemas) -> None:
+        self._context, self._schemas = context, schemas
+        self.findings: list[Finding] = []
+        self.steps: list[StepResult] = []
+        self.tried: list[Probe] = []
+        self.runs = 0
+        self._blamed: set[tuple[str, str | None]] = set()
+
+    def run(self) -> None:
+        failure = self._go_down(None)
+        if failure is None:
+            return
+        if failure.attempt.timed_out:  # each step of a search would wait as long
+            self._report(failure)
+            return
+        # Where an ordinary row is too much, so is every other.
+        ordinary = [probe for probe in self.tried if probe.about is None]
+        unusual = [probe for probe in self.tried if probe.about]
+        self._search_among([ordinary, unusual], failure)
+
+    def _search_among(self, groups: Sequence[Sequence[Probe]], together: _Failure) -> None:
+        has_failed = [self._search(group) for group in groups]
+        if not any(has_failed):
+            self._report(together)
+
+    def _search(self, probes: Sequence[Probe]) -> bool:
+        """Returns whether any of them is to blame."""
+        left = [each for each in probes if not self._blamed & {(each.table, None), (each.table, each.about)}]
+        failure = self._go_down(left) if left else None
+        if failure is None:
+            return len(left) < len(probes)
+        left = [each.probe for each in failure.written]
+        if len(left) < 2 or self.runs >= MOST_RUNS:
+            self._report(failure)
+        else:
+            self._search_among([left[: len(left) // 2], left[len(left) // 2 :]], failure)
+        return True
+
+    def _go_down(self, probes: Sequence[Probe] | None) -> _Failure | None:
+        """With no list, it chooses the probes."""
+        context = self._context
+        with context.clone(context.upgraded) as copy:
+            with context.login(copy).connect() as session:
+                writer = Writer(context, self._schemas, session)
+                written = list(writer.write(self._choose(writer) if probes is None else probes))
+            if probes is None:
+                self.tried = [each.probe for each in written]
+                self.findings += _untried(writer, self.tried)
+            if not written:
+                return None
+            with copy.main.connect(read_only=True) as session:
+                cuts = Cuts(context, self._schemas, session, written)
+            self.runs += 1
+            attempt = context.run("downgrade", copy)
+            if not attempt.succeeded:
+                return _Failure(written, attempt)
+            self.findings += self._orphans(copy, written)
+            self.findings += cuts.findings(copy)
+        return None
+
+    def _orphans(self, down: Databases, written: Sequence[Written]) -> Iterator[Finding]:
+        """SQLite lets a foreign key come back over rows that break it, as does MySQL with its checks off."""
+        context = self._context
+        orphans = [each for each in written if isinstance(each.probe.breaks, ForeignKey)]
+        if not orphans:
+            return
+        with context.snapshot(context.old) as old, context.snapshot(down) as downgraded:
+            damage = [found for found in integrity.check(old, downgraded, Intent()) if found.code == _BROKEN_KEY]
+        for each in orphans:
+            probe = each.probe
+            if any(context.intent.new_table(found.table or "") == probe.table for found in damage):
+                message = f"with {probe.what}, the downgrade puts the foreign key back, and the row breaks it."
+                message += f"\n{each.spelt(context.hide_values)}"
+                yield CODES.finding("damaged", probe.table, message, object=probe.about)
+
+    def _choose(self, writer: Writer) -> list[Probe]:
+        probes = []
+        tables = {table.name: table for table in self._schemas.new.stored_tables if self._may_write(table)}
+        for name in parents_first({name: [key.target for key in each.foreign_keys] for name, each in tables.items()}):
+            found = list(probes_for(tables[name], self._schemas, writer.generator))
+            if len(found) > 1 or name in self._context.first_run.changed:  # a column changes with its enum
+                probes += found
+        return probes
+
+    def _may_write(self, table: Table) -> bool:
+        intent, engine, catalog = self._context.intent, self._context.engine, self._schemas.new
+        is_tools = intent.is_ledger(table.name) or table.name in KEPT_BY_FRAMEWORK
+        if is_tools or not engine.filling.takes_rows(table):
+            return False
+        return not engine.prober.reaches_outside(text_of_triggers(catalog, table.name, "insert"), catalog)
+
+    def _report(self, failure: _Failure) -> None:
+        written, attempt = failure.written, failure.attempt
+        if any((parent.table.name, None) in self._blamed for each in written for parent in each.parents):
+            return
+        table, object = blame(attempt, self._schemas.differences)
+        what = f"{len(written)} kinds of new rows together"
+        if len(written) == 1:
+            probe = written[0].probe
+            self._blamed.add((probe.table, probe.about))
+            what, table, object = probe.what, probe.table, probe.about or (object if table == probe.table else None)
+        likeliest = sorted(written, key=lambda each: each.probe.table != table)[:_SHOWN_PROBES]
+        rows = "\n".join(each.spelt(self._context.hide_values) for each in likeliest)
+        message = f"with {what}, {attempt.problem}{attempt.explanation}\n{rows}"
+        self.findings.append(CODES.finding("row-refused", table, message, object=object))
+        self.steps += attempt.labelled(f"with {what} of {table}" if table else f"with {what}")
+
+
+def _untried(writer: Writer, tried: Sequence[Probe]) -> Iterator[Finding]:
+    for probe, reason in writer.refused.items():
+        if probe.about is None and not any(each.table == probe.table for each in tried):
+            message = f"no row could be written here, so the downgrade met none that is new: {reason}"
+            yield CODES.finding("untried", probe.table, message)

@@ -1,0 +1,125 @@
+"""The old schema beside the new one, both under the new names, and the rows that both admit."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from harness.checks.schema.widening import is_widened
+from harness.engines import DatabaseError
+from harness.generate import Guidance, Rule
+from harness.run.context import CellContext
+from harness.schema import Catalog, CheckConstraint, Column, ForeignKey, Index, Table
+from harness.schema.diff import diff
+from harness.schema.renaming import renamed
+
+logger = logging.getLogger(__name__)
+
+Constraint = Index | ForeignKey | CheckConstraint
+
+
+class Schemas:
+    def __init__(self, context: CellContext, suites_rules: Sequence[Rule]) -> None:
+        self._context, self._suites_rules = context, suites_rules
+        self.new = context.upgraded_catalog
+        self.old = renamed(context.old_catalog, context.intent.new_table, context.intent.new_column)
+        self.differences = diff(self.new, self.old)
+
+    @cached_property
+    def gone(self) -> list[Column]:
+        """The old columns that the upgraded store lacks."""
+        found = []
+        for table in self.old.tables.values():
+            twin = self.new.table(table.name)
+            found += [column for column in table.columns if not (twin and twin.column(column.name))]
+        return found
+
+    def columns_under(self, table: Table, constraint: Constraint) -> tuple[str, ...]:
+        """Those that it reads and an INSERT can name. None at all if the table has lost one."""
+        if isinstance(constraint, Index):
+            names = [name for part in constraint.parts for name in sorted(part.expression.columns)]
+        elif isinstance(constraint, ForeignKey):
+            names = list(constraint.columns)
+        else:
+            names = sorted(constraint.expression.columns)
+        columns = [column for name in dict.fromkeys(names) if (column := table.column(name)) and not column.generated]
+        return tuple(column.name for column in columns) if len(columns) == len(set(names)) else ()
+
+    def runnable(self, table: Table, condition: str) -> list[Rule]:
+        """A rule that holds rows to a condition of the old schema's, unless the new one cannot run it."""
+        try:
+            with self._context.upgraded.main.connect(read_only=True) as session:
+                session.rows(f"SELECT 1 FROM {table.source} WHERE ({condition}\n) LIMIT 1")
+        except DatabaseError as error:
+            logger.debug("A condition on %s does not fit the upgraded store: %s", table.name, error)
+            return []
+        return [Rule(table=[table.name], check=condition)]
+
+    def catalog(self, without: Constraint | None = None) -> Catalog:
+        """For the generator: the new one, with the old limits and keys. A row is then unusual only where pinned."""
+        return replace(self.new, tables={name: self._narrowed(each, without) for name, each in self.new.tables.items()})
+
+    def guidance(self, more: Sequence[Rule] = (), without: Constraint | None = None) -> Guidance:
+        tenant = self._context.intent.tenant
+        rules = [*self.suites_rules, *(rule for check, rule in self._old_checks if check is not without), *more]
+        return Guidance(rules, tenant.column, tenant.parents) if tenant else Guidance(rules)
+
+    @cached_property
+    def suites_rules(self) -> list[Rule]:
+        """Its checks were written for the old store."""
+        rules = []
+        for rule in self._suites_rules:
+            if rule.column:
+                rules.append(rule.model_copy(update={"check": None}))
+            for table in filter(rule.covers, self.new.stored_tables):
+                rules += self.runnable(table, rule.check) if rule.check else []
+        return rules
+
+    @cached_property
+    def _old_checks(self) -> list[tuple[CheckConstraint, Rule]]:
+        found = []
+        for difference in self.differences:
+            check, table = difference.things[1], self.new.table(difference.table or "")
+            if table and difference.what in ("check-missing", "check-changed"):
+                columns = self.columns_under(table, check)
+                if columns and not any(self.is_rewritten(table.name, name) for name in columns):
+                    found += [(check, rule) for rule in self.runnable(table, check.expression.text)]
+        return found
+
+    def is_rewritten(self, table: str, column: str) -> bool:
+        return (table, column) in self._rewritten
+
+    @cached_property
+    def _rewritten(self) -> set[tuple[str, str]]:
+        intent = self._context.intent
+        places = [(table, name) for each in intent.rewrite for table in each.table for name in each.columns]
+        return {(intent.new_table(table), intent.new_column(table, name)) for table, name in places}
+
+    def _narrowed(self, table: Table, without: Constraint | None) -> Table:
+        was = self.old.table(table.name)
+        if was is None or was == table:
+            return table
+        uniques = [each for each in was.indexes if each.unique and each not in table.indexes]
+        keys = [each for each in was.foreign_keys if each is not without and self._could_stand(table, each)]
+        return replace(
+            table,
+            columns=tuple(_narrowed_column(was.column(column.name), column) for column in table.columns),
+            indexes=(*table.indexes, *(each for each in uniques if self.columns_under(table, each))),
+            foreign_keys=(*table.foreign_keys, *keys),
+        )
+
+    def _could_stand(self, table: Table, key: ForeignKey) -> bool:
+        target = self.new.table(key.target)
+        is_replaced = any(each.columns == key.columns for each in table.foreign_keys)
+        has_target = target is not None and all(map(target.column, key.target_columns))
+        return has_target and not is_replaced and bool(self.columns_under(table, key))
+
+
+def _narrowed_column(was: Column | None, now: Column) -> Column:
+    if was is None:
+        return now
+    has_more_labels = bool(was.kind.labels) and (
+        now.kind.family == "text" or set(was.kind.labels) < set(now.kind.labels)
+    )
+    kind = was.kind if has_more_labels or is_widened(was, now) else now.kind
+    return replace(now, kind=kind, nullable=now.nullable and was.nullable)

@@ -1,0 +1,542 @@
+"""The way back: each faulty downgrade with the findings that it must give, and a correct twin with none."""
+
+import json
+from dataclasses import dataclass, replace
+
+import pytest
+from support.lab import ENGINES, in_dialect
+
+MAIN = ("sqlite", "postgres", "mysql")
+SERVERS = ("postgres", "mysql")
+SQLITE, POSTGRES, MYSQL = ("sqlite",), ("postgres",), ("mysql",)
+
+
+@dataclass
+class Case:
+    name: str
+    old: str
+    up: str
+    down: str | None  # the faulty one
+    finds: str = ""  # such as "downgrade.failed t.n, downgrade.rows-differ t"
+    twin: str | None = None  # a correct downgrade
+    engines: tuple = MAIN
+    says: str = ""
+    suite: str = ""
+    # The oracle uses the bare driver: it upgrades, writes `row` and goes down. Then that fails, or `shows` holds.
+    row: str = ""
+    shows: tuple | None = None  # a query, and its rows
+    daily: tuple = SQLITE  # its other engines run at night
+
+
+def table(columns, rows=""):
+    return f"CREATE TABLE t (id integer PRIMARY KEY, {columns});\n" + (
+        f"INSERT INTO t VALUES {rows};\n" if rows else ""
+    )
+
+
+def rebuilt(columns, select="*"):
+    """The one way to change a column or a constraint that every engine has."""
+    copy = "CREATE TABLE kept AS SELECT * FROM t;\nDROP TABLE t;\n"
+    return f"{copy}{table(columns)}INSERT INTO t SELECT {select} FROM kept;\nDROP TABLE kept;\n"
+
+
+COLUMNS = "name varchar(10) NOT NULL, n integer"
+EMPTY = table(COLUMNS)
+T = table(COLUMNS, "(1, 'ann', 5), (2, 'bob', NULL)")
+ADD, REMOVE = "ALTER TABLE t ADD COLUMN extra integer;\n", "ALTER TABLE t DROP COLUMN extra;\n"
+DROP_NAME = "ALTER TABLE t DROP COLUMN name;\n"
+NAME_IS_LOST = 'drop = [{ table = "t", columns = "name" }]'
+NAME_COMES_BACK = rebuilt(COLUMNS, "id, '', n")
+NULLABLE = rebuilt("name varchar(10), n integer")
+WIDER = rebuilt("name varchar(40) NOT NULL, n integer")
+LONG_NAME = "INSERT INTO t VALUES (3, 'Maximiliane Musterfrau', 1)"
+NEW_TABLE = "CREATE TABLE tag (id integer PRIMARY KEY, label varchar(20));\n"
+UNIQUE = "CREATE UNIQUE INDEX one_name ON t (name);\n"
+STATES = "state varchar(10) NOT NULL, CONSTRAINT known CHECK (state IN ({}))"
+TWO_STATES, FOUR_STATES = STATES.format("'open', 'paid'"), STATES.format("'open', 'paid', 'held', 'void'")
+CENTS = 'rewrite = [{ table = "t", columns = "n" }]'
+MOVED = """
+drop = [{ table = "t", columns = "name" }]
+move = [{ name = "names", table = "t", old = "SELECT id, name FROM t", new = "SELECT id, name FROM person" }]
+"""
+MOVE = "CREATE TABLE person (id integer PRIMARY KEY, name varchar(10) NOT NULL);\n"
+MOVE += "INSERT INTO person SELECT id, name FROM t;\n" + DROP_NAME
+SEED = "INSERT INTO t VALUES (9, 'system', 0);\n"
+CHILD = "CREATE TABLE c (id integer PRIMARY KEY, t_id integer NOT NULL{});\n"
+KEY = ", CONSTRAINT to_t FOREIGN KEY (t_id) REFERENCES t (id)"
+
+
+def child_rebuilt(key, where=""):
+    copy = "CREATE TABLE kept AS SELECT * FROM c;\nDROP TABLE c;\n"
+    return f"{copy}{CHILD.format(key)}INSERT INTO c SELECT * FROM kept {where};\nDROP TABLE kept;\n"
+
+
+ROUND_TRIPS = [
+    Case(
+        "it names a table that is not there",
+        *(T, ADD, "DROP TABLE extras;\n", "downgrade.failed"),
+        twin=REMOVE,
+        engines=ENGINES,
+        says="extras",
+    ),
+    Case(
+        "a NOT NULL column comes back with no default",
+        *(T, DROP_NAME, "ALTER TABLE t ADD COLUMN name varchar(10) NOT NULL;\n", "downgrade.failed t.name"),
+        twin=NAME_COMES_BACK,
+        engines=("sqlite", "postgres"),  # MySQL makes a value up
+        suite=NAME_IS_LOST,
+    ),
+    Case(
+        "a NOT NULL column comes back nullable",
+        *(T, DROP_NAME, "ALTER TABLE t ADD COLUMN name varchar(10);\n", "downgrade.schema-differs t.name"),
+        twin="ALTER TABLE t ADD COLUMN name varchar(10) NOT NULL DEFAULT '';\n",
+        suite=NAME_IS_LOST,
+        shows=("SELECT name FROM t", [(None,), (None,)]),
+    ),
+    Case(
+        "a column stays",
+        *(T, ADD, "", "downgrade.schema-differs t.extra, downgrade.redo-failed t.extra"),
+        twin=REMOVE,
+        engines=ENGINES,
+        shows=("SELECT count(extra) FROM t", [(0,)]),
+        daily=ENGINES,
+    ),
+    Case(
+        "a rebuild forgets an index",
+        *(T + UNIQUE, ADD, rebuilt(COLUMNS, "id, name, n")),
+        "downgrade.schema-differs t.one_name, downgrade.redo-differs t",
+        twin=rebuilt(COLUMNS, "id, name, n") + UNIQUE,
+        shows=("INSERT INTO t VALUES (3, 'ann', 1);\nSELECT count(*) FROM t WHERE name = 'ann'", [(2,)]),
+    ),
+    Case(
+        "an enum's type stays",
+        T,
+        "CREATE TYPE mood AS ENUM ('low', 'high');\nALTER TABLE t ADD COLUMN extra mood;\n",
+        *(REMOVE, "downgrade.schema-differs mood, downgrade.redo-failed mood"),
+        twin=REMOVE + "DROP TYPE mood;\n",
+        engines=POSTGRES,
+        shows=("SELECT count(*) FROM pg_type WHERE typname = 'mood'", [(1,)]),
+    ),
+    Case(
+        "a row is lost",
+        *(T, ADD, REMOVE + "DELETE FROM t WHERE n IS NULL;\n", "downgrade.rows-differ t"),
+        twin=REMOVE,
+        engines=ENGINES,
+        says="1 row lost: id=2",
+        shows=("SELECT id FROM t", [(1,)]),
+    ),
+    Case(
+        "a rename is undone by a drop and an add",
+        T,
+        "ALTER TABLE t RENAME COLUMN n TO amount;\n",
+        "ALTER TABLE t DROP COLUMN amount;\nALTER TABLE t ADD COLUMN n integer;\n",
+        "downgrade.rows-differ t.n",
+        twin="ALTER TABLE t RENAME COLUMN amount TO n;\n",
+        suite='rename = [{ table = "t", column = "n", to = "amount" }]',
+        shows=("SELECT count(n) FROM t", [(0,)]),
+    ),
+    Case(
+        "a renamed table keeps its new name",
+        *(T, "ALTER TABLE t RENAME TO u;\n", ""),
+        "downgrade.schema-differs t, downgrade.schema-differs u, downgrade.redo-failed",
+        twin="ALTER TABLE u RENAME TO t;\n",
+        engines=SQLITE,
+        suite='rename = [{ table = "t", to = "u" }]',
+        shows=("SELECT count(*) FROM u", [(2,)]),
+    ),
+    Case(
+        "a seeded row stays",
+        *(T, SEED, "", "downgrade.rows-differ t, downgrade.redo-failed"),
+        twin="DELETE FROM t WHERE id = 9;\n",
+        shows=("SELECT count(*) FROM t", [(3,)]),
+    ),
+    Case(
+        "moved values do not come back",
+        *(T, MOVE, NAME_COMES_BACK + "DROP TABLE person;\n"),
+        "downgrade.rows-differ t.names, downgrade.redo-differs person",
+        twin=rebuilt(COLUMNS, "id, COALESCE((SELECT name FROM person WHERE person.id = kept.id), ''), n")
+        + "DROP TABLE person;\n",
+        suite=MOVED,
+        shows=("SELECT name FROM t", [("",), ("",)]),
+    ),
+    Case(
+        "a rewrite is not undone, so the next upgrade applies it twice",
+        *(T, "UPDATE t SET n = n * 100;\n", "", "downgrade.redo-differs t"),
+        twin="UPDATE t SET n = n / 100;\n",
+        suite=CENTS,
+        says="has 50000, not 500",
+        shows=("SELECT n FROM t WHERE id = 1", [(500,)]),
+    ),
+    Case(
+        "filled NULLs stay filled",
+        *(T, rebuilt(COLUMNS + " NOT NULL", "id, name, COALESCE(n, 0)"), rebuilt(COLUMNS)),
+        "downgrade.backfill-stays t.n",
+        twin=rebuilt(COLUMNS, "id, name, NULLIF(n, 0)"),
+        suite='generate = [{ table = "t", column = "n", min = 1 }]',
+        shows=("SELECT n FROM t WHERE id = 2", [(0,)]),
+    ),
+    Case(
+        "the downgrade fills NULLs",
+        *(T, ADD, REMOVE + "UPDATE t SET n = 0 WHERE n IS NULL;\n", "downgrade.rows-differ t.n"),
+        twin=REMOVE,
+        shows=("SELECT n FROM t WHERE id = 2", [(0,)]),
+    ),
+    Case(
+        "ids start again",
+        "CREATE TABLE t (id SERIAL, n integer);\nINSERT INTO t (n) VALUES (1), (2), (3);\nDELETE FROM t WHERE n = 3;\n",
+        *(ADD, REMOVE + "UPDATE sqlite_sequence SET seq = 2;\n", "downgrade.damaged t.id, downgrade.redo-differs t"),
+        twin=REMOVE,
+        engines=SQLITE,
+        shows=("INSERT INTO t (n) VALUES (4);\nSELECT max(id) FROM t", [(3,)]),
+    ),
+]
+
+NEW_ROWS = [
+    Case(
+        "a NOT NULL column comes back with no default, and the store is empty",
+        *(EMPTY, DROP_NAME, "ALTER TABLE t ADD COLUMN name varchar(10) NOT NULL;\n", "downgrade.row-refused t.name"),
+        twin=NAME_COMES_BACK,
+        engines=("sqlite", "postgres"),
+        suite=NAME_IS_LOST,
+        row="INSERT INTO t VALUES (1, 1)",
+        daily=MAIN,
+    ),
+    Case(
+        "NULL in a column that was NOT NULL",
+        *(T, NULLABLE, rebuilt(COLUMNS), "downgrade.row-refused t.name"),
+        twin=rebuilt(COLUMNS, "id, COALESCE(name, ''), n"),
+        engines=ENGINES,
+        says="name=NULL",
+        row="INSERT INTO t VALUES (3, NULL, 1)",
+        daily=ENGINES,
+    ),
+    Case(
+        "rows with a NULL are deleted",
+        *(T, NULLABLE, "DELETE FROM t WHERE name IS NULL;\n" + rebuilt(COLUMNS), "downgrade.value-cut t.name"),
+        twin=rebuilt(COLUMNS, "id, COALESCE(name, ''), n"),
+        says="the row is gone",
+        row="INSERT INTO t VALUES (3, NULL, 1)",
+        shows=("SELECT count(*) FROM t", [(2,)]),
+    ),
+    Case(
+        "a longer text is refused",
+        *(T, WIDER, rebuilt(COLUMNS), "downgrade.row-refused t.name"),
+        engines=SERVERS,
+        row=LONG_NAME,
+    ),
+    Case(
+        "a longer text is cut",
+        *(T, WIDER, rebuilt(COLUMNS, "id, substr(name, 1, 10), n"), "downgrade.value-cut t.name"),
+        says="from 'xxxxxxxxxxx' to 'xxxxxxxxxx'",
+        row=LONG_NAME,
+        shows=("SELECT name FROM t WHERE id = 3", [("Maximilian",)]),
+    ),
+    Case(
+        "a cast cuts a longer text",
+        *(T, "ALTER TABLE t ALTER name TYPE text;\n"),
+        *("ALTER TABLE t ALTER name TYPE varchar(10) USING name::varchar(10);\n", "downgrade.value-cut t.name"),
+        engines=POSTGRES,
+        row=LONG_NAME,
+        shows=("SELECT name FROM t WHERE id = 3", [("Maximilian",)]),
+    ),
+    Case(
+        "a larger number",
+        *(T, rebuilt("name varchar(10) NOT NULL, n bigint"), rebuilt(COLUMNS), "downgrade.row-refused t.n"),
+        engines=SERVERS,
+        row="INSERT INTO t VALUES (3, 'cy', 3000000000)",
+    ),
+    Case(
+        "a finer number is rounded",
+        *(table("price decimal(8, 2)", "(1, 1.25)"), rebuilt("price decimal(10, 4)"), rebuilt("price decimal(8, 2)")),
+        "downgrade.value-cut t.price",
+        engines=SERVERS,
+        row="INSERT INTO t VALUES (2, 1.0049)",
+        shows=("SELECT price FROM t WHERE id = 2", [(1,)]),
+    ),
+    Case(
+        "fractions of a second are rounded",
+        *(table("seen datetime", "(1, '2020-01-02 03:04:05')"), "ALTER TABLE t MODIFY seen datetime(6);\n"),
+        *("ALTER TABLE t MODIFY seen datetime;\n", "downgrade.value-cut t.seen"),
+        engines=MYSQL,
+        row="INSERT INTO t VALUES (2, '2020-01-02 03:04:05.25')",
+        shows=("SELECT count(DISTINCT seen) FROM t", [(1,)]),
+    ),
+    Case(
+        "a time of day is cut",
+        *(table("seen date", "(1, '2020-01-02')"), "ALTER TABLE t ALTER seen TYPE timestamp;\n"),
+        *("ALTER TABLE t ALTER seen TYPE date;\n", "downgrade.value-cut t.seen"),
+        engines=POSTGRES,
+        row="INSERT INTO t VALUES (2, '2020-01-02 03:04:05')",
+        shows=("SELECT count(DISTINCT seen) FROM t", [(1,)]),
+    ),
+    Case(
+        "text where there were numbers",
+        *(T, "ALTER TABLE t ALTER n TYPE text;\n", "ALTER TABLE t ALTER n TYPE integer USING n::integer;\n"),
+        "downgrade.row-refused t.n",
+        engines=POSTGRES,
+        row="INSERT INTO t VALUES (3, 'cy', 'many')",
+    ),
+    Case(
+        "a character that the old set lacks",
+        table("name varchar(10) CHARACTER SET utf8mb3", "(1, 'ann')"),
+        "ALTER TABLE t MODIFY name varchar(10) CHARACTER SET utf8mb4;\n",
+        *("ALTER TABLE t MODIFY name varchar(10) CHARACTER SET utf8mb3;\n", "downgrade.row-refused t.name"),
+        engines=MYSQL,
+        row="INSERT INTO t VALUES (2, '\N{GRINNING FACE}')",
+    ),
+    Case(
+        "a new label of a MySQL enum",
+        table("state enum('open', 'paid')", "(1, 'open')"),
+        "ALTER TABLE t MODIFY state enum('open', 'paid', 'held');\n",
+        *("ALTER TABLE t MODIFY state enum('open', 'paid');\n", "downgrade.row-refused t.state"),
+        engines=MYSQL,
+        row="INSERT INTO t VALUES (2, 'held')",
+    ),
+    Case(
+        "a new label of a PostgreSQL enum",
+        "CREATE TYPE state AS ENUM ('open', 'paid');\n" + table("state state", "(1, 'open')"),
+        "ALTER TYPE state ADD VALUE 'held';\n",
+        "ALTER TYPE state RENAME TO wide;\nCREATE TYPE state AS ENUM ('open', 'paid');\n"
+        "ALTER TABLE t ALTER state TYPE state USING state::text::state;\nDROP TYPE wide;\n",
+        "downgrade.row-refused t.state",
+        engines=POSTGRES,
+        row="INSERT INTO t VALUES (2, 'held')",
+    ),
+    Case(
+        "one of a check's new values is forgotten",
+        *(table(TWO_STATES, "(1, 'open')"), rebuilt(FOUR_STATES)),
+        rebuilt(TWO_STATES, "id, CASE state WHEN 'held' THEN 'open' ELSE state END"),
+        "downgrade.row-refused t.known, downgrade.value-cut t.known",
+        says="state='void'",
+        row="INSERT INTO t VALUES (2, 'void')",
+    ),
+    Case(
+        "a check was dropped",
+        *(table("n integer, CONSTRAINT positive CHECK (n > 0)", "(1, 5)"), rebuilt("n integer")),
+        *(rebuilt("n integer, CONSTRAINT positive CHECK (n > 0)"), "downgrade.row-refused t.positive"),
+        row="INSERT INTO t VALUES (2, 0)",
+    ),
+    Case(
+        "a unique was dropped",
+        *(T + UNIQUE, rebuilt(COLUMNS), UNIQUE, "downgrade.row-refused t.one_name"),
+        says="two rows with the same name",
+        row="INSERT INTO t VALUES (3, 'ann', 1)",
+    ),
+    Case(
+        "a unique came to hold within a tenant",
+        T + UNIQUE,
+        rebuilt(COLUMNS + ", org integer NOT NULL", "id, name, n, 1") + UNIQUE.replace("(name)", "(org, name)"),
+        *(rebuilt(COLUMNS, "id, name, n") + UNIQUE, "downgrade.row-refused t.one_name"),
+        row="INSERT INTO t VALUES (3, 'ann', 1, 2)",
+    ),
+    Case(
+        "a foreign key was dropped",
+        *(T + CHILD.format(KEY) + "INSERT INTO c VALUES (1, 1);\n", child_rebuilt(""), child_rebuilt(KEY)),
+        "downgrade.row-refused c.to_t",
+        engines=SERVERS,
+        row="INSERT INTO c VALUES (2, 77)",
+    ),
+    Case(
+        "a foreign key comes back over an orphan",
+        *(T + CHILD.format(KEY) + "INSERT INTO c VALUES (1, 1);\n", child_rebuilt(""), child_rebuilt(KEY)),
+        "downgrade.damaged c.t_id",
+        engines=SQLITE,
+        row="INSERT INTO c VALUES (2, 77)",
+        shows=("SELECT count(*) FROM pragma_foreign_key_check", [(1,)]),
+    ),
+    Case(
+        "a column is filled from one that may be NULL",
+        T,
+        "ALTER TABLE t ADD COLUMN label varchar(10);\nUPDATE t SET label = name;\n" + DROP_NAME,
+        *(rebuilt(COLUMNS, "id, label, n"), "downgrade.row-refused t.label"),
+        twin=rebuilt(COLUMNS, "id, COALESCE(label, ''), n"),
+        suite=NAME_IS_LOST,
+        row="INSERT INTO t VALUES (3, 1, NULL)",
+    ),
+]
+
+CORRECT = [
+    Case("a new table goes, with its rows", T, NEW_TABLE, None, twin="DROP TABLE tag;\n"),
+    Case("SQLite keeps a longer text", T, WIDER, None, twin=rebuilt(COLUMNS), engines=SQLITE),
+    Case(
+        "the application never writes the longer text",
+        *(T, WIDER, None),
+        twin=rebuilt(COLUMNS),
+        engines=SERVERS,
+        suite='generate = [{ table = "t", column = "name", max_length = 10 }]',
+    ),
+    Case(
+        "the application never writes NULL",
+        *(T, NULLABLE, None),
+        twin=rebuilt(COLUMNS),
+        suite='generate = [{ table = "t", column = "name", null = false }]',
+    ),
+    Case(
+        "a dropped table comes back empty",
+        *(T + NEW_TABLE + "INSERT INTO tag VALUES (1, 'red');\n", "DROP TABLE tag;\n", None),
+        twin=NEW_TABLE,
+        suite='drop = [{ table = "tag" }]',
+    ),
+    Case(
+        "deleted rows stay deleted",
+        *(T, "DELETE FROM t WHERE id = 2;\n", None),
+        twin="",
+        suite='delete = [{ table = "t", where = "id = 2" }]',
+    ),
+    Case(
+        "a rewrite that has no inverse",
+        *(T, "UPDATE t SET name = upper(name);\n", None),
+        twin="",
+        suite='rewrite = [{ table = "t", columns = "name" }]',
+    ),
+    Case(
+        "each upgrade draws other values",
+        *(T, "ALTER TABLE t ADD COLUMN extra text;\nUPDATE t SET extra = hex(randomblob(8));\n", None),
+        twin=REMOVE,
+        engines=SQLITE,
+    ),
+    Case(
+        "a unique gives way to one as strict",
+        *(T + UNIQUE, rebuilt("name varchar(10) NOT NULL UNIQUE, n integer"), None),
+        twin=rebuilt(COLUMNS) + UNIQUE,
+    ),
+    Case(
+        "the upgrade is stricter",
+        *(T, rebuilt(COLUMNS + ", CONSTRAINT small CHECK (n < 9)") + UNIQUE, None),
+        twin=rebuilt(COLUMNS),
+    ),
+]
+
+CASES = [*ROUND_TRIPS, *NEW_ROWS, *CORRECT]
+
+
+def each(cases):
+    params = []
+    for case in cases:
+        for engine in case.engines:
+            marks = () if engine in case.daily else pytest.mark.nightly
+            params.append(pytest.param(case, engine, id=f"{case.name}-{engine}", marks=marks))
+    return pytest.mark.parametrize(("case", "engine"), params)
+
+
+def write_suite(lab, case, engine, down, ledger="DELETE FROM schema_migrations;\n"):
+    lab.write("down.sql", in_dialect(down + ledger, engine))
+    step = f'downgrade = {{ call = "migrate:main", args = {json.dumps(["{url}", "down.sql", "none"])} }}\n'
+    suite = lab.suite(engine, case.old, case.up, more=step)
+    suite.write_text(f"{case.suite}\n{suite.read_text()}")
+
+
+def go_down(lab, **options):
+    """The result, the trial's findings that would fail a strict run, and all its messages."""
+    (run,) = lab.cells(**options)
+    assert run.result.outcome == "upgraded"
+    assert "downgrade" in run.result.trials, run.result.findings
+    ours = [found for found in run.result.findings if found.code.startswith("downgrade.")]
+    faults = [found for found in ours if (found.fails or found.fails_if_strict) and not found.accepted]
+    return run.result, set(map(spelt, faults)), "\n".join(f"{spelt(found)}: {found.message}" for found in ours)
+
+
+def spelt(found):
+    place = ".".join(dict.fromkeys(filter(None, [found.table, found.object])))
+    return f"{found.code} {place}".strip()
+
+
+@each(case for case in CASES if case.down is not None)
+def test_a_faulty_downgrade_is_found(lab, case, engine):
+    write_suite(lab, case, engine, case.down)
+    _, faults, story = go_down(lab)
+    assert faults == set(case.finds.split(", ")), story
+    assert case.says in story
+
+
+@each(case for case in CASES if case.down is not None)
+def test_the_fault_is_real(lab, case, engine):
+    database = lab.database(engine, case.old + case.up + case.row)
+    if case.shows:
+        query, rows = case.shows
+        assert lab.run(database, case.down + query) == rows
+    else:
+        with pytest.raises(Exception, match=r"\w") as refusal:
+            lab.run(database, case.down)
+        assert "syntax" not in str(refusal.value).replace("input syntax", "")
+
+
+@each(case for case in CASES if case.twin is not None)
+def test_a_correct_downgrade_is_quiet(lab, case, engine):
+    write_suite(lab, case, engine, case.twin)
+    _, faults, story = go_down(lab)
+    assert faults == set(), story
+
+
+def named(name):
+    (case,) = [case for case in CASES if case.name == name]
+    return case
+
+
+def found_in(result, code):
+    return [found for found in result.findings if found.code == code]
+
+
+def test_a_ledger_that_is_not_set_back_leaves_the_next_upgrade_undone(lab):
+    write_suite(lab, named("a column stays"), "sqlite", REMOVE, ledger="")
+    _, faults, story = go_down(lab)
+    assert faults == {"downgrade.redo-differs t"}
+    assert "column extra is only in" in story
+
+
+@pytest.mark.parametrize(("strict", "verdict"), [(False, "pass"), (True, "fail")])
+def test_a_cut_fails_only_a_strict_run(lab, strict, verdict):
+    case = named("a longer text is cut")
+    write_suite(lab, case, "sqlite", case.down)
+    assert go_down(lab, strict=strict)[0].verdict == verdict
+
+
+def test_a_finding_can_be_accepted(lab):
+    accept = 'accept = [{ code = "downgrade.row-refused", table = "t", object = "name", reason = "On purpose." }]'
+    case = replace(named("NULL in a column that was NOT NULL"), suite=accept)
+    write_suite(lab, case, "sqlite", case.down)
+    result, faults, _ = go_down(lab)
+    assert (result.verdict, faults) == ("pass", set())
+
+
+def test_what_is_meant_is_only_noted(lab):
+    case = replace(named("NULL in a column that was NOT NULL"), suite=CENTS)
+    write_suite(lab, replace(case, up=case.up + "UPDATE t SET n = 7 WHERE n = 5;\n"), "sqlite", case.twin)
+    result, faults, _ = go_down(lab)
+    assert faults == set()
+    assert [found.object for found in found_in(result, "downgrade.null-filled")] == ["name"]
+    assert [found.object for found in found_in(result, "downgrade.not-restored")] == ["n"]
+
+
+def test_a_table_that_takes_no_row_is_named(lab):
+    closed = "CREATE TABLE closed (n integer NOT NULL CHECK (n <> n));\n"
+    write_suite(lab, Case("", T, closed, None), "sqlite", "DROP TABLE closed;\n")
+    result, _, _ = go_down(lab)
+    assert [found.table for found in found_in(result, "downgrade.untried")] == ["closed"]
+
+
+def test_each_row_that_is_to_blame_is_found_among_the_rest(lab):
+    old = "a integer NOT NULL, b integer NOT NULL, c integer NOT NULL, d integer NOT NULL"
+    case = Case("", table(old, "(1, 1, 1, 1, 1)"), rebuilt(old.replace(" NOT NULL", "")), None)
+    write_suite(lab, case, "sqlite", rebuilt(old, "id, a, COALESCE(b, 0), COALESCE(c, 0), d"))
+    result, faults, _ = go_down(lab)
+    assert faults == {"downgrade.row-refused t.a", "downgrade.row-refused t.d"}
+    outcomes = {row.name: row.outcome for row in result.trials["downgrade"].rows}
+    assert [outcomes[f"t: NULL in {name}"] for name in "abcd"] == ["fails", "filled", "filled", "fails"]
+
+
+def test_secrets_and_hidden_values_are_not_shown(lab):
+    old = "name varchar(10) NOT NULL, email varchar(20), password varchar(20)"
+    case = Case("", table(old, "(1, 'ann', 'ann@x.org', 'hunter2')"), rebuilt(old.replace(" NOT NULL", "")), None)
+    write_suite(lab, case, "sqlite", rebuilt(old))
+    story = go_down(lab)[2]
+    assert "email=" in story
+    assert "hunter2" not in story
+    assert "email=" not in go_down(lab, hide_values=True)[2]
+
+
+def test_the_upgraded_store_is_left_alone(lab):
+    case = named("a column stays")
+    write_suite(lab, case, "sqlite", case.twin)
+    (run,) = lab.cells()
+    assert lab.run(run.upgraded.main, "SELECT id, extra FROM t") == [(1, None), (2, None)]
