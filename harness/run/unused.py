@@ -70,4 +70,4 @@ def _idle_claim(name: str, table: str, column: str | None, cells: Sequence[CellR
 
 def _idle(name: str, why: str, table: str, object: str | None) -> Finding:
     message = f"{name} {why} Mend it, or remove it."
-    return SUITE.finding("idle-declaration", table, message, object=object, cause=name.partition("[")[0])
+    return SUITE.finding("idle-declaration", table or None, message, object=object, cause=name.partition("[")[0])

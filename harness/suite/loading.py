@@ -25,6 +25,7 @@ from harness.validation import read_toml, validate
 from harness.wording import nearest
 
 SUITE_FILE = "upgrade-harness.toml"
+BASE_STORE = "base"  # the store that `check` builds
 
 _SUITES = "upgrade_harness.suites"
 
@@ -72,11 +73,18 @@ def normalised(options: Mapping[str, Any]) -> dict[str, Any]:
     return found
 
 
-def load(options: Mapping[str, Any], start: Path) -> Matrix:
-    """`options` are normalised, and their paths start from `start`."""
-    data, file, folder = suite_file(options, start)
+def suite_of(data: dict[str, Any], options: Mapping[str, Any], origin: object) -> Suite:
+    """With the flags applied."""
+    return validate(with_added_keys(), _overridden(data, options), origin)
+
+
+def load(
+    options: Mapping[str, Any], start: Path, found: tuple[dict[str, Any], Path | None, Path] | None = None
+) -> Matrix:
+    """`options` are normalised, and their paths start from `start`. `found` stands in for what `suite_file` gives."""
+    data, file, folder = found or suite_file(options, start)
     origin = file or "The command line"
-    suite = validate(with_added_keys(), _overridden(data, options), origin)
+    suite = suite_of(data, options, origin)
     named = _named_engines(options.get("engines", ()), suite)
     # A dump that shows no engine is for the suite's too, though this run may leave their cells out.
     meant = [*(suite.engines or ()), *named]
@@ -260,7 +268,7 @@ def _check_cells_named(suite: Suite, inherited: Mapping[str, int], stores: set[s
     """A declaration for cells that do not exist would silently check nothing."""
     valid = {"posture": list(suite.postures), "engine": list(ENGINES)}
     if suite.stores:
-        valid["store"] = sorted(stores)
+        valid["store"] = sorted({*stores, BASE_STORE})
     for key, declarations in suite.declarations().items():
         for number, declaration in enumerate(declarations[: len(declarations) - inherited.get(key, 0)], 1):
             for axis, names in valid.items():
