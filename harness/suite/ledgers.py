@@ -10,6 +10,7 @@ _LIQUIBASE = (
     "id author filename dateexecuted orderexecuted exectype md5sum description comments tag liquibase contexts labels "
     "deployment_id"
 )
+_SQITCH_ENTRY = "project note committed_at committer_name committer_email planned_at planner_name planner_email"
 # By name: each form in which a tool writes it, as the columns that it may have.
 _FORMS = {
     "alembic_version": ["version_num"],
@@ -47,7 +48,16 @@ _FORMS = {
     "typeorm_metadata": ["type database schema table name value"],
 }
 # An application may well have a table of these names, so these need exactly the tool's columns.
-_EXACT_FORMS = {"migrations": ["id timestamp name", "id migration batch"]}  # TypeORM's and Laravel's
+_EXACT_FORMS = {
+    "migrations": ["id timestamp name", "id migration batch"],  # TypeORM's and Laravel's
+    # Sqitch's, where its registry is the database itself.
+    "releases": ["version installed_at installer_name installer_email"],
+    "projects": ["project uri created_at creator_name creator_email"],
+    "changes": [f"change_id script_hash change {_SQITCH_ENTRY}"],
+    "tags": [f"tag_id tag change_id {_SQITCH_ENTRY}"],
+    "dependencies": ["change_id type dependency dependency_id"],
+    "events": [f"event change_id change requires conflicts tags {_SQITCH_ENTRY}"],
+}
 _SQITCH = ("releases", "projects", "changes", "tags", "dependencies", "events")  # in a schema of its own
 # These may have no column beyond their forms. The rest may have a few, which another release of the tool added.
 _COMMON_NAMES = ("schema_version", "schema_migrations")

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, PrivateAttr
 
+from harness.suite.by_engine import ByEngine, PerEngine
 from harness.suite.declarations import Names, Text
 from harness.suite.fields import EngineName
 from harness.validation import Model, OneOrMore, read_toml, validate
@@ -52,7 +53,7 @@ class Remark(Condition):
 
 class Redirect(Search):
     has: Annotated[Pattern, AfterValidator(_names_a_variable)]
-    value: str | dict[EngineName, str]
+    value: Annotated[str | PerEngine[str], ByEngine(str)]
 
 
 class ForCheck(Model):
@@ -82,7 +83,7 @@ class Tool(Model):
     note: list[Remark] = []
     subject: dict[str, Any]  # it is validated as a suite's, once its values are filled in
     check: ForCheck = ForCheck()
-    base: dict[str, Text] = {}
+    base: dict[str, Annotated[str | PerEngine[str], ByEngine(Text)]] = {}
     init: ForInit = ForInit()
 
     _file: Path = PrivateAttr()

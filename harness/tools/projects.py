@@ -9,6 +9,7 @@ from typing import Any
 
 from harness.errors import InputError, unknown
 from harness.schema import Table
+from harness.suite.by_engine import chosen
 from harness.suite.ledgers import is_known_ledger
 from harness.suite.model import PHASES
 from harness.tools.engines import engine_of
@@ -41,8 +42,9 @@ class Project:
         names = map(self._for_searches().in_text, self.tool.ledgers)
         return [name for name in names if not is_known_ledger(Table(name, name, ()))]
 
-    def base_queries(self) -> dict[str, str]:
-        return {name: self._for_searches().in_text(sql) for name, sql in self.tool.base.items()}
+    def base_queries(self, engine: str) -> dict[str, str]:
+        queries = {name: chosen(sql, engine) for name, sql in self.tool.base.items()}
+        return {name: self._for_searches().in_text(sql) for name, sql in queries.items() if sql}
 
     def notes(self) -> list[str]:
         untried = [f"{self.tool.name} is untried: {self.tool.untried}"] if self.tool.untried else []
