@@ -7,7 +7,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TYPE_CHECKING
 
@@ -15,7 +15,7 @@ from harness.engines.session import DatabaseError, Row, Session
 
 if TYPE_CHECKING:
     from harness.engines.settings import Settings
-    from harness.schema import Catalog, Column, Table
+    from harness.schema import Catalog, Column, Index, Table
 
 logger = logging.getLogger(__name__)
 
@@ -24,7 +24,8 @@ SAMPLE = 5  # rows to search for
 _LONGEST_TEXT = 2000  # characters, in which words to search for are sought
 _WORD = re.compile(r"(?<!\S)[^\W\d_]{3,30}(?!\S)")
 _QUOTED_VALUE = re.compile(r"""(?<!column )(?<!sequence )(?<!\w)['"].*['"]""", re.S)
-_SCRATCH_DATABASE = re.compile(r"harness_[0-9a-f]{12}_[0-9a-f]{8}\.")
+_DUPLICATE = re.compile(r"(?<=Duplicate entry )'.*'(?= for key)", re.S)
+_SCRATCH_DATABASE = re.compile(r"`?harness_[0-9a-f]{12}_[0-9a-f]{8}`?\.")
 
 
 class Reason(Enum):
@@ -52,7 +53,7 @@ class Failure:
         """Nothing says which column a value in an error came from, so none is shown."""
         message = _SCRATCH_DATABASE.sub("", self.message)
         if self.reason in (Reason.BROKEN, Reason.CONSTRAINT):
-            return message
+            return _DUPLICATE.sub("?", message)
         return _QUOTED_VALUE.sub("?", message)
 
 
@@ -68,6 +69,14 @@ class Search:
     is_integrity_check: bool = False  # it gives no row, and fails if the index is wrong
 
 
+@dataclass(frozen=True)
+class HeldType:
+    """What a prepared SELECT holds on to."""
+
+    identity: tuple[int, ...]
+    shown: str = field(compare=False)
+
+
 class Prober(ABC):
     no_values = "DEFAULT VALUES"
     begin, undo = "BEGIN", "ROLLBACK"
@@ -75,6 +84,10 @@ class Prober(ABC):
     @abstractmethod
     def prepare(self, session: Session, settings: Settings, original: str) -> None:
         """Give the session time limits, and what an application would have on `original`, of which this is a clone."""
+
+    @abstractmethod
+    def prepare_to_commit(self, session: Session, settings: Settings, original: str) -> None:
+        """The same, for `run` alone: each statement commits, under the foreign keys that an application would have."""
 
     @abstractmethod
     def explain(self, error: DatabaseError) -> Failure: ...
@@ -94,6 +107,19 @@ class Prober(ABC):
     def target(self, table: Table) -> str:
         """What an INSERT calls the table."""
         return table.source
+
+    def upsert(self, session: Session, unique: Index, column: str | None) -> str:
+        """What ends an INSERT that sets `column` in the row that it meets under this unique."""
+        clause = f"ON CONFLICT ({session.names(unique.columns or ())})"
+        if unique.predicate:
+            clause += f" WHERE {unique.predicate.text}"
+        if column is None:
+            return f"{clause} DO NOTHING"
+        return f"{clause} DO UPDATE SET {session.quote(column)} = excluded.{session.quote(column)}"
+
+    def held_types(self, session: Session, source: str) -> dict[str, HeldType]:
+        """By column of a table or view. None where a prepared statement follows a change of type by itself."""
+        return {}
 
     def takes_values(self, column: Column) -> bool:
         return column.generated is None

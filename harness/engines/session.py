@@ -66,7 +66,11 @@ class Session(Generic[EngineType]):
             return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
 
     def columns_of(self, table: str) -> list[str]:
-        with self._cursor(f"SELECT * FROM {self.quote(table)} WHERE 1 = 0") as cursor:
+        return self.columns_in(self.quote(table))
+
+    def columns_in(self, source: str) -> list[str]:
+        """`source` is what a FROM clause says."""
+        with self._cursor(f"SELECT * FROM {source} WHERE 1 = 0") as cursor:
             return [column[0] for column in cursor.description]
 
     def value(self, sql: str) -> Any:

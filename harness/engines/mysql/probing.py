@@ -9,7 +9,7 @@ from harness.engines.database import Database
 from harness.engines.probing import SAMPLE, SECONDS, Failure, Prober, Reason, Search, words_in
 from harness.engines.session import ConstraintError, DatabaseError, Row, Session
 from harness.engines.settings import Settings
-from harness.schema import Catalog, Column, Table
+from harness.schema import Catalog, Column, Index, Table
 from harness.schema.tokens import UnreadableError, tokenize
 
 logger = logging.getLogger(__name__)
@@ -36,6 +36,14 @@ class MysqlProber(Prober):
             f"SET foreign_key_checks = 0, sql_safe_updates = 0, max_execution_time = {SECONDS * 1000},"
             f"innodb_lock_wait_timeout = {SECONDS}, lock_wait_timeout = {SECONDS}"
         )
+
+    def prepare_to_commit(self, session: Session, settings: Settings, original: str) -> None:
+        self.prepare(session, settings, original)
+        session.execute("SET foreign_key_checks = 1")
+
+    def upsert(self, session: Session, unique: Index, column: str | None) -> str:
+        name = session.quote(column or unique.parts[0].expression.text)
+        return f"ON DUPLICATE KEY UPDATE {name} = VALUES({name})"
 
     def run(self, session: Session, statement: str) -> list[Row]:
         """The server's own time limit holds only for a SELECT."""

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from harness.engines.probing import SAMPLE, SECONDS, Failure, Prober, Reason, Search
+from harness.engines.probing import SAMPLE, SECONDS, Failure, HeldType, Prober, Reason, Search
 from harness.engines.session import DatabaseError, Session
 from harness.engines.settings import Settings
 from harness.schema import Catalog, Column, Definition, Table
@@ -32,6 +32,11 @@ _SEARCH_PATH = """
     FROM pg_catalog.pg_db_role_setting s JOIN pg_catalog.pg_database d ON d.oid = s.setdatabase,
         unnest(s.setconfig) setting
     WHERE d.datname = {} AND starts_with(setting, 'search_path=')"""
+_HELD_TYPES = """
+    SELECT attname, concat(format_type(atttypid, atttypmod), ' COLLATE ' || nullif(collname, 'default')),
+        atttypid, atttypmod, attcollation
+    FROM pg_catalog.pg_attribute LEFT JOIN pg_catalog.pg_collation c ON c.oid = attcollation
+    WHERE attrelid = to_regclass({}) AND attnum > 0 AND NOT attisdropped"""
 _OWN_SCHEMA = """
     SELECT set_config('search_path', concat_ws(', ', nullif(current_setting('search_path'), ''),
         relnamespace::regnamespace), true)
@@ -39,15 +44,19 @@ _OWN_SCHEMA = """
 
 
 class PostgresProber(Prober):
-    """The whole session is one transaction, which is never committed."""
+    """After `prepare`, the whole session is one transaction, which is never committed."""
 
     begin, undo = "SAVEPOINT probe", "ROLLBACK TO probe; RELEASE probe"
 
     def prepare(self, session: Session, settings: Settings, original: str) -> None:
+        self.prepare_to_commit(session, settings, original)
+        session.execute("BEGIN; SET CONSTRAINTS ALL IMMEDIATE")
+
+    def prepare_to_commit(self, session: Session, settings: Settings, original: str) -> None:
         session.execute(
             f"RESET search_path; SET row_security = on; SET statement_timeout = '{SECONDS}s';"
             f"SET idle_in_transaction_session_timeout = 0; {_SEARCH_PATH.format(session.literal(original))};"
-            "BEGIN; SET CONSTRAINTS ALL IMMEDIATE"
+            "SET synchronous_commit = off"
         )
 
     @contextmanager
@@ -113,6 +122,11 @@ class PostgresProber(Prober):
 
     def target(self, table: Table) -> str:
         return table.source.removeprefix("ONLY ")
+
+    def held_types(self, session: Session, source: str) -> dict[str, HeldType]:
+        """A clone keeps the oids of its template, so those of the two sides can be compared."""
+        rows = session.rows(_HELD_TYPES.format(session.literal(source.removeprefix("ONLY "))))
+        return {name: HeldType(tuple(identity), shown) for name, shown, *identity in rows}
 
     def takes_values(self, column: Column) -> bool:
         return column.generated is None and column.identity != "generated always"

@@ -31,6 +31,10 @@ class SqliteProber(Prober):
         if settings.foreign_keys is not False:
             self._with_foreign_keys.add(session)
 
+    def prepare_to_commit(self, session: Session, settings: Settings, original: str) -> None:
+        session.execute("PRAGMA synchronous = OFF")
+        session.execute(f"PRAGMA foreign_keys = {'OFF' if settings.foreign_keys is False else 'ON'}")
+
     def run(self, session: Session, statement: str) -> list[Row]:
         if isinstance(session.connection, sqlite3.Connection):  # the other drivers cannot be interrupted
             deadline = time.monotonic() + SECONDS
