@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import pairwise
 
 from harness.engines.locking import Blocks, Lock, LockWatch, Watched, Work
-from harness.engines.mysql.plans import read_whole
+from harness.engines.mysql.plans import plan_of, read_whole
 from harness.engines.mysql.stepping import Answer, MysqlStepper
 from harness.engines.session import DatabaseError, Session
 from harness.engines.tap import statements
@@ -38,14 +38,14 @@ _BEFORE_A_TARGET = (
 )
 _COMMENT_THAT_RUNS = re.compile(r"/\*!\d*(.*?)\*/", re.S)
 _SYNTAX_ERROR = 1064
-_NO_TIMEOUT = 31536000  # the default: a year
-_STORAGE = """
-    SELECT substring_index(substring_index(t.name, '/', -1), '#', 1), t.table_id, i.index_id
-    FROM information_schema.innodb_tables t JOIN information_schema.innodb_indexes i USING (table_id)
-    WHERE substring_index(t.name, '/', 1) = database()"""
 
 
 class MysqlWatch(LockWatch):
+    storage_query = """
+        SELECT substring_index(substring_index(t.name, '/', -1), '#', 1), t.table_id, i.index_id
+        FROM information_schema.innodb_tables t JOIN information_schema.innodb_indexes i USING (table_id)
+        WHERE substring_index(t.name, '/', 1) = database()"""
+
     def __init__(self, admin: Session, rows: Mapping[str, int]) -> None:
         super().__init__(rows)
         self._admin, self._turn = admin, threading.Lock()
@@ -56,7 +56,7 @@ class MysqlWatch(LockWatch):
         self.large = {self.fold(name): name for name in rows}  # likewise, with new ones that were filled from them
 
     def conversation(self, client: End, server: End, watcher: Watcher) -> MysqlStepper:
-        return MysqlStepper(client, server, watcher, lambda session: _Inspector(self, session))
+        return MysqlStepper(client, server, watcher, lambda session: MysqlInspector(self, session))
 
     def fold(self, name: str) -> str:
         return name.lower() if self._is_case_blind else name
@@ -76,7 +76,7 @@ class MysqlWatch(LockWatch):
         found: Storage = {}
         try:
             with self._turn:
-                rows = self._admin.rows(_STORAGE)
+                rows = self._admin.rows(self.storage_query)
         except DatabaseError as error:
             self.unseen.append((text, f"{error}. Grant PROCESS to the user in the server's URL"))
             return found
@@ -89,7 +89,11 @@ class MysqlWatch(LockWatch):
             return self._admin.values(sql)
 
 
-class _Inspector:
+class MysqlInspector:
+    no_timeout = 31536000  # the default: a year
+    isolation_query = "SELECT @@transaction_isolation"
+    plan_of = staticmethod(plan_of)
+
     def __init__(self, watch: MysqlWatch, session: MysqlStepper) -> None:
         self._watch, self._session = watch, session
         self._held: dict[str, Lock] = {}  # by LOCK TABLES
@@ -185,19 +189,20 @@ class _Inspector:
         if watch.large.keys().isdisjoint(names) or is_plain_insert or (only_reads and not self._held):
             return run()
         try:
-            scanned, changed = read_whole(text, tokens, self._session, watch.large.keys(), watch.fold)
+            plan = self.plan_of(text, tokens, self._session)
         except DatabaseError as error:
             logger.debug("A statement has no plan, so it will probably fail too: %s", error)
             answer = run()
             if not answer.error:
                 watch.unseen.append((text, "the server gives no plan for it"))
             return answer
+        scanned, changed = read_whole(plan, tokens, watch.large.keys(), watch.fold)
         work: dict[str, Work] = dict.fromkeys(scanned, "scan")
         locks = dict.fromkeys(changed, _ROWS)
         if scanned:
             work |= dict.fromkeys(changed, "backfill")
         copies_rows = bool(scanned) and verb in ("INSERT", "REPLACE", "CREATE")
-        if copies_rows and not self._session.ask("SELECT @@transaction_isolation")[0][0].startswith("READ"):
+        if copies_rows and not self._session.ask(self.isolation_query)[0][0].startswith("READ"):
             locks = dict.fromkeys(scanned, _SOURCE_ROWS)
         answer = run()
         if not answer.error:
@@ -261,7 +266,7 @@ class _Inspector:
         return None
 
     def _has_timeout(self) -> bool:
-        return int(self._session.ask("SELECT @@lock_wait_timeout")[0][0]) < _NO_TIMEOUT
+        return int(self._session.ask("SELECT @@lock_wait_timeout")[0][0]) < self.no_timeout
 
     def _note(
         self,

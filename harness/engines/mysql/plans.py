@@ -13,7 +13,7 @@ _LOOKUPS = ("ref", "eq_ref")
 
 
 @dataclass(frozen=True)
-class _Access:
+class Access:
     """A row of EXPLAIN."""
 
     select: str
@@ -24,12 +24,15 @@ class _Access:
     extra: str
 
 
+def plan_of(text: str, tokens: Sequence[Token], session: MysqlStepper) -> list[Access]:
+    rows = session.ask(f"EXPLAIN FORMAT=TRADITIONAL {explainable(text, tokens)}")
+    return [Access(row[0], row[1], row[2], row[4], row[5], row[-1]) for row in rows]
+
+
 def read_whole(
-    text: str, tokens: Sequence[Token], session: MysqlStepper, tables: Set[str], fold: Callable[[str], str]
+    plan: Sequence[Access], tokens: Sequence[Token], tables: Set[str], fold: Callable[[str], str]
 ) -> tuple[list[str], list[str]]:
     """Those of `tables` that it reads whole, and those whose rows it updates or deletes."""
-    rows = session.ask(f"EXPLAIN FORMAT=TRADITIONAL {_explainable(text, tokens)}")
-    plan = [_Access(row[0], row[1], row[2], row[4], row[5], row[-1]) for row in rows]
     names = [fold(token.text) for token in tokens if token.word != "AS"]
     aliases = {alias: table for table, alias in pairwise(names) if table in tables}
     aliases |= {table: table for table in tables}
@@ -47,7 +50,7 @@ def read_whole(
     return scanned, changed
 
 
-def _is_whole(access: _Access, plan: Sequence[_Access], words: Sequence[str]) -> bool:
+def _is_whole(access: Access, plan: Sequence[Access], words: Sequence[str]) -> bool:
     joined = [other for other in plan if other.select == access.select and other is not access]
     if access.method and not joined and "WHERE" in words and _BOUNDS.isdisjoint(words[words.index("WHERE") :]):
         return True  # even through an index, such as for IS NULL or a range with no end
@@ -59,7 +62,7 @@ def _is_whole(access: _Access, plan: Sequence[_Access], words: Sequence[str]) ->
     return bool(joined) and ("WHERE" not in words or all(other.method in _LOOKUPS for other in joined))
 
 
-def _explainable(text: str, tokens: Sequence[Token]) -> str:
+def explainable(text: str, tokens: Sequence[Token]) -> str:
     """Its query alone, with a value for each parameter."""
     start = tokens[0].start
     if tokens[0].word == "CREATE":

@@ -11,6 +11,7 @@ from harness.engines.tap.wire import Conversation, Effect, End, Request
 FULL_PACKET = 2**24 - 1
 # Compression, TLS, optional metadata, zstd and query attributes: each would hide or move what we read.
 _WITHHELD = 1 << 5 | 1 << 11 | 1 << 25 | 1 << 26 | 1 << 27
+_NO_EXTENSIONS = bytes(4)  # MariaDB lists its own, such as cached metadata, in bytes that MySQL leaves zero
 _TLS, _NO_EOF = 1 << 11, 1 << 24
 IN_TRANSACTION, MORE_RESULTS, _CURSOR_EXISTS = 1, 8, 64
 QUERY, FIELD_LIST, CHANGE_USER, PREPARE, EXECUTE, FETCH = 3, 4, 17, 22, 23, 28
@@ -19,6 +20,7 @@ OK, LOCAL_FILE, EOF, ERROR = b"\x00", b"\xfb", b"\xfe", b"\xff"
 
 _COUNTED = ("INSERT", "UPDATE", "DELETE", "REPLACE", "LOAD", "WITH")
 _COMMITTING = ("COMMIT", "BEGIN", "START", "LOCK")
+_RUN_OTHER_STATEMENTS = (("BEGIN", "NOT"), ("SET", "STATEMENT"))  # MariaDB's
 _QUIET = ("SET", "USE", "UNLOCK", "SAVEPOINT", "RELEASE", "PREPARE", "DEALLOCATE", "ANALYZE", "FLUSH")
 
 
@@ -44,7 +46,9 @@ class MysqlConversation(Conversation):
         if (abilities := int.from_bytes(response[:4], "little")) & _TLS:
             raise EOFError
         self._has_eof = not abilities & _NO_EOF
-        self.server.write(packets(number, (abilities & ~_WITHHELD).to_bytes(4, "little") + response[4:]))
+        changed = bytearray((abilities & ~_WITHHELD).to_bytes(4, "little") + response[4:])
+        changed[28:32] = _NO_EXTENSIONS
+        self.server.write(packets(number, bytes(changed)))
 
     def upstream(self) -> None:
         self._pass_on_log_in()
@@ -180,6 +184,8 @@ class MysqlConversation(Conversation):
         if request.spot is None or statements.only_reads(text, self.dialect, self.watcher.routines):
             return "read"
         verb, *rest = statements.head(text, self.dialect) or [""]
+        if (verb, *rest[:1]) in _RUN_OTHER_STATEMENTS:
+            return "wrote"
         if verb in _COMMITTING:
             return "commit"
         if verb == "ROLLBACK":
@@ -208,6 +214,7 @@ def offering_less(greeting: bytes) -> bytes:
     changed, low = bytearray(greeting), greeting.index(b"\0") + 14
     for position, withheld in zip((low, low + 1, low + 5, low + 6), _WITHHELD.to_bytes(4, "little"), strict=True):
         changed[position] &= ~withheld
+    changed[low + 14 : low + 18] = _NO_EXTENSIONS
     return bytes(changed)
 
 

@@ -71,23 +71,23 @@ def ends(text: str, dialect: str) -> list[int]:
         tokens = tokenize(text, dialect)
     except UnreadableError:
         return [len(text)]
-    words = ["", *(token.word for token in tokens), ""]
+    words = ["", *(token.word for token in tokens), "", ""]
     found: list[int] = []
     first: str | None = None
     depth = 0
-    for token, before, word, after in zip(tokens, words, words[1:], words[2:], strict=False):
+    for token, before, word, after, later in zip(tokens, words, words[1:], words[2:], words[3:], strict=False):
         if word == ";" and depth <= 0:
             if first is not None:
                 found.append(token.end)
             first, depth = None, 0
             continue
         if first is None:
-            first = word
-        if first != "CREATE":
+            first = "BLOCK" if (word, after) == ("BEGIN", "NOT") and dialect == "mysql" else word  # BEGIN NOT ATOMIC
+        if first not in ("CREATE", "BLOCK"):
             continue
         if word in ("(", "BEGIN") or (word == "CASE" and before != "END"):
             depth += 1
-        elif word == ")" or (word == "END" and after not in _BLOCKS_WITHOUT_BEGIN):
+        elif word == ")" or (word == "END" and after not in _BLOCKS_WITHOUT_BEGIN and (after, later) != ("FOR", ";")):
             depth -= 1
     return found if first is None else [*found, len(text)]
 
