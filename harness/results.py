@@ -73,6 +73,9 @@ class Finding:
     cosmetic: bool = False  # a warning that does not fail a strict run
     marks: tuple[str, ...] = field(default=(), repr=False)  # digests of its rows and values, for a baseline
     suggestion: str | None = field(default=None, repr=False)  # the declaration that would make it no fault, as TOML
+    generated: bool = False  # it is about generated rows, and the store's own do not show it
+    witness: str | None = field(default=None, repr=False)  # the INSERTs of the generated rows that show it
+    rule: str | None = field(default=None, repr=False)  # the `generate` entry that rules out such rows, as TOML
 
     @property
     def fails(self) -> bool:
@@ -101,7 +104,19 @@ class Coverage:
     """How many tables the upgrade changed, and how many of those held rows."""
 
     changed: int
-    with_rows: int
+    with_rows: int  # of the store's own
+    generated: int = 0  # those of the others that were tested with generated rows
+
+
+@dataclass(frozen=True)
+class GeneratedRows:
+    """What was tried under --fill."""
+
+    rows: int
+    set_aside: int
+    runs: int  # of the upgrade
+    tested: tuple[str, ...]  # the tables that the upgrade changed while they held such rows
+    claims_met: tuple[str, ...]  # the declarations that came true, by name
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 CLOCK = "2025-01-01 00:00:00"  # what a trigger that reads the clock is made to have written, in UTC
 
+_LONGEST_SPELT_OUT = 60  # characters of a text that is only there to be long
+
 
 class Filling:
     refusal_aborts = False  # a refused statement spoils the transaction that it is in
@@ -55,8 +57,16 @@ class Filling:
         return f"INSERT INTO {table.source} {self.columns_and_values(engine, values)}"
 
     def columns_and_values(self, engine: Engine, values: Mapping[str, object], between: str = "") -> str:
-        literals = ", ".join(map(engine.literal, values.values()))
+        literals = ", ".join(self._spelt(engine, value) for value in values.values())
         return f"({_names(engine, tuple(values))}) {between}VALUES ({literals})"
+
+    def repeated(self, literal: str, times: int) -> str:
+        return f"repeat({literal}, {times})"
+
+    def _spelt(self, engine: Engine, value: object) -> str:
+        if isinstance(value, str) and len(value) > _LONGEST_SPELT_OUT and not value.strip("x"):
+            return self.repeated("'x'", len(value))
+        return engine.literal(value)
 
     def together(self, inserts: Sequence[str]) -> list[str]:
         """Statements that insert rows which refer to one another in a cycle."""

@@ -29,7 +29,7 @@ class Draft:
         self.is_deferred = False
         self._drawn: dict[str, object] = {}
         self._number, self._moment = profile.next_number(), profile.next_moment()
-        self._like = profile.random.choice(profile.stored).values if profile.stored else {}
+        self.like = profile.random.choice(profile.stored).values if profile.stored else {}  # it takes its usual values
         self._luck: dict[tuple[tuple[str, ...], int], int] = {}
 
     @property
@@ -66,7 +66,7 @@ class Draft:
             if not column.rules or column.admits(number):
                 return number
         if tries == 0:
-            return column.usual(random, self._number, self._moment + timedelta(position), self._like.get(name))
+            return column.usual(random, self._number, self._moment + timedelta(position), self.like.get(name))
         others = [other for condition in column.conditions for other in condition.columns if other != name]
         near = [self._drawn.get(other, self.pinned.get(other)) for other in others]
         return column.another(random, self._number, self._moment, near, tries)

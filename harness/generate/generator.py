@@ -44,13 +44,23 @@ class Generator:
         session.engine.filling.prepare(session)
 
     def insert(
-        self, table: str, pinned: Mapping[str, object] | None = None, *, most_refusals: int = MOST_REFUSALS
+        self,
+        table: str,
+        pinned: Mapping[str, object] | None = None,
+        *,
+        most_refusals: int = MOST_REFUSALS,
+        like: Mapping[str, object] | None = None,
+        is_odd: bool = False,
     ) -> Insertion:
-        """All the rows are inserted, or none. A pinned key gets a parent if the engine needs one and it has none."""
+        """All the rows are inserted, or none. A pinned key gets a parent if the engine needs one and it has none.
+
+        The other values are taken from the row `like` where they may be. An odd row is never chosen as a parent.
+        """
         found = self._table(table)
         pinned = {self._column(found, name).name: value for name, value in (pinned or {}).items()}
         profile = self.profiles.of(found.name)
         root = Draft(profile)
+        root.like = like or root.like
         tenants = self.profiles.tenants
         fixed = self._tenant_fixed_by(root, pinned)
         tenant = fixed[0] if fixed else tenants[profile.asked % len(tenants)]
@@ -69,7 +79,8 @@ class Generator:
                 search.change(error)
             else:
                 for draft, row in zip(plan.drafts, rows, strict=True):
-                    draft.profile.known.append(draft.profile.as_known(row.values, plan.tenant))
+                    known = draft.profile.as_known(row.values, plan.tenant, is_odd and draft is root)
+                    draft.profile.known.append(known)
                 return Insertion(rows, rows[-1])
         reason = without_secret_keys(search.reason)[:_LONGEST_REASON]
         if not pinned and not profile.known and most_refusals >= MOST_REFUSALS:
@@ -106,7 +117,7 @@ class Generator:
         return []
 
     def _write(self, plan: Plan) -> list[Row]:
-        rows = [_row_of(draft) for draft in plan.drafts]
+        rows = [_row_of(draft, plan.tenant) for draft in plan.drafts]
         if len(rows) == 1 and not plan.drafts[0].profile.conditions and not self.session.engine.filling.refusal_aborts:
             self._write_group(plan.drafts, rows, plan.tenant)  # one plain INSERT is undone by its own failure
             return rows
@@ -121,7 +132,7 @@ class Generator:
         except DatabaseError as error:
             if not is_committing:
                 raise
-            self._roll_back()
+            roll_back(self.session)
             raise RefusedError(plan.drafts, str(error)) from None
         return rows
 
@@ -171,15 +182,16 @@ class Generator:
                 if not self.profiles.of(link.target).find(key):
                     raise RefusedError([draft], f"its foreign key to {link.target} finds no row", link.columns)
 
-    def _roll_back(self) -> None:
-        """SQLite keeps a transaction open when a deferred key fails its COMMIT."""
-        try:
-            self.session.execute("ROLLBACK")
-        except DatabaseError as error:
-            logger.debug("There was nothing to roll back: %s", error)
+
+def roll_back(session: Session) -> None:
+    """SQLite keeps a transaction open when a deferred key fails its COMMIT."""
+    try:
+        session.execute("ROLLBACK")
+    except DatabaseError as error:
+        logger.debug("There was nothing to roll back: %s", error)
 
 
-def _row_of(draft: Draft) -> Row:
+def _row_of(draft: Draft, tenant: object) -> Row:
     profile = draft.profile
     values = {name: value for name, value in draft.values.items() if value is not DEFAULT}
     for name, value in values.items() if profile.rules else ():
@@ -187,4 +199,6 @@ def _row_of(draft: Draft) -> Row:
         for rule in profile.columns[name].rules:
             if not is_callers and not rule.admits(value):
                 raise RefusedError([draft], f"no value of {name} was found that meets {rule.line()}", [name])
-    return Row(profile.table, values, draft.is_deferred)
+    if names := profile.repeated(values, draft.pinned):
+        raise RefusedError([draft], f"no row was found that differs from all others in {', '.join(names)}", names)
+    return Row(profile.table, values, draft.is_deferred, tenant)

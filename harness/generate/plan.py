@@ -118,7 +118,7 @@ class Plan:
         unused = self._unused(draft, link, rows)
         if way == "old" and unused:
             return unused[luck // 29 % len(unused)].values
-        if way == "old" and may_be_null:
+        if way == "old" and may_be_null and not rows:
             return None
         if link.is_guess and link.target == draft.profile.table.name:  # no row is its own parent unless it must be
             return rows[-1].values if rows else None
@@ -137,12 +137,12 @@ class Plan:
     def _of_tenant(self, target: TableProfile) -> list[KnownRow]:
         """A row of a table with no tenant column may belong to none, and then serves all."""
         tenants = {str(self.tenant)} if target.owner else {str(self.tenant), str(None)}
-        return [row for row in self._rows_of(target) if str(row.tenant) in tenants]
+        return [row for row in self._rows_of(target) if str(row.tenant) in tenants and not row.is_odd]
 
     def _unused(self, draft: Draft, link: Link, rows: Sequence[KnownRow]) -> Sequence[KnownRow]:
         """Where a unique has nothing but keys to tell rows apart, each row takes a parent of its own."""
         profile = draft.profile
-        uniques = [unique for unique in profile.uniques if not set(unique).isdisjoint(link.columns)]
+        uniques = [unique for unique in (*profile.uniques, *profile.distinct) if not set(unique).isdisjoint(link.columns)]
         if not uniques:
             return rows
         linked = {name for each in self.profiles.links(profile.table.name) for name in each.columns} | {profile.owner}

@@ -14,6 +14,7 @@ class Row:
     table: Table
     values: Mapping[str, object]  # None, bool, int, Decimal, float, bytes, or text as the engine reads it
     is_deferred: bool = False  # it is in a cycle of keys, which a later row closes
+    tenant: object = None  # for whom it was written
 
 
 @dataclass(frozen=True)

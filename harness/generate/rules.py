@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, time
 from decimal import Decimal, InvalidOperation
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, PositiveInt, model_validator
 
@@ -27,7 +27,7 @@ def _dates_as_text(value: object) -> object:
 Value = Annotated[bool | int | float | str, BeforeValidator(_dates_as_text)]
 Bound = Annotated[int | float | str, BeforeValidator(_dates_as_text)]
 
-_OF_COLUMNS = ("values", "form", "pattern", "min", "max", "max_length", "null")
+_OF_COLUMNS = ("values", "form", "pattern", "min", "max", "max_length", "null", "unique", "orphans")
 
 
 class Rule(Model):
@@ -42,6 +42,8 @@ class Rule(Model):
     max: Bound | None = None
     max_length: PositiveInt | None = None
     null: bool | None = None  # false: never NULL; true: always NULL
+    unique: Literal[True] | None = None  # the columns together, even without regard to case, accent or trailing space
+    orphans: Literal[False] | None = None  # it always names a row of its parent, though no key says so
     check: Text | None = None  # SQL that no generated row of the table makes false
     reason: Text | None = None
 
@@ -69,6 +71,11 @@ class Rule(Model):
 
     def covers_column(self, table: Table, column: Column) -> bool:
         return any(matches(table.fold(pattern), table.fold(column.name)) for pattern in self.column or ())
+
+    def unique_in(self, table: Table) -> tuple[str, ...]:
+        """The columns that it calls unique together, if the table has them all."""
+        names = [column.name for column in table.columns if self.unique and self.covers_column(table, column)]
+        return tuple(names) if len(names) >= len(self.column or ()) else ()
 
     def admits(self, value: object) -> bool:
         if value is None:
@@ -110,6 +117,8 @@ class Guidance:
     rules: Sequence[Rule] = ()
     tenant_column: str | None = None
     parents: Mapping[str, str] = field(default_factory=dict)  # "table.column" to its parent, where no key says so
+    # By table, the sets of columns in which rows are to differ, unless the caller pins all of a set.
+    distinct: Mapping[str, Sequence[tuple[str, ...]]] = field(default_factory=dict)
 
 
 def check_names(rules: Sequence[Rule], catalog: Catalog) -> None:

@@ -1,7 +1,7 @@
 """What is known of one table: some of its rows, the values that its columns take, and what may refuse a row."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -26,6 +26,7 @@ _FIRST_DAY, _SECONDS = datetime(2021, 1, 1), 1000 * 86400
 class KnownRow:
     values: Mapping[str, object]
     tenant: object = None  # for a table with no tenant column, that of the row's parents, if it is known
+    is_odd: bool = False  # it is a parent only where a row names it
 
 
 class TableProfile:
@@ -52,7 +53,9 @@ class TableProfile:
         self._next_ids: dict[str, int] = {}
         self.conditions = conditions_of(session, catalog, table, self.rules)
         self.uniques = [self.columns_of(index) for index in table.indexes if _keeps_rows_apart(index)]
-        self._in_uniques = {name for unique in self.uniques for name in unique}
+        self.stated_uniques = [names for rule in self.rules if (names := rule.unique_in(table))]
+        self.distinct = [*self.stated_uniques, *guidance.distinct.get(table.name, ())]  # the engine holds none of them
+        self._in_uniques = {name for unique in (*self.uniques, *self.distinct) for name in unique}
         self.numbered = {column.name for column in table.columns if self._is_numbered(column)}
 
     @cached_property
@@ -102,12 +105,21 @@ class TableProfile:
             return []
         return [self.as_known(dict(_kept(table.columns, row))) for row in rows]
 
-    def as_known(self, values: Mapping[str, object], tenant: object = None) -> KnownRow:
-        return KnownRow(values, values.get(self.owner) if self.owner else tenant)
+    def as_known(self, values: Mapping[str, object], tenant: object = None, is_odd: bool = False) -> KnownRow:
+        return KnownRow(values, values.get(self.owner) if self.owner else tenant, is_odd)
 
     def find(self, values: Mapping[str, object]) -> KnownRow | None:
         """In the database, for the rows that are known may be few, or gone."""
         return next(iter(self.read(self.session.matching(values))), None)
+
+    def repeated(self, values: Mapping[str, object], pinned: Collection[str]) -> tuple[str, ...]:
+        """The columns in which a new row would repeat another, and should not."""
+        for names in self.distinct:
+            is_meant = names not in self.stated_uniques and all(name in pinned or name == self.owner for name in names)
+            key = {name: values.get(name) for name in names}
+            if not is_meant and None not in key.values() and self.find(key):
+                return names
+        return ()
 
     def next_number(self) -> int:
         self._number += 1

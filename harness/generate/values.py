@@ -23,7 +23,7 @@ _TRUTH = re.compile(
     r"^(is|has|can|allow|use|keep|must)_|(^|_)(active|enabled|disabled|deleted|archived|verified|visible|public|flag)$"
 )
 _CODES = {"timezone": "UTC", "time_zone": "UTC", "locale": "en", "language": "en", "currency": "EUR"}
-_EPOCH = re.compile(r"_at$|(^|_)(unix|epoch|timestamp)$")
+_EPOCH = re.compile(r"_at$|(^|_)(unix|epoch|timestamp)(_ms)?$")
 _ONE_OF_FEW = re.compile(r"(^|_)(status|state|type|kind|role|mode|level|category|visibility|unit)$")
 _RUN = re.compile(r"[A-Za-z0-9]+")
 _OWN_FORMS = ("uuid", "email", "datetime", "date", "time", "url", "ip")  # a new value is as safe as one of the store's
@@ -57,12 +57,33 @@ class ColumnValues:
             return True
         return forms.has_form(self.form, value)
 
+    @property
+    def is_truth(self) -> bool:
+        return self.kind.family == "boolean" or (self.kind.family == "integer" and bool(_TRUTH.search(self.words)))
+
+    @property
+    def is_named_for_a_kind(self) -> bool:
+        return bool(_ONE_OF_FEW.search(self.words)) or self.words in _CODES
+
+    @property
+    def is_epoch(self) -> bool:
+        """Whether it holds moments as numbers."""
+        if self.kind.family in TIMES:
+            return any(isinstance(value, int | float) for value in self.stored)
+        if self.kind.family != "integer" or (self.kind.maximum or 2**31) <= 2**30:
+            return False
+        return bool(_EPOCH.search(self.words)) and all(isinstance(value, int) for value in self.stored)
+
     def usual(self, random: Random, number: int, moment: datetime, copied: object = None) -> object:
         """`number` and `moment` are the row's own. `copied` is this column's value in the row that it is made like."""
         value = self._usual(random, number, moment, copied)
         if self.rules and not self._obeys(value):
             return self.another(random, number, moment, ())
         return value
+
+    def unusual(self, number: int) -> object:
+        """One of the usual shape that the store is unlikely to hold. Each number gives its own."""
+        return self._new(Random(number), number, datetime(2001, 1, 1) + timedelta(number % 3000))
 
     def another(self, random: Random, number: int, moment: datetime, near: Sequence[object], tries: int = 0) -> object:
         """After `tries` values were refused. `near` are those of the columns that it is checked with."""

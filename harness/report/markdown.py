@@ -49,9 +49,13 @@ def _changes(comparison: Comparison) -> Iterator[str]:
 def _open(measurement: Measurement, severity: str) -> list[list[str]]:
     about_suite: dict[Finding, list[CellResult]] = {f: [] for f in measurement.findings if f.severity == severity}
     return [
-        [", ".join(cell.id for cell in cells), found.code, found.table or "", found.message]
+        [", ".join(cell.id for cell in cells), found.code, found.table or "", _whole(found)]
         for found, cells in (about_suite | summary.open_findings(measurement.cells, severity)).items()
     ]
+
+
+def _whole(found: Finding) -> str:
+    return "\n".join([found.message, *summary.witness_of(found)])
 
 
 def _trials(measurement: Measurement) -> Iterator[str]:
@@ -70,7 +74,7 @@ def _excused(cells: Iterable[CellResult]) -> Iterator[str]:
         for found in cell.findings:
             if found.accepted:
                 accepted[found.code, found.accepted][found.table or ""] = None
-            elif found.code == "coverage.untested":
+            elif found.code == "coverage.untested" and not found.generated:
                 untested[cell.store][found.table or ""] = None
     reasons = [[code, ", ".join(tables), why] for (code, why), tables in accepted.items()]
     yield _section("Accepted", reasons, ["code", "tables", "reason"])

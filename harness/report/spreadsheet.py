@@ -20,6 +20,7 @@ _FIRST_COLUMNS = [
 _LAST_COLUMNS = [
     *("statements", "slowest_statements", "seconds_subject", "seconds_harness"),
     *("engine_version", "subject_version", "harness_version", "store_made", "run", "not_run"),
+    "tested_by_generated_rows",
 ]
 _LONGEST = 32_000  # a spreadsheet's cell holds no more
 
@@ -61,6 +62,7 @@ def _results(cell: CellResult, measurement: Measurement) -> dict[str, object]:
         **{f"drift_{category}": getattr(cell.drift, category, None) for category in _CATEGORIES},
         "changed_tables": cell.coverage and cell.coverage.changed,
         "tested_tables": cell.coverage and cell.coverage.with_rows,
+        "tested_by_generated_rows": cell.coverage and cell.coverage.generated,
         "errors": sum(found.fails for found in needing_attention),
         "warnings": sum(not found.fails for found in needing_attention),
         "accepted": sum(bool(found.accepted) for found in cell.findings),

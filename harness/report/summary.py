@@ -169,6 +169,14 @@ def open_findings(cells: Sequence[CellResult], severity: str) -> dict[Finding, l
     return dict(alike)
 
 
+def witness_of(found: Finding) -> list[str]:
+    """The lines that follow a finding which generated rows caused."""
+    lines = ["These rows show it, as an overlay on the store:", *found.witness.splitlines()] if found.witness else []
+    if found.rule:
+        lines += ["If your application never writes such rows, add this to the suite's `generate` list:", found.rule]
+    return lines
+
+
 def against_baseline(comparison: Comparison) -> list[str]:
     worse = f"{len(comparison.worse)} worse" if comparison.worse else "nothing worse"
     lines = [f"Against the baseline, in {counted(comparison.cells, 'cell')}: {worse}, {len(comparison.better)} better."]

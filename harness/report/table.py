@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from harness.results import AXES, CellResult, Measurement
+from harness.results import AXES, CellResult, Coverage, Measurement
 
 _COUNTS = {
     "nullable\ncolumns": "nullable_tenant_columns",
@@ -23,16 +23,23 @@ def _row(cell: CellResult, counts: Iterable[str]) -> list[str]:
     row += [_change(cell, count) for count in counts]
     row.append(f"{cell.drift.safe}/{cell.drift.needs_confirm}/{cell.drift.destructive}" if cell.drift else "-")
     row.append(str(cell.differences_after) if cell.compared_with_fresh else "-")
-    row.append(f"{cell.coverage.with_rows}/{cell.coverage.changed}" if cell.coverage else "-")
+    row.append(_tested(cell.coverage) if cell.coverage else "-")
     return [*row, cell.outcome, cell.verdict]
 
 
 def legend(measurement: Measurement) -> list[str]:
     about = f"Counts are of {measurement.tenant_column}, and read" if measurement.tenant_column else "Counts read"
+    has_generated = any(cell.coverage and cell.coverage.generated for cell in measurement.cells)
+    tested = "changed tables with the store's rows + with generated ones" if has_generated else "changed tables with rows"
     return [
-        f"{about} before > after. Tested: changed tables with rows, of all.",
+        f"{about} before > after. Tested: {tested}, of all.",
         "Drift: the subject's own plan (safe/needs confirm/destructive). Judge's: differences from fresh.",
     ]
+
+
+def _tested(coverage: Coverage) -> str:
+    generated = f"+{coverage.generated}" if coverage.generated else ""
+    return f"{coverage.with_rows}{generated}/{coverage.changed}"
 
 
 def _change(cell: CellResult, count: str) -> str:

@@ -70,7 +70,9 @@ def census(counted: Census, tenant_column: str | None) -> str:
 
 def describe(found: Finding) -> str:
     about = f" {found.table}:" if found.table else ""
-    return wrapped(f"{found.severity} {found.code}{about} {found.message}", "  ", "      ")
+    lines = [wrapped(f"{found.severity} {found.code}{about} {found.message}", "  ", "      ")]
+    # A statement stays on one line, to be copied.
+    return "\n".join([*lines, *(printable(f"      {line}") for line in summary.witness_of(found))])
 
 
 def account(cell: CellResult) -> str:
@@ -79,7 +81,7 @@ def account(cell: CellResult) -> str:
     lines = [describe(found) for found in loud[:MOST_FINDINGS]]
     if len(loud) > MOST_FINDINGS:
         lines.append(f"  ... and {len(loud) - MOST_FINDINGS} more, in measurement.md")
-    untested = [f.table or "" for f in cell.findings if f.code == "coverage.untested" and not f.accepted]
+    untested = [f.table or "" for f in cell.findings if f.code == "coverage.untested" and not (f.accepted or f.generated)]
     if untested and cell.coverage:
         named = ", ".join(untested[:3]) + (f" and {len(untested) - 3} more" if len(untested) > 3 else "")
         text = f"{cell.coverage.with_rows} of {cell.coverage.changed} changed tables held rows. Untested: {named}"

@@ -32,7 +32,10 @@ def to_paste(cells: Sequence[CellResult]) -> Iterator[str]:
 
 
 def _can_be_waived(found: Finding) -> bool:
-    return found.fails and not found.code.startswith(_UNWAIVABLE)
+    """Generated rows that stop the upgrade are better ruled out, where a rule can say which they are."""
+    if found.code.startswith(_UNWAIVABLE):
+        return found.fails and found.generated and not found.rule
+    return found.fails
 
 
 def _rank(text: str) -> int:

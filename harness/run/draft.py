@@ -8,6 +8,7 @@ from harness.results import (
     Cell,
     CellResult,
     Finding,
+    GeneratedRows,
     Outcome,
     Seconds,
     Section,
@@ -35,6 +36,7 @@ class Draft:
     steps: list[StepResult] = field(default_factory=list)
     sections: dict[str, Section] = field(default_factory=dict)
     facts: dict[str, Any] = field(default_factory=dict)  # the result's other fields
+    with_rows: set[str] = field(default_factory=set)  # the changed tables that held rows
 
     def add(self, trial: str, report: TrialReport) -> None:
         self.findings += report.findings
@@ -43,11 +45,29 @@ class Draft:
             self.facts[_OWN_KEYS[trial]] = report.data
         if report.section:
             self.sections[trial] = replace(report.section, data=None if trial in _OWN_KEYS else report.data)
+        if isinstance(report.data, GeneratedRows):
+            self._credit(report.data)
+
+    def _credit(self, tried: GeneratedRows) -> None:
+        """Generated rows test what the store's own could not."""
+        tested = set(tried.tested) - self.with_rows
+        empty = {found.table for found in self.findings if found.code == "coverage.untested"}
+        coverage = self.facts["coverage"]
+        self.facts["coverage"] = replace(coverage, changed=coverage.changed + len(tested - empty), generated=len(tested))
+        self.facts["idle"] = {name: why for name, why in self.facts["idle"].items() if name not in tried.claims_met}
+        for position, found in enumerate(self.findings):
+            if found.code == "coverage.untested" and found.table in tested:
+                message = "it changed, and was tested with generated rows alone"
+                self.findings[position] = replace(found, message=message, generated=True)
+            elif found.code == "coverage.none" and tested:
+                message = "no changed table held a row of the store's own, so only generated rows tested it"
+                self.findings[position] = replace(found, severity="note", cosmetic=False, message=message)
 
     def result(self, intent: Intent, severities: Severities, secrets: Secrets, seconds: Seconds) -> CellResult:
         findings = list(map(severities.weigh, self.findings))
         if self.outcome in ("upgraded", "refused"):  # otherwise there is nothing to waive
             findings = [replace(found, accepted=_reason_for(found, intent, secrets)) for found in findings]
+        findings = [replace(found, witness=found.witness and secrets.hide(found.witness)) for found in findings]
         result = CellResult(
             *(self.cell.store, self.cell.posture, self.cell.engine),
             source=self.source,

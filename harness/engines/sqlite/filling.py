@@ -34,6 +34,9 @@ class SqliteFilling(Filling):
             return statement.replace("INSERT", "INSERT OR ABORT", 1)
         return statement
 
+    def repeated(self, literal: str, times: int) -> str:
+        return f"replace(hex(zeroblob({times})), '00', {literal})"
+
     def together(self, inserts: Sequence[str]) -> list[str]:
         return ["PRAGMA defer_foreign_keys = ON", *inserts]  # it lasts until the transaction ends
 

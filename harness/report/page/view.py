@@ -115,7 +115,7 @@ class Page:
             return Tile("fail"), of_all if total > 1 else "The upgrade fails"
         if run.incomplete:
             return Tile("missing"), "The run is incomplete"
-        if run.findings:
+        if any(found.fails for found in run.findings):
             return Tile("fail"), "The suite has an error"
         if run.exit_status:
             return Tile("error"), "The run gives no verdict"

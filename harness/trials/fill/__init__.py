@@ -1,13 +1,118 @@
-"""The fill trial."""
+"""Upgrade the store again, with generated rows that are aimed at what the upgrade changes."""
 
+from collections import Counter
+from collections.abc import Iterator
+from typing import Annotated, cast
+
+from pydantic import PositiveInt
+
+from harness.codes import Codes
+from harness.extensions import Flag
+from harness.generate import Rule
+from harness.results import Finding, GeneratedRows, Section, SectionRow
 from harness.run.context import CellContext, Trial, TrialReport
+from harness.suite.model import Suite
+from harness.trials.fill.hunt import Hunt
+from harness.trials.fill.runs import Runs
+from harness.trials.fill.targets import Made, Targets
+from harness.trials.fill.telling import Teller, first_of_each
+from harness.validation import Model
+from harness.wording import counted, rows
+
+CODES = Codes("fill", warnings=["unfinished"], cosmetic=["unfilled", "set-aside"])
+
+
+class FillOptions(Model):
+    fill: Annotated[bool, Flag("Upgrade again, with generated rows aimed at what changes.")] = False
+    fill_runs: Annotated[PositiveInt, Flag("The most runs a cell, to find witnesses. Default: 100.", "N")] = 100
+    generate: list[Rule] = []
 
 
 class FillTrial(Trial):
-    name, order = "fill", 80
+    name, codes, order, covers = "fill", CODES, 80, "generated rows"
+    Options = FillOptions
 
-    def is_asked_for(self, options: object) -> bool:
-        return False
+    def is_asked_for(self, options: FillOptions) -> bool:
+        return options.fill
 
-    def run(self, context: CellContext, options: object) -> TrialReport:
-        raise NotImplementedError
+    def run(self, context: CellContext, options: FillOptions) -> TrialReport:
+        if context.first_run.refused:
+            return TrialReport()
+        return _Filled(context, options).report()
+
+
+class _Filled:
+    def __init__(self, context: CellContext, options: FillOptions) -> None:
+        self._context, self._targets = context, Targets(context, options.generate)
+        self._runs = Runs(context, cast(Suite, options), options.fill_runs)  # the suite has the keys of every trial
+        self._hunt = Hunt(self._runs, context.intent)
+        self._made = self._aim()
+        # An upgrade shows what it does to a table's rows only once the table has some.
+        if judged := self._hunt.judged:
+            known = set(self._targets.touched)
+            self._targets.learn(judged.changed | judged.read)
+            if (self._targets.touched - known) & self._made.spared:
+                self._made = self._aim()
+        self._teller = Teller(context, self._targets, self._made.batch.generator.profiles)
+
+    def _aim(self) -> Made:
+        context = self._context
+        with context.clone(context.old) as scratch, context.login(scratch).connect() as session:
+            made = self._targets.make(session)
+        self._hunt.through(made.batch.specimens)
+        return made
+
+    def report(self) -> TrialReport:
+        hunt, told = self._hunt, self._teller.told
+        faults = first_of_each([told(stop.finding, witness) for stop, witness in hunt.stops if stop.finding])
+        faults += [told(found, witness) for found, witness in hunt.faults.values()]
+        tried = self._tried()
+        summary = f"{counted(tried.rows, 'generated row')} in {counted(tried.runs, 'more run')} of the upgrade"
+        if tried.set_aside:
+            summary += f"; {tried.set_aside:,} set aside, as they stop it"
+        is_sample = bool(self._made.spared & self._targets.touched)
+        if is_sample:
+            summary += "; there were more to try than the limit allows"
+        headings = ("Table", "Outcome", "Generated rows", "Set aside")
+        section = Section("Generated rows", summary, headings, tuple(self._by_table(faults)))
+        steps = [step.labelled("fill") for _, witness in hunt.stops for step in witness.outcome.steps[-1:]]
+        return TrialReport([*faults, *self._gaps()], steps, section, tried)
+
+    def _tried(self) -> GeneratedRows:
+        made, judged = self._made.batch.specimens, self._hunt.judged
+        count = sum(len(specimen.rows) for specimen in made)
+        if judged is None:
+            return GeneratedRows(count, 0, self._runs.count, (), ())
+        kept = [row for specimen in judged.inserted for row in specimen.rows]
+        holding = {self._context.intent.new_table(row.table.name) for row in kept}
+        tested, met = sorted(judged.changed & holding), sorted(judged.claims_met)
+        return GeneratedRows(count, count - len(kept), self._runs.count, tuple(tested), tuple(met))
+
+    def _gaps(self) -> Iterator[Finding]:
+        """What a reader might take to have been tried."""
+        if self._hunt.doubt:
+            yield CODES.finding("unfinished", None, f"generated rows were not judged: {self._hunt.doubt}")
+        for table, reason in self._made.unfilled.items():
+            if table in self._targets.touched:
+                yield CODES.finding("unfilled", table, f"no row could be generated: {reason}")
+        told = set()
+        for stop, witness in self._hunt.stops:
+            table = witness.culprit.aim.table
+            if stop.finding is None and (table, stop.sign) not in told:
+                told.add((table, stop.sign))
+                message = f"generated rows were set aside ({self._teller.about(witness)}), for with them {stop.sign}"
+                yield CODES.finding("set-aside", table, message, cause=stop.sign)
+
+    def _by_table(self, faults: list[Finding]) -> Iterator[SectionRow]:
+        made = Counter(row.table.name for specimen in self._made.batch.specimens for row in specimen.rows)
+        judged = self._hunt.judged.inserted if self._hunt.judged else ()
+        kept = Counter(row.table.name for specimen in judged for row in specimen.rows)
+        faulty = {found.table for found in faults if not self._runs.is_excused(found)}
+        for table in sorted(self._targets.touched):
+            counts = (rows(made[table]), rows(made[table] - kept[table]))
+            if self._context.intent.new_table(table) in faulty:
+                yield SectionRow(table, "shows a fault", "fail", counts)
+            elif kept[table]:
+                yield SectionRow(table, "carried", "pass", counts)
+            else:
+                yield SectionRow(table, "not tried", "unknown", counts)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 
+from harness.engines import Engine
 from harness.schema import Catalog, Definition, Table
 from harness.schema.references import mentions, text_of, with_what_it_uses
 from harness.suite.declarations import Intent
@@ -37,6 +38,13 @@ def affected_tables(catalog: Catalog, changed: Collection[str], intent: Intent) 
         if catalog.fold(table.name) in names and not is_covered_by_parent and not intent.is_ledger(table.name):
             found.append(table)
     return found
+
+
+def is_open_to_rows(engine: Engine, catalog: Catalog, table: Table) -> bool:
+    """Not if an INSERT could reach beyond the scratch database."""
+    programs = [text_of_triggers(catalog, table.name, "insert")]
+    programs += [column.default.text for column in table.columns if column.default]
+    return engine.filling.takes_rows(table) and not engine.prober.reaches_outside(" ".join(programs), catalog)
 
 
 def _uses_any(table: Table, names: Collection[str]) -> bool:

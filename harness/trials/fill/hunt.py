@@ -1,0 +1,122 @@
+"""Run the upgrade on generated rows, set aside those that stop it, and find a witness for each fault."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from harness.generate.batches import Specimen, without
+from harness.generate.shrinking import shrinking
+from harness.results import Finding
+from harness.schema.references import mentions
+from harness.suite.declarations import Intent
+from harness.trials.fill.runs import Outcome, OutOfRunsError, Runs, Stop
+
+_STOPS_A_TABLE = 4  # with one cause, after which all the table's rows are set aside
+
+
+@dataclass(frozen=True)
+class Witness:
+    specimens: Sequence[Specimen]  # without their parents
+    outcome: Outcome  # of a run with these alone
+    is_least: bool = True  # False if the runs ran out first
+
+    @property
+    def culprit(self) -> Specimen:
+        return max(self.specimens, key=lambda specimen: (not specimen.is_ordinary, specimen.number))
+
+
+@dataclass
+class Hunt:
+    runs: Runs
+    intent: Intent
+    stops: list[tuple[Stop, Witness]] = field(default_factory=list)
+    faults: dict[Hashable, tuple[Finding, Witness | None]] = field(default_factory=dict)  # an excused one has none
+    judged: Outcome | None = None  # the latest run that had all rows but those set aside
+    doubt: str | None = None  # why no such run came about
+
+    def through(self, specimens: Sequence[Specimen]) -> None:
+        self.judged = None
+        try:
+            while (outcome := self.runs.of(specimens)).stop:
+                if control := self.runs.of([]).stop:
+                    self.doubt = f"on a copy of the store with no generated row, {control.sign}"
+                    return
+                witness = self._shrunk(specimens, _is_stopped, self._guesses_at_stop(specimens, outcome.stop))
+                assert witness.outcome.stop
+                self.stops.append((witness.outcome.stop, witness))
+                specimens = list(without(specimens, self._alike(witness, specimens)))
+        except OutOfRunsError:
+            self.doubt = "the runs were used up before the upgrade got through the generated rows"
+            if outcome.stop and not self.stops:
+                self.stops.append((outcome.stop, Witness(specimens, outcome, is_least=False)))
+            return
+        self.judged = outcome
+        for identity, found in sorted(outcome.findings.items(), key=lambda pair: not pair[1].fails):
+            if identity not in self.faults:
+                self._pursue(identity, found, specimens)
+
+    def _pursue(self, identity: Hashable, found: Finding, specimens: Sequence[Specimen]) -> None:
+        if self.runs.is_excused(found):
+            self.faults[identity] = found, None
+            return
+        with suppress(OutOfRunsError):
+            if identity in self.runs.of([]).findings:  # the store's own rows show it, once no fresh install is at hand
+                return
+
+        def shows(outcome: Outcome) -> bool:
+            return identity in outcome.findings
+
+        witness = self._shrunk(specimens, shows, self._guesses_at(specimens, found))
+        self.faults[identity] = witness.outcome.findings[identity], witness
+
+    def _shrunk(
+        self, specimens: Sequence[Specimen], shows: Callable[[Outcome], bool], guesses: Iterator[Sequence[Specimen]]
+    ) -> Witness:
+        least, is_least = specimens, True
+        try:
+            for fewer in shrinking(specimens, lambda some: shows(self.runs.of(some)), guesses):
+                least = fewer
+            for specimen in least:  # it may show the fault without the row that it repeats
+                if len(least) == 1 and specimen.beside and shows(self.runs.of([specimen.beside])):
+                    least = [specimen.beside]
+        except OutOfRunsError:
+            is_least = False
+        return Witness(least, self.runs.of(least), is_least)
+
+    def _guesses_at(self, specimens: Sequence[Specimen], found: Finding) -> Iterator[Sequence[Specimen]]:
+        """Any row shows most faults, such as a change that lacks its declaration."""
+        own = [each for each in specimens if self.intent.new_table(each.row.table.name) == found.table]
+        yield own[:1]
+        yield [each for each in own if self._is_aimed_at(each, found.object or "")]
+        yield own
+
+    def _guesses_at_stop(self, specimens: Sequence[Specimen], stop: Stop) -> Iterator[Sequence[Specimen]]:
+        tables = {each.aim.table for each in specimens}
+        named = {name for name in tables if mentions(stop.said, name) or mentions(stop.said, self.intent.new_table(name))}
+        own = [each for each in specimens if each.aim.table in named or not named]
+        yield [each for each in own if each.is_ordinary or self._is_aimed_at(each, stop.said)]
+        yield own
+
+    def _is_aimed_at(self, specimen: Specimen, text: str) -> bool:
+        aim = specimen.aim
+        return any(mentions(text, name) or mentions(text, self.intent.new_column(aim.table, name)) for name in aim.columns)
+
+    def _alike(self, witness: Witness, specimens: Sequence[Specimen]) -> list[Specimen]:
+        """The rows that would stop the upgrade in the same way. Each time that the cause comes back, more are taken."""
+        culprit, stop = witness.culprit, self.stops[-1][0]
+        aim = culprit.aim
+        earlier = [w.culprit.aim for s, w in self.stops[:-1] if s.sign == stop.sign and w.culprit.aim.table == aim.table]
+        own = [each for each in specimens if each.row.table.name == aim.table]
+        if culprit.is_ordinary or len(earlier) + 1 >= _STOPS_A_TABLE:
+            return [culprit, *own]
+        if any(each.columns == aim.columns for each in earlier):
+            return [culprit, *(each for each in own if not set(each.aim.columns).isdisjoint(aim.columns))]
+        if aim.beside:
+            return [culprit, *(each for each in own if each.beside and set(aim.columns) <= each.aim.pinned.keys())]
+        name = aim.columns[0]
+        same = [each for each in own if not each.is_ordinary and each.row.values.get(name) == aim.pinned[name]]
+        return [culprit, *same, *(each for each in own if aim.rule and each.aim.rule == aim.rule)]
+
+
+def _is_stopped(outcome: Outcome) -> bool:
+    return outcome.stop is not None
