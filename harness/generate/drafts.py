@@ -65,6 +65,9 @@ class Draft:
             number = profile.next_id(name, look_again=tries > 0)
             if not column.rules or column.admits(number):
                 return number
+        if tries == 0 and profile.is_tame and column.choices and not column.is_unique:
+            usual = [self.like.get(name), column.default, *column.choices]
+            return next((value for value in usual if value in column.choices and column.admits(value)), None)
         if tries == 0:
             return column.usual(random, self._number, self._moment + timedelta(position), self.like.get(name))
         others = [other for condition in column.conditions for other in condition.columns if other != name]

@@ -142,7 +142,9 @@ class Plan:
     def _unused(self, draft: Draft, link: Link, rows: Sequence[KnownRow]) -> Sequence[KnownRow]:
         """Where a unique has nothing but keys to tell rows apart, each row takes a parent of its own."""
         profile = draft.profile
-        uniques = [unique for unique in (*profile.uniques, *profile.distinct) if not set(unique).isdisjoint(link.columns)]
+        uniques = [
+            unique for unique in (*profile.uniques, *profile.distinct) if not set(unique).isdisjoint(link.columns)
+        ]
         if not uniques:
             return rows
         linked = {name for each in self.profiles.links(profile.table.name) for name in each.columns} | {profile.owner}

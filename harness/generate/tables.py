@@ -42,6 +42,7 @@ class TableProfile:
         """`counters` are by column."""
         self.session, self.catalog, self.table, self.counters = session, catalog, table, counters
         self.random = Random(f"{seed} {table.name}")
+        self.is_tame = guidance.is_tame
         self.rules = [rule for rule in guidance.rules if rule.covers(table)]
         self.checks = [rule.check for rule in self.rules if rule.check]
         owner = table.column(guidance.tenant_column or "")

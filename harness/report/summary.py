@@ -40,6 +40,9 @@ def notes(measurement: Measurement) -> Iterator[str]:
         ],
         "Declared or accepted": [found.code for found in findings if found.accepted],
     }
+    if cells:
+        recorded = sum(cell.source == "recorded" for cell in cells)
+        yield f"{recorded:,} of {counted(len(cells), 'cell')} started from a recorded schema."
     for title, names in lists.items():
         distinct = list(dict.fromkeys(names))
         if len(distinct) > _MOST_NAMES:

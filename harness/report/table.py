@@ -30,7 +30,9 @@ def _row(cell: CellResult, counts: Iterable[str]) -> list[str]:
 def legend(measurement: Measurement) -> list[str]:
     about = f"Counts are of {measurement.tenant_column}, and read" if measurement.tenant_column else "Counts read"
     has_generated = any(cell.coverage and cell.coverage.generated for cell in measurement.cells)
-    tested = "changed tables with the store's rows + with generated ones" if has_generated else "changed tables with rows"
+    tested = (
+        "changed tables with the store's rows + with generated ones" if has_generated else "changed tables with rows"
+    )
     return [
         f"{about} before > after. Tested: {tested}, of all.",
         "Drift: the subject's own plan (safe/needs confirm/destructive). Judge's: differences from fresh.",

@@ -81,7 +81,9 @@ def account(cell: CellResult) -> str:
     lines = [describe(found) for found in loud[:MOST_FINDINGS]]
     if len(loud) > MOST_FINDINGS:
         lines.append(f"  ... and {len(loud) - MOST_FINDINGS} more, in measurement.md")
-    untested = [f.table or "" for f in cell.findings if f.code == "coverage.untested" and not (f.accepted or f.generated)]
+    untested = [
+        f.table or "" for f in cell.findings if f.code == "coverage.untested" and not (f.accepted or f.generated)
+    ]
     if untested and cell.coverage:
         named = ", ".join(untested[:3]) + (f" and {len(untested) - 3} more" if len(untested) > 3 else "")
         text = f"{cell.coverage.with_rows} of {cell.coverage.changed} changed tables held rows. Untested: {named}"

@@ -41,7 +41,7 @@ class CellRun:
     def __init__(self, resources: Resources, cell: Cell) -> None:
         self.cell = cell
         self.upgraded: Databases | None = None
-        self._resources, self._suite = resources, resources.suite
+        self._resources, self._suite = resources, resources.suite.for_engine(cell.engine)
         self.intent = resources.suite.of(cell)
         self._needs = resources.needs(cell)
 
@@ -157,6 +157,7 @@ class CellRun:
             draft.findings += judge(evidence, self._suite)
             idle = idle_claims(self._suite, self.cell, evidence)
             draft.facts.update(coverage=evidence.coverage, ledgers=evidence.ledgers, idle=idle)
+            draft.with_rows = {changes.table for changes in evidence.changed_tables if changes.rows}
             changed = evidence.reshaped | evidence.rewritten
         if fresh and not refusal:
             draft.facts.update(compared_with_fresh=True, differences_before=len(diff(old.catalog, fresh.catalog)))

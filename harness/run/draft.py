@@ -53,7 +53,9 @@ class Draft:
         tested = set(tried.tested) - self.with_rows
         empty = {found.table for found in self.findings if found.code == "coverage.untested"}
         coverage = self.facts["coverage"]
-        self.facts["coverage"] = replace(coverage, changed=coverage.changed + len(tested - empty), generated=len(tested))
+        self.facts["coverage"] = replace(
+            coverage, changed=coverage.changed + len(tested - empty), generated=len(tested)
+        )
         self.facts["idle"] = {name: why for name, why in self.facts["idle"].items() if name not in tried.claims_met}
         for position, found in enumerate(self.findings):
             if found.code == "coverage.untested" and found.table in tested:

@@ -92,20 +92,26 @@ class Hunt:
 
     def _guesses_at_stop(self, specimens: Sequence[Specimen], stop: Stop) -> Iterator[Sequence[Specimen]]:
         tables = {each.aim.table for each in specimens}
-        named = {name for name in tables if mentions(stop.said, name) or mentions(stop.said, self.intent.new_table(name))}
+        named = {
+            name for name in tables if mentions(stop.said, name) or mentions(stop.said, self.intent.new_table(name))
+        }
         own = [each for each in specimens if each.aim.table in named or not named]
         yield [each for each in own if each.is_ordinary or self._is_aimed_at(each, stop.said)]
         yield own
 
     def _is_aimed_at(self, specimen: Specimen, text: str) -> bool:
         aim = specimen.aim
-        return any(mentions(text, name) or mentions(text, self.intent.new_column(aim.table, name)) for name in aim.columns)
+        return any(
+            mentions(text, name) or mentions(text, self.intent.new_column(aim.table, name)) for name in aim.columns
+        )
 
     def _alike(self, witness: Witness, specimens: Sequence[Specimen]) -> list[Specimen]:
         """The rows that would stop the upgrade in the same way. Each time that the cause comes back, more are taken."""
         culprit, stop = witness.culprit, self.stops[-1][0]
         aim = culprit.aim
-        earlier = [w.culprit.aim for s, w in self.stops[:-1] if s.sign == stop.sign and w.culprit.aim.table == aim.table]
+        earlier = [
+            w.culprit.aim for s, w in self.stops[:-1] if s.sign == stop.sign and w.culprit.aim.table == aim.table
+        ]
         own = [each for each in specimens if each.row.table.name == aim.table]
         if culprit.is_ordinary or len(earlier) + 1 >= _STOPS_A_TABLE:
             return [culprit, *own]

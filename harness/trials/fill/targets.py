@@ -68,7 +68,7 @@ class Targets:
 
     def twin_column(self, table: Table, name: str) -> Column | None:
         twin = self.twin_of(table)
-        return twin and twin.column(self._context.intent.new_column(table.name, name))
+        return twin.column(self._context.intent.new_column(table.name, name)) if twin else None
 
     def make(self, session: Session) -> Made:
         """Ordinary rows in every table, and aimed ones first where the upgrade is known to go."""
@@ -125,7 +125,7 @@ class Targets:
         outside = [Rule(table=each.table, check=f"NOT ({each.where}\n)") for each in intent.ledger if each.where]
         distinct = {table.name: list(self._new_uniques(table)) for table in self._tables}
         parents = intent.tenant.parents if intent.tenant else {}
-        return Guidance([*self._rules, *outside], intent.tenant_column, parents, distinct)
+        return Guidance([*self._rules, *outside], intent.tenant_column, parents, distinct, is_tame=True)
 
     def _new_uniques(self, table: Table) -> Iterator[tuple[str, ...]]:
         """Only the rows that are aimed at one may break it, so that the others can go on once those are set aside."""

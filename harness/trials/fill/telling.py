@@ -51,7 +51,7 @@ class Teller:
             marks=(),
             generated=True,
             witness=None if self._context.hide_values else self._as_sql(witness),
-            rule=rule and rule.line(),
+            rule=rule.line() if rule else None,
         )
 
     def about(self, witness: Witness) -> str:
@@ -130,7 +130,7 @@ def _with(replaced: dict[object, object], row: Row) -> Row:
 
 
 def first_of_each(findings: Sequence[Finding]) -> list[Finding]:
-    """Several witnesses may have one cause. Those in different columns are kept apart, for each needs its own mending."""
+    """Several witnesses may have one cause. Those in different columns are kept apart, as each needs mending."""
     kept: list[Finding] = []
     for found in findings:
         columns = set((found.object or "").split(", "))
