@@ -17,6 +17,7 @@ from tabulate import tabulate
 from harness.engines import Database
 from harness.engines.host import Charset
 from harness.engines.settings import Settings
+from harness.extensions import known_codes
 from harness.run.server_pool import ServerPool
 from harness.servers import conda, local
 
@@ -31,11 +32,13 @@ FAULTS = {
     "second run": ("A second run seeds its rows again", BOTH),
     "sequence": ("The id counter is set back", BOTH),
 }
+UPGRADE = f"{sys.executable} -m alembic upgrade head"
+FRESH_INSTALLS = {"`fresh` from the models": f"{sys.executable} models.py", "`fresh` replays the migrations": UPGRADE}
 SUITE = f"""
+strict = true
 stores = "old"
 [subject]
-upgrade = "{sys.executable} -m alembic upgrade head"
-fresh = "{sys.executable} models.py"
+upgrade = "{UPGRADE}"
 env = {{ APP_URL = "{{url}}" }}
 [tenant]
 column = "org"
@@ -57,8 +60,8 @@ def save(database: Database, path: Path) -> None:
     subprocess.run([pg_dump, "--file", path, *where], env=environment, check=True)
 
 
-def verdicts(scratch: ServerPool, fault: str, engine: str, *, is_faulty: bool) -> tuple[str, str]:
-    """What the harness fails on, and what pytest-alembic does."""
+def verdicts(scratch: ServerPool, fault: str, engine: str, *, is_faulty: bool) -> list[list[str]]:
+    """What the harness fails on with each fresh install, and then what pytest-alembic does."""
     host = scratch.host(engine)
     database = host.login(host.create(Charset()), Settings())
     environment = {"FAULT": fault, "IS_FAULTY": str(is_faulty), "APP_URL": database.placeholders()["url"]}
@@ -73,29 +76,38 @@ def verdicts(scratch: ServerPool, fault: str, engine: str, *, is_faulty: bool) -
         (project / "upgrade-harness.toml").write_text(SUITE)
         if admin := getattr(host, "admin", None):
             environment[admin.engine.url_variable] = admin.placeholders()["url"]
-        ours = python(project, environment | {"HARNESS_SERVERS": "url"}, "harness", "run")
-        if ours.returncode not in (0, 1):
-            raise SystemExit(ours.stdout + ours.stderr)
-        (cell,) = json.loads((project / "reports/latest/measurement.json").read_text())["cells"]
-    codes = dict.fromkeys(found["code"] for found in cell["findings"] if found["severity"] == "error")
-    failed = [line.split("::")[1].split()[0] for line in peer.stdout.splitlines() if line.startswith("FAILED")]
-    return ", ".join(f"`{code}`" for code in codes), ", ".join(f"`{name}`" for name in failed)
+        ours = [failing_codes(project, environment, fresh) for fresh in FRESH_INSTALLS.values()]
+    return [*ours, [line.split("::")[1].split()[0] for line in peer.stdout.splitlines() if line.startswith("FAILED")]]
+
+
+def failing_codes(project: Path, environment: dict[str, str], fresh: str) -> list[str]:
+    run = python(project, environment | {"HARNESS_SERVERS": "url"}, "harness", "run", "--fresh", fresh)
+    if run.returncode not in (0, 1):
+        raise SystemExit(run.stdout + run.stderr)
+    (cell,) = json.loads((project / "reports/latest/measurement.json").read_text())["cells"]
+    return list(dict.fromkeys(found["code"] for found in cell["findings"] if found["severity"] == "error"))
+
+
+def fails_without_strict(names: list[str]) -> bool:
+    return any(known_codes().get(name, "error") == "error" for name in names)
 
 
 def main() -> None:
-    rows, alarms = [], [0, 0]
+    cases = [(fault, title, engine) for fault, (title, engines) in FAULTS.items() for engine in engines]
     with ServerPool("conda") as scratch:
-        for fault, (title, engines) in FAULTS.items():
-            for engine in engines:
-                rows.append(
-                    [title, engine, *(said or "missed" for said in verdicts(scratch, fault, engine, is_faulty=True))]
-                )
-                for tool, said in enumerate(verdicts(scratch, fault, engine, is_faulty=False)):
-                    alarms[tool] += bool(said)
+        faulty = [verdicts(scratch, fault, engine, is_faulty=True) for fault, _, engine in cases]
+        fixed = [verdicts(scratch, fault, engine, is_faulty=False) for fault, _, engine in cases]
+    rows = []
+    for (_, title, engine), tools in zip(cases, faulty, strict=True):
+        rows.append([title, engine, *(", ".join(f"`{name}`" for name in names) or "missed" for names in tools)])
+    for title, counts, results in (
+        ("Caught", bool, faulty),
+        ("Caught without strict", fails_without_strict, faulty),
+        ("False alarms on the fixes", bool, fixed),
+    ):
+        rows.append([title, "", *(f"{sum(map(counts, tool))} of {len(tool)}" for tool in zip(*results, strict=True))])
     peer = f"pytest-alembic {version('pytest-alembic')}, Alembic {version('alembic')}"
-    caught = [f"{sum(row[column] != 'missed' for row in rows)} of {len(rows)}" for column in (2, 3)]
-    totals: list[list[str]] = [["Caught", "", *caught], ["False alarms on the fixes", "", *map(str, alarms)]]
-    print(tabulate([*rows, *totals], ["Fault", "Engine", "upgrade-harness", peer], "github"))
+    print(tabulate(rows, ["Fault", "Engine", *FRESH_INSTALLS, peer], "github"))
 
 
 if __name__ == "__main__":

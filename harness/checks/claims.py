@@ -1,16 +1,18 @@
 """A declaration is a claim. Find those that did not come true in one cell, and those that claim too much."""
 
 from collections.abc import Iterator
+from contextlib import closing
 
 from harness.checks.comparison.changes import Changes
 from harness.checks.comparison.tables import picking
 from harness.checks.evidence import Check, Evidence
-from harness.checks.moves import accounted_for
+from harness.checks.moves import accounted_for, queries_of
 from harness.codes import Codes
+from harness.engines import DatabaseError
 from harness.results import Cell, Finding
 from harness.schema import Table
 from harness.suite.binding import bound
-from harness.suite.declarations import Delete, Drop, Intent, Ledger, Rename, Rewrite
+from harness.suite.declarations import Declaration, Delete, Drop, Intent, Ledger, Move, Rename, Rewrite
 from harness.suite.names import columns_named, tables_named
 from harness.wording import guess
 
@@ -63,7 +65,7 @@ def idle_claims(suite: Intent, cell: Cell, evidence: Evidence) -> dict[str, str]
     return idle
 
 
-Claim = tuple[str, Rename | Rewrite | Drop | Delete | Ledger, str, str | None]  # with its name, table and column
+Claim = tuple[str, Declaration, str, str | None]  # with its name, table and column
 
 
 def claims_of(suite: Intent) -> Iterator[Claim]:
@@ -81,6 +83,8 @@ def claims_of(suite: Intent) -> Iterator[Claim]:
             for table, column in pairs:
                 about = f"{table}.{column}" if column else table
                 yield f"{Intent.label(field, number)}, for {about},", declaration, table, column
+    for number, move in enumerate(suite.move, 1):
+        yield f"{Intent.label('move', number)}, for {move.name},", move, move.table or "", None
 
 
 class _ClaimJudge:
@@ -89,6 +93,8 @@ class _ClaimJudge:
         self._changes = {changes.old.name: changes for changes in evidence.changes if changes.old}
 
     def why_idle(self, declaration: object, table: str, column: str | None) -> str | None:
+        if isinstance(declaration, Move):
+            return "proves nothing: it picks no old row." if self._picks_no_row(declaration) else None
         tables = tables_named(table, self._old)
         if isinstance(declaration, Ledger):
             tables += tables_named(table, self._new)
@@ -115,6 +121,13 @@ class _ClaimJudge:
                 has_changed = any(names & changes.rewritten.keys() for changes in self._changes_of(tables))
                 return None if has_changed else "excuses nothing: no value changed."
         return None
+
+    def _picks_no_row(self, move: Move) -> bool:
+        try:
+            with closing(self._evidence.old.session.stream(queries_of(move, self._evidence)[0])) as rows:
+                return next(rows, None) is None
+        except DatabaseError:  # which is a finding already
+            return False
 
     @property
     def _table_renames(self) -> list[Rename]:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 
 from harness.checks.comparison.changes import Changes, Tally, is_empty
 from harness.checks.comparison.tables import picking
 from harness.checks.comparison.values import same
 from harness.checks.evidence import Check, Evidence
 from harness.checks.queries import unpaired
-from harness.checks.secrecy import names_a_secret, shown
+from harness.checks.secrecy import can_be_shown, names_a_secret, shown
 from harness.codes import Codes
 from harness.engines import DatabaseError
 from harness.engines.matching import Selection, cancel
@@ -16,6 +17,7 @@ from harness.errors import InputError
 from harness.results import Finding
 from harness.schema import Column, Table
 from harness.suite.declarations import Rewrite
+from harness.toml_text import table_of
 from harness.wording import rows
 
 CODES = Codes("rows", errors=["rewrite-differs"], warnings=["flattened"])
@@ -67,7 +69,19 @@ class _OneRewrite:
             left = "one value where there were several" if rewritten.left else "no value"
             message = f"column {twin.name} is rewritten in {rows(others)}, and is left with {left}"
             message += ". If that is meant, give the rewrite the new value as `to`"
-            yield CODES.finding("flattened", self._changes.table, message, object=twin.name, rows=others)
+            found = CODES.finding("flattened", self._changes.table, message, object=twin.name, rows=others)
+            yield replace(found, suggestion=self._with_its_value(column, twin, next(iter(rewritten.left), None)))
+
+    def _with_its_value(self, column: Column, twin: Column, left: object) -> str | None:
+        """The same rewrite with a `to`, if every row that it picks has that one value."""
+        if left is not None and (self._evidence.hide_values or not can_be_shown(left, column.name)):
+            return None
+        to, rewrite = self._evidence.old.session.literal(left), self._rewrite
+        if any(self._differing(column, twin, to)):
+            return None
+        return table_of(
+            "rewrite", table=self._old.name, columns=column.name, where=rewrite.where, to=to, release=rewrite.release
+        )
 
     def _is_proved_elsewhere(self, column: Column) -> bool:
         """Another rewrite of the same rows gives the value."""

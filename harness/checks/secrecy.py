@@ -1,6 +1,8 @@
 """What looks like a secret, and how a report shows a value without giving one away."""
 
 import re
+from decimal import Decimal
+from uuid import UUID
 
 _SHOWN = 40  # characters
 _EXAMINED = 4000  # characters; what marks a secret may come after the part that is shown
@@ -90,6 +92,12 @@ def shown(value: object, column: str = "") -> str:
     if len(value) > _SHOWN:
         return f"{value[:_SHOWN]!r}... ({len(value):,} long)"
     return repr(value)
+
+
+def can_be_shown(value: object, column: str) -> bool:
+    """Whole, so that it can stand in SQL that a user is to paste."""
+    is_plain = isinstance(value, int | str | Decimal | UUID | None)
+    return is_plain and shown(value, column) in ("NULL", repr(value), str(value))
 
 
 def without_secret_keys(output: str) -> str:

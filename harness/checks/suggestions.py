@@ -4,14 +4,12 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
-from decimal import Decimal
-from uuid import UUID
 
 from harness.checks.comparison.changes import Changes
 from harness.checks.comparison.tables import picking
 from harness.checks.evidence import Evidence
 from harness.checks.queries import unpaired
-from harness.checks.secrecy import shown
+from harness.checks.secrecy import can_be_shown
 from harness.engines import DatabaseError
 from harness.engines.matching import Selection, cancel
 from harness.results import Finding
@@ -24,7 +22,8 @@ _MOST_CANDIDATES = 20  # for a new name; each costs a pass over the table
 
 
 def with_suggestion(found: Finding, evidence: Evidence) -> Finding:
-    if not (found.fails or found.fails_if_strict) or not found.table or evidence.intent.reason_for(found):
+    is_a_fault = (found.fails or found.fails_if_strict) and not evidence.intent.reason_for(found)
+    if found.suggestion or not (is_a_fault and found.table):
         return found
     changes = next((each for each in evidence.changes if each.old and each.table == found.table), None)
     try:
@@ -109,20 +108,12 @@ def _conditions_for_lost_rows(table: Table, changes: Changes, evidence: Evidence
     shared = [name for name in lost[0] if name not in key and all(row[name] == lost[0][name] for row in lost)]
     shared.sort(key=lambda name: not isinstance(lost[0][name], str | None))
     for name in shared if len(lost) > 1 or not key else ():
-        if not evidence.hide_values and _can_be_shown(lost[0][name], name):
+        if not evidence.hide_values and can_be_shown(lost[0][name], name):
             where = session.matching({name: lost[0][name]})
             if session.value(f"SELECT COUNT(*) {picking(table, [where])}") == len(lost):
                 yield where
-    if key and all(name in row and _can_be_shown(row[name], name) for row in lost for name in key):
+    if key and all(name in row and can_be_shown(row[name], name) for row in lost for name in key):
         if len(key) == 1:
             yield f"{session.quote(key[0])} IN {session.among(row[key[0]] for row in lost)}"
         else:
             yield " OR ".join(f"({session.matching({name: row[name] for name in key})})" for row in lost)
-
-
-def _can_be_shown(value: object, column: str) -> bool:
-    return isinstance(value, int | str | Decimal | UUID | None) and shown(value, column) in (
-        "NULL",
-        repr(value),
-        str(value),
-    )

@@ -67,6 +67,7 @@ def test_a_store_of_no_known_release_is_named_and_not_excused(lab):
         ('[[alter]]\ntable = "users"\nobjects = "age"', "excuses nothing"),
         ('[[backfill]]\ntable = "users"\ncolumns = "age"', "excuses nothing"),
         ('[[insert]]\ntable = "users"', "excuses nothing"),
+        ('[[move]]\nfrom = "users"\nto = "users"\nwhere = "age > 200"', "it picks no old row"),
     ],
 )
 def test_an_idle_declaration_fails_only_a_strict_run(lab, declaration, says):
@@ -117,6 +118,17 @@ def test_what_a_failure_suggests_is_narrow_and_makes_it_pass(lab, engine, upgrad
     assert run(lab, strict=True).exit_status == 0
 
 
+@pytest.mark.parametrize("engine", engines("sqlite"))
+@pytest.mark.parametrize("value", ["NULL", "'x'"])
+def test_a_rewrite_that_flattens_is_offered_its_value(lab, engine, value):
+    upgrade = f"UPDATE users SET email = {value} WHERE id < 3;"
+    path = lab.suite(engine, USERS, upgrade, more='[[rewrite]]\ntable = "users"\ncolumns = "email"\nwhere = "id < 3"\n')
+    (suggestion,) = to_paste(run(lab, strict=True).cells)
+    assert suggestion.endswith(f'where = "id < 3"\nto = "{value}"')
+    path.write_text(path.read_text() + suggestion)
+    assert run(lab, strict=True).exit_status == 0
+
+
 def test_a_suggested_alteration_hides_no_later_one(lab):
     old, upgrade = LOSES_AN_INDEX
     old += "\nCREATE INDEX by_email ON users (email);"
@@ -127,13 +139,13 @@ def test_a_suggested_alteration_hides_no_later_one(lab):
     assert [found.object for found in cell.findings if found.fails] == ["by_email"]
 
 
-def test_a_suggestion_shows_no_secret_key(lab):
-    lab.suite(
-        "sqlite",
-        "CREATE TABLE login (token text PRIMARY KEY);\nINSERT INTO login VALUES ('hunter2'), ('b');",
-        "DELETE FROM login WHERE token <> 'b';",
-    )
-    assert "hunter2" not in "".join(to_paste(run(lab).cells))
+@pytest.mark.parametrize(("column", "more"), [("token", ""), ("name", 'env = { APP_SECRET = "hunter2" }')])
+def test_a_suggestion_shows_no_secret(lab, column, more):
+    old = f"CREATE TABLE login ({column} text PRIMARY KEY);\nINSERT INTO login VALUES ('hunter2'), ('b');"
+    lab.suite("sqlite", old, f"DELETE FROM login WHERE {column} <> 'b';", more=more)
+    (offered,) = to_paste(run(lab, out="out").cells)
+    assert offered.startswith("[[accept]]")
+    assert not [path for path in (lab.folder / "out").rglob("*.*") if "hunter2" in path.read_text()]
 
 
 @pytest.mark.parametrize(
