@@ -11,6 +11,7 @@ from harness.checks.orphans import parents_of as parents_of
 from harness.checks.snapshot import Snapshot
 from harness.codes import Codes
 from harness.engines import DatabaseError
+from harness.engines.probing import Reason
 from harness.results import Finding
 from harness.schema import ForeignKey
 from harness.suite.declarations import Intent
@@ -114,6 +115,12 @@ def _as_renamed(problem: _Problem, intent: Intent) -> _Problem:
     return problem._replace(table=table, what=what)
 
 
+def _is_row_security(error: DatabaseError, at: Snapshot) -> bool:
+    """Our sessions refuse a query whose rows a policy would filter, as it does those of a sound view."""
+    is_refusal = at.session.engine.prober.explain(error).reason is Reason.GUARD
+    return is_refusal and any("row security" in table.options for table in at.catalog.tables.values())
+
+
 def _problems(at: Snapshot) -> Counter[_Problem]:
     found: Counter[_Problem] = Counter()
     for table in at.catalog.tables.values():
@@ -124,8 +131,9 @@ def _problems(at: Snapshot) -> Counter[_Problem]:
         try:
             if "materialized" not in view.attributes:
                 at.session.rows(f"SELECT * FROM {view.source} WHERE 1 = 0")
-        except DatabaseError:
-            found[_Problem("broken-view", view.name, f"view {view.name} cannot be read", view.name)] = 1
+        except DatabaseError as error:
+            if not _is_row_security(error, at):
+                found[_Problem("broken-view", view.name, f"view {view.name} cannot be read", view.name)] = 1
     for owner, text in at.session.engine.damage(at.session):
         found[_Problem("null" if text.startswith(_NULL_IN) else "damaged", owner, text)] += 1
     return found

@@ -161,6 +161,7 @@ SQLITE = [
     Conversion("text", "time", "'09:30'", "'09:30:00.4'", "time(x)"),
     Conversion("text", "uuid", ID, using="lower(x)"),
     Conversion("text", "text", None, ID, "lower(x)"),
+    Conversion("text", "text", None, "'plain'", "CAST(x AS blob)"),
     Conversion("text", "json", "'plain'", """'{"seats": 5}'""", "json_quote(x)"),
     Conversion("text", "json", """'{"a":  1}'""", using="json(x)"),
     Conversion("text", "json", "'1.10'", "'007'"),

@@ -67,6 +67,9 @@ def same(old: object, new: object) -> bool:
 
 def same_between(old: Column, new: Column) -> Callable[[object, object], bool]:
     """`same`, for the values of one column before and after. A column can say what its values do not."""
+    if old.kind.family == new.kind.family == "text" and not new.kind.enforced:
+        # SQLite lets such a column hold bytes, which equal no text in a query.
+        return lambda was, now: same(was, now) and not (isinstance(was, str) and isinstance(now, bytes))
     read_old, read_new = _typing_of(old.kind, new.kind, is_new=False), _typing_of(new.kind, old.kind, is_new=True)
     if read_old is _as_it_is and read_new is _as_it_is:
         return same

@@ -18,6 +18,7 @@ from harness.schema import Expression, Table
 from harness.schema.diff import Difference
 from harness.schema.tokens import first_list, tokenize
 
+_TUNING = re.compile(r"\b(row_format|key_block_size|stats_\w+)=\w+")  # MySQL's options that leave results alone
 _HARMLESS: dict[str, Rule] = {
     "strict": if_gained,
     "row security": if_gained,
@@ -25,6 +26,7 @@ _HARMLESS: dict[str, Rule] = {
     "unlogged": if_lost,
     "replica identity": lambda was, now: now == "f",  # the full row
     "storage": if_none_is_switched_off,
+    "options": lambda was, now: _TUNING.sub("", was).split() == _TUNING.sub("", now).split(),
     "engine": lambda was, now: now == "InnoDB",
     "collation": is_wider_collation,
     "partitions": lambda was, now: bool(was) and if_none_is_lost("; ")(was, now),

@@ -38,6 +38,9 @@ def _holds(new: ColumnType, old: ColumnType) -> bool:
             return _not_above(new.minimum, old.minimum) and _not_below(new.maximum, old.maximum)
         case "integer", "decimal":
             return _holds_digits(new, replace(old, precision=len(str(old.maximum)), scale=0))
+        case "integer", "float":
+            is_exact = (old.maximum or 0).bit_length() <= (new.precision or 0)
+            return is_exact and new.scale is None and _holds_signs(new, old)
         case "decimal", "decimal":
             return new.name == old.name and _holds_digits(new, old)
         case "float", "float":
