@@ -172,7 +172,6 @@ ROUND_TRIPS = [
         *(T, rebuilt(COLUMNS + " NOT NULL", "id, name, COALESCE(n, 0)"), rebuilt(COLUMNS)),
         "downgrade.backfill-stays t.n",
         twin=rebuilt(COLUMNS, "id, name, NULLIF(n, 0)"),
-        suite='generate = [{ table = "t", column = "n", min = 1 }]',
         shows=("SELECT n FROM t WHERE id = 2", [(0,)]),
     ),
     Case(
@@ -192,6 +191,25 @@ ROUND_TRIPS = [
 ]
 
 NEW_ROWS = [
+    Case(
+        "one value became a list, and the downgrade expects one",
+        table(COLUMNS, "(1, 'ann', 5)"),
+        "CREATE TABLE c (id SERIAL, t_id integer NOT NULL, n integer" + KEY + ");\n"
+        "INSERT INTO c (t_id, n) SELECT id, n FROM t;\nALTER TABLE t DROP COLUMN n;\n",
+        "ALTER TABLE t ADD COLUMN n integer;\nUPDATE t SET n = (SELECT n FROM c WHERE t_id = t.id);\nDROP TABLE c;\n",
+        "downgrade.row-refused c",
+        twin="ALTER TABLE t ADD COLUMN n integer;\nUPDATE t SET n = (SELECT min(n) FROM c WHERE t_id = t.id);\nDROP TABLE c;\n",
+        engines=SERVERS,  # SQLite takes the first row
+        suite='drop = [{ table = "t", columns = "n" }]',
+        row="INSERT INTO c (t_id, n) VALUES (1, 6)",
+    ),
+    Case(
+        "a downgrade empties a table that the store has no rows in",
+        *(EMPTY, ADD, "DROP TABLE t;\n" + EMPTY, "downgrade.value-cut t"),
+        twin=REMOVE,
+        row="INSERT INTO t VALUES (1, 'ann', 5, 5)",
+        shows=("SELECT count(*) FROM t", [(0,)]),
+    ),
     Case(
         "a NOT NULL column comes back with no default, and the store is empty",
         *(EMPTY, DROP_NAME, "ALTER TABLE t ADD COLUMN name varchar(10) NOT NULL;\n", "downgrade.row-refused t.name"),
@@ -215,6 +233,14 @@ NEW_ROWS = [
         *(T, NULLABLE, "DELETE FROM t WHERE name IS NULL;\n" + rebuilt(COLUMNS), "downgrade.value-cut t.name"),
         twin=rebuilt(COLUMNS, "id, COALESCE(name, ''), n"),
         says="the row is gone",
+        row="INSERT INTO t VALUES (3, NULL, 1)",
+        shows=("SELECT count(*) FROM t", [(2,)]),
+    ),
+    Case(
+        "rows with a NULL are deleted with the seeds",
+        *(T, NULLABLE + SEED, "DELETE FROM t WHERE id = 9 OR name IS NULL;\n" + rebuilt(COLUMNS)),
+        "downgrade.value-cut t.name",
+        twin="DELETE FROM t WHERE id = 9;\n" + rebuilt(COLUMNS, "id, COALESCE(name, ''), n"),
         row="INSERT INTO t VALUES (3, NULL, 1)",
         shows=("SELECT count(*) FROM t", [(2,)]),
     ),
@@ -355,7 +381,63 @@ NEW_ROWS = [
     ),
 ]
 
+NUMBERED = "CREATE TABLE plan (id SERIAL, name varchar(10) NOT NULL);\n"
+TIMED = "ALTER TABLE t ADD COLUMN extra varchar(40);\nUPDATE t SET extra = CURRENT_TIMESTAMP;\n"
+
 CORRECT = [
+    Case(
+        "a dropped table numbers its rows afresh",
+        *(T + NUMBERED + "INSERT INTO plan (name) VALUES ('a'), ('b');\n", "DROP TABLE plan;\n", None),
+        twin=NUMBERED,
+        suite='drop = [{ table = "plan" }]',
+    ),
+    Case(
+        "a seeded row goes by its name, and comes back with a later id",
+        *(T + NUMBERED, "INSERT INTO plan (name) VALUES ('free');\n", None),
+        twin="DELETE FROM plan WHERE name = 'free';\n",
+    ),
+    Case("each upgrade writes its time", T, TIMED, None, twin=REMOVE),
+    Case(
+        "a column comes back last",
+        *(table("n integer, name varchar(10)", "(1, 5, 'ann')"), "ALTER TABLE t DROP COLUMN n;\n", None),
+        twin="ALTER TABLE t ADD COLUMN n integer;\n",
+        suite='drop = [{ table = "t", columns = "n" }]',
+    ),
+    Case(
+        "a view and a child table go",
+        *(T, CHILD.format(KEY) + "CREATE VIEW v AS SELECT id FROM c;\n", None),
+        twin="DROP VIEW v;\nDROP TABLE c;\n",
+    ),
+    Case(
+        "a table and its column are renamed back",
+        *(T + UNIQUE, "ALTER TABLE t RENAME TO u;\nALTER TABLE u RENAME COLUMN name TO label;\n", None),
+        twin="ALTER TABLE u RENAME COLUMN label TO name;\nALTER TABLE u RENAME TO t;\n",
+        suite='rename = [{ table = "t", to = "u" }, { table = "t", column = "name", to = "label" }]',
+    ),
+    Case(
+        "the application writes NULL only where a new column says why",
+        T,
+        rebuilt(
+            "name varchar(10), n integer, is_hidden integer NOT NULL CHECK (is_hidden IN (0, 1))", "id, name, n, 0"
+        ),
+        None,
+        twin=rebuilt(COLUMNS, "id, CASE is_hidden WHEN 1 THEN COALESCE(name, '') ELSE name END, n"),
+        suite='generate = [{ table = "t", check = "name IS NOT NULL OR is_hidden = 1" }]',
+    ),
+    Case(
+        "a flag becomes a boolean",
+        table("flag integer NOT NULL", "(1, 0), (2, 1)"),
+        *("ALTER TABLE t ALTER flag TYPE boolean USING flag <> 0;\n", None),
+        twin="ALTER TABLE t ALTER flag TYPE integer USING flag::integer;\n",
+        engines=POSTGRES,
+    ),
+    Case(
+        "times gain a zone, and text becomes a document",
+        table("seen timestamp, doc text", """(1, '2020-01-02 03:04:05', '{"a": 1}')"""),
+        *("ALTER TABLE t ALTER seen TYPE timestamptz, ALTER doc TYPE jsonb USING doc::jsonb;\n", None),
+        twin="ALTER TABLE t ALTER seen TYPE timestamp, ALTER doc TYPE text;\n",
+        engines=POSTGRES,
+    ),
     Case("a new table goes, with its rows", T, NEW_TABLE, None, twin="DROP TABLE tag;\n"),
     Case("SQLite keeps a longer text", T, WIDER, None, twin=rebuilt(COLUMNS), engines=SQLITE),
     Case(

@@ -8,6 +8,7 @@ from harness.results import Finding, Section, SectionRow
 from harness.run.context import CellContext, Trial, TrialReport
 from harness.trials.downgrade.findings import CODES, blame
 from harness.trials.downgrade.new_rows import MOST_RUNS, NewRows
+from harness.trials.downgrade.probes import Probe
 from harness.trials.downgrade.redo import redo
 from harness.trials.downgrade.round_trip import RoundTrip
 from harness.trials.downgrade.schemas import Schemas
@@ -71,20 +72,26 @@ def _not_said_yet(context: CellContext, back: Sequence[Finding], later: Sequence
 
 
 def _section(back: Sequence[Finding], again: Sequence[Finding], new_rows: NewRows) -> Section:
-    def is_fault(found: Finding) -> bool:
-        return found.fails or found.fails_if_strict
+    parts = [_part("up and down", back), _part("up again", again)]
+    rows = [_row(probe, new_rows) for probe in new_rows.tried]
+    harmed = sum(row.tone == "fail" for row in rows)
+    summary = ", ".join(f"{part.name} {part.outcome}" for part in parts)
+    summary += f"; kinds of new rows: {len(rows)} written, {harmed} harmed or refused"
+    return Section(_TITLE, summary, _HEADINGS, (*parts, *rows), is_sample=new_rows.runs >= MOST_RUNS)
 
-    rows = []
-    for name, findings in (("up and down", back), ("up again", again)):
-        differs = any(map(is_fault, findings))
-        rows.append(SectionRow(name, "differs" if differs else "equal", "fail" if differs else "pass"))
-    summary = ", ".join(f"{row.name} {row.outcome}" for row in rows)
-    harmed = set()
-    for probe in new_rows.tried:
-        about = [each for each in new_rows.findings if each.table == probe.table and probe.what in each.message]
-        outcome = _OUTCOMES[about[0].code] if about else "written"
-        if any(map(is_fault, about)):
-            harmed.add(probe)
-        rows.append(SectionRow(f"{probe.table}: {probe.what}", outcome, "fail" if probe in harmed else "pass"))
-    summary += f"; kinds of new rows: {len(new_rows.tried)} written, {len(harmed)} harmed or refused"
-    return Section(_TITLE, summary, _HEADINGS, tuple(rows), is_sample=new_rows.runs >= MOST_RUNS)
+
+def _part(name: str, findings: Sequence[Finding]) -> SectionRow:
+    return SectionRow(name, "differs", "fail") if any(map(_is_fault, findings)) else SectionRow(name, "equal", "pass")
+
+
+def _row(probe: Probe, new_rows: NewRows) -> SectionRow:
+    name = f"{probe.table}: {probe.what}"
+    if probe not in new_rows.outcomes:
+        return SectionRow(name, "hidden by another failure", "fail")
+    if found := new_rows.outcomes[probe]:
+        return SectionRow(name, _OUTCOMES[found.code], "fail" if _is_fault(found) else "pass")
+    return SectionRow(name, "goes down", "pass")
+
+
+def _is_fault(found: Finding) -> bool:
+    return found.fails or found.fails_if_strict

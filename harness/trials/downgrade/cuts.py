@@ -15,6 +15,7 @@ from harness.results import Finding
 from harness.run.context import CellContext
 from harness.schema import Column, Table
 from harness.trials.downgrade.findings import CODES
+from harness.trials.downgrade.probes import Probe
 from harness.trials.downgrade.redo import upgrade
 from harness.trials.downgrade.schemas import Schemas
 from harness.trials.downgrade.writing import Written
@@ -37,18 +38,19 @@ class _Place:
         return list(session.stream(f"{query} WHERE {session.matching(self.where)}"))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Watched:
     written: Written
     new: _Place
     old: _Place
     values: Sequence[Values]  # as the upgraded store held them. Without a key, other rows may be among them.
+    plain: Sequence[tuple[str, str, object]]  # its ordinary values, each after its column's new and old names
 
 
 @dataclass(frozen=True)
 class _Change:
     watched: _Watched
-    column: Column | None = None  # None if the row is gone
+    column: str | None = None  # None if the row is gone
     was: object = None
     now: object = None
 
@@ -66,22 +68,39 @@ class Cuts:
             if row.table.name in self._old_tables
         ]
 
-    def findings(self, down: Databases) -> list[Finding]:
+    def findings(self, down: Databases) -> Iterator[tuple[Probe, Finding]]:
         changes = self._changes(down, is_upgraded=False)
         # A rewritten value is meant to be another in the old schema. It is whole if an upgrade gives it back.
         if any(map(self._is_of_rewrite, changes)) and upgrade(self._context, down).succeeded:
-            again = {(id(each.watched), each.column and each.column.name) for each in self._changes(down, True)}
+            again = {(each.watched, each.column) for each in self._changes(down, is_upgraded=True)}
             changes = [
-                each
-                for each in changes
-                if not self._is_of_rewrite(each) or (id(each.watched), each.column and each.column.name) in again
+                each for each in changes if not self._is_of_rewrite(each) or (each.watched, each.column) in again
             ]
-        return list(map(self._finding, changes))
+        emptied = set()  # where an ordinary row goes, the others need no cause of their own
+        for change in changes:
+            probe, is_gone = change.watched.written.probe, change.column is None
+            if is_gone and probe.table in emptied:
+                continue
+            if is_gone and probe.about is None:
+                emptied.add(probe.table)
+                if self._is_like_a_seed(change.watched):
+                    continue
+            yield probe, self._finding(change)
+
+    def _is_like_a_seed(self, watched: _Watched) -> bool:
+        """The generator borrows values, and a downgrade may know the rows that the upgrade added by one of them."""
+        new, old = watched.new.table, watched.old.table
+        with (
+            self._context.snapshot(self._context.old) as before,
+            self._context.snapshot(self._context.upgraded) as after,
+        ):
+            return any(
+                _holds(after.session, new, name, value) and not _holds(before.session, old, old_name, value)
+                for name, old_name, value in watched.plain
+            )
 
     def _is_of_rewrite(self, change: _Change) -> bool:
-        return change.column is not None and self._schemas.is_rewritten(
-            change.watched.new.table.name, change.column.name
-        )
+        return change.column is not None and self._schemas.is_rewritten(change.watched.new.table.name, change.column)
 
     def _watch(self, session: Session, written: Written, row: Row) -> _Watched:
         probe, table, was = written.probe, self._schemas.new.tables[row.table.name], self._old_tables[row.table.name]
@@ -110,9 +129,10 @@ class Cuts:
             return _Place(of, columns, {twins[name][side].name: row.values[name] for name in known_by})
 
         new = place(table, 0)
-        return _Watched(written, new, place(was, 1), new.read(session) if new.columns else [])
+        plain = [(name, twins[name][1].name, row.values[name]) for name in usable]
+        return _Watched(written, new, place(was, 1), new.read(session) if new.columns else [], plain)
 
-    def _changes(self, copy: Databases, is_upgraded: bool) -> list[_Change]:
+    def _changes(self, copy: Databases, *, is_upgraded: bool) -> list[_Change]:
         changes: list[_Change] = []
         with copy.main.connect(read_only=True) as session:
             for watched in filter(lambda each: each.values, self._watched):
@@ -130,11 +150,15 @@ class Cuts:
             name, outcome = "value-cut", "the row is gone"
         else:
             name = "null-filled" if change.was is None else "value-cut"
-            outcome = f"{column.name} is changed"
+            outcome = f"{column} is changed"
             if not hide_values:
-                outcome += f" from {shown(change.was, column.name)} to {shown(change.now, column.name)}"
+                outcome += f" from {shown(change.was, column)} to {shown(change.now, column)}"
         message = f"with {probe.what}, the downgrade succeeds and {outcome}.\n{written.spelt(hide_values)}"
-        return CODES.finding(name, probe.table, message, object=probe.about or (column.name if column else None))
+        return CODES.finding(name, probe.table, message, object=probe.about or column)
+
+
+def _holds(session: Session, table: Table, column: str, value: object) -> bool:
+    return bool(session.rows(f"SELECT 1 FROM {table.source} WHERE {session.matching({column: value})} LIMIT 1"))
 
 
 def _compare(watched: _Watched, columns: Sequence[Column], found: list[Values]) -> Iterator[_Change]:
@@ -154,4 +178,4 @@ def _compare(watched: _Watched, columns: Sequence[Column], found: list[Values]) 
         yield _Change(watched)
     elif missing:
         for position in differing(missing[0], found[0]):
-            yield _Change(watched, watched.new.columns[position], missing[0][position], found[0][position])
+            yield _Change(watched, watched.new.columns[position].name, missing[0][position], found[0][position])

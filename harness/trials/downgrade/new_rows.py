@@ -39,6 +39,7 @@ class NewRows:
         self.findings: list[Finding] = []
         self.steps: list[StepResult] = []
         self.tried: list[Probe] = []
+        self.outcomes: dict[Probe, Finding | None] = {}  # None if it went down whole
         self.runs = 0
         self._blamed: set[tuple[str, str | None]] = set()
 
@@ -90,11 +91,13 @@ class NewRows:
             attempt = context.run("downgrade", copy)
             if not attempt.succeeded:
                 return _Failure(written, attempt)
-            self.findings += self._orphans(copy, written)
-            self.findings += cuts.findings(copy)
+            self.outcomes |= dict.fromkeys(each.probe for each in written)
+            for probe, found in [*self._orphans(copy, written), *cuts.findings(copy)]:
+                self.findings.append(found)
+                self.outcomes[probe] = found
         return None
 
-    def _orphans(self, down: Databases, written: Sequence[Written]) -> Iterator[Finding]:
+    def _orphans(self, down: Databases, written: Sequence[Written]) -> Iterator[tuple[Probe, Finding]]:
         """SQLite lets a foreign key come back over rows that break it, as does MySQL with its checks off."""
         context = self._context
         orphans = [each for each in written if isinstance(each.probe.breaks, ForeignKey)]
@@ -107,7 +110,7 @@ class NewRows:
             if any(context.intent.new_table(found.table or "") == probe.table for found in damage):
                 message = f"with {probe.what}, the downgrade puts the foreign key back, and the row breaks it."
                 message += f"\n{each.spelt(context.hide_values)}"
-                yield CODES.finding("damaged", probe.table, message, object=probe.about)
+                yield probe, CODES.finding("damaged", probe.table, message, object=probe.about)
 
     def _choose(self, writer: Writer) -> list[Probe]:
         probes = []
@@ -138,7 +141,9 @@ class NewRows:
         likeliest = sorted(written, key=lambda each: each.probe.table != table)[:_SHOWN_PROBES]
         rows = "\n".join(each.spelt(self._context.hide_values) for each in likeliest)
         message = f"with {what}, {attempt.problem}{attempt.explanation}\n{rows}"
-        self.findings.append(CODES.finding("row-refused", table, message, object=object))
+        found = CODES.finding("row-refused", table, message, object=object)
+        self.findings.append(found)
+        self.outcomes |= {each.probe: found for each in written}
         self.steps += attempt.labelled(f"with {what} of {table}" if table else f"with {what}")
 
 

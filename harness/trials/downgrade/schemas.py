@@ -87,13 +87,16 @@ class Schemas:
         return found
 
     def is_rewritten(self, table: str, column: str) -> bool:
+        """By the upgrade: as declared, or by filling its NULLs."""
         return (table, column) in self._rewritten
 
     @cached_property
     def _rewritten(self) -> set[tuple[str, str]]:
         intent = self._context.intent
         places = [(table, name) for each in intent.rewrite for table in each.table for name in each.columns]
-        return {(intent.new_table(table), intent.new_column(table, name)) for table, name in places}
+        findings = self._context.first_run.findings
+        filled = {(found.table or "", found.object or "") for found in findings if found.code == "rows.filled"}
+        return filled | {(intent.new_table(table), intent.new_column(table, name)) for table, name in places}
 
     def _narrowed(self, table: Table, without: Constraint | None) -> Table:
         was = self.old.table(table.name)
