@@ -65,6 +65,7 @@ class Declaration(Model):
     release: Annotated[Text, AfterValidator(_has_a_version)] | None = None  # it is for the stores older than this
     has: Names | None = None  # and for those with all these tables, or columns as table.column
     lacks: Names | None = None  # and with none of these
+    optional: bool = False  # it is for stores that the suite need not hold, and so is never idle or stale
     reason: Text | None = None
 
 
@@ -105,6 +106,7 @@ class Define(Declaration):
 
     name: Annotated[str, StringConstraints(pattern=r"^[a-z_][a-z0-9_]*$")]
     sql: Text
+    each: Names | None = None  # the query is repeated for each table that has these columns
 
 
 class Rename(Declaration):
