@@ -13,7 +13,6 @@ from harness.generate.links import Link
 from harness.generate.profiles import Profiles
 from harness.generate.rows import Row
 from harness.generate.rules import Rule
-from harness.generate.values import ColumnValues
 from harness.schema.types import ColumnType
 
 logger = logging.getLogger(__name__)
@@ -22,7 +21,6 @@ Values = Mapping[str, object]
 
 _MOST_KINDS = 40  # values of a column, for the store's rows to be copied one for each
 _NAMES_A_KIND = re.compile(r"(^|_)(key|name|attribute|field|property|event|action)$")
-_NO_SUCH_ID = 987_654_321
 
 
 @dataclass(frozen=True)
@@ -93,7 +91,8 @@ class Aims:
             if not link.is_guess or name == self._profile.owner:
                 continue
             column, parent = self._profile.columns[name], self._profiles.of(link.target)
-            value = unused_key(column, parent.columns.get(link.target_columns[0], column))
+            key = column if column.kind.family == "integer" else parent.columns.get(link.target_columns[0], column)
+            value = fitted(column.kind, key.unused())
             is_ruled_out = any(rule.orphans is False for rule in column.rules) or not column.admits(value)
             if value is not None and not is_ruled_out and not parent.find({link.target_columns[0]: value}):
                 about = f"a row whose {name} names no row of {link.target}"
@@ -170,13 +169,6 @@ class Aims:
 def child_of(aim: Aim, parent: Row, child: str, link: Link) -> Aim | None:
     key = {name: parent.values.get(target) for name, target in zip(link.columns, link.target_columns, strict=True)}
     return None if None in key.values() else Aim(child, aim.about, pinned=key)
-
-
-def unused_key(column: ColumnValues, key: ColumnValues) -> object:
-    """A value for `column` that looks like one of `key`, and that no row is likely to have."""
-    if column.kind.family == "integer":
-        return min(_NO_SUCH_ID, (column.kind.maximum or _NO_SUCH_ID) - 1)
-    return fitted(column.kind, key.unusual(_NO_SUCH_ID))
 
 
 def _is_prose(value: object) -> bool:

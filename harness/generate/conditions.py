@@ -2,12 +2,12 @@
 
 import logging
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
 
-from harness.engines import DatabaseError, Session
+from harness.engines import Session
 from harness.generate.rules import Rule
 from harness.schema import Catalog, Definition, Expression, Table
 from harness.schema.tokens import UnreadableError, tokenize
@@ -65,7 +65,9 @@ class Condition:
                         found.append(f"-{literal.name}" if literal.find_ancestor(exp.Neg) else literal.name)
         return found
 
-    def solutions(self, session: Session, values: Mapping[str, object]) -> Iterator[tuple[str, object]]:
+    def solutions(
+        self, session: Session, compute: Callable[[str], object], values: Mapping[str, object]
+    ) -> Iterator[tuple[str, object]]:
         """For each `column = expression`, what the engine makes of the expression for this row."""
         from sqlglot import exp
 
@@ -80,13 +82,7 @@ class Condition:
                 if not (isinstance(side, exp.Column) and side.name.lower() in names and other.find(exp.Column)):
                     continue
                 row = ", ".join(f"{session.literal(values[name])} AS {session.quote(name)}" for name in names.values())
-                try:
-                    with session.transaction():
-                        value = session.value(f"SELECT {other.sql(dialect)} FROM (SELECT {row}) one_row")
-                except DatabaseError as error:
-                    logger.debug("One side of an equation cannot be computed: %s", error)
-                else:
-                    yield names[side.name.lower()], value
+                yield names[side.name.lower()], compute(f"SELECT {other.sql(dialect)} FROM (SELECT {row}) one_row")
 
 
 def conditions_of(session: Session, catalog: Catalog, table: Table, rules: Sequence[Rule]) -> list[Condition]:

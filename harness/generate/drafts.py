@@ -120,7 +120,7 @@ class Draft:
         for condition in profile.conditions:
             if set(condition.columns).isdisjoint(names):
                 continue
-            for name, value in condition.solutions(profile.session, values):
+            for name, value in condition.solutions(profile.session, profile.compute, values):
                 if name in names and value is not None:
                     self._drawn.update({other: values[other] for other in names if other in values})
                     self._drawn[name] = fitted(profile.columns[name].kind, value)

@@ -38,8 +38,9 @@ class TableProfile:
         guidance: Guidance,
         counters: Mapping[str, IdCounter],
         seed: int,
+        stored: Sequence[KnownRow] | None = None,
     ) -> None:
-        """`counters` are by column."""
+        """`counters` are by column. Its rows are read, unless `stored` gives them."""
         self.session, self.catalog, self.table, self.counters = session, catalog, table, counters
         self.random = Random(f"{seed} {table.name}")
         self.is_tame = guidance.is_tame
@@ -47,7 +48,7 @@ class TableProfile:
         self.checks = [rule.check for rule in self.rules if rule.check]
         owner = table.column(guidance.tenant_column or "")
         self.owner = owner.name if owner and not owner.generated else None
-        self.stored = self.read()
+        self.stored = self.read() if stored is None else stored
         self.known = list(self.stored)
         self.asked = 0  # how many rows of it were asked for, and not made as parents
         self._number = len(self.stored) + self.random.randrange(40)
@@ -137,7 +138,8 @@ class TableProfile:
             furthest = max if step > 0 else min
             taken = [row.values.get(name) for row in self.stored]
             if look_again or len(self.stored) == SAMPLE:
-                taken.append(self._furthest(name, furthest.__name__))
+                query = f"SELECT {furthest.__name__}({self.session.quote(name)}) FROM {self.table.source}"
+                taken.append(self.compute(query))
             following = [value + step for value in taken if isinstance(value, int)]
             self._next_ids[name] = furthest([self._next_ids.get(name, counter.next if counter else 1), *following])
         self._next_ids[name] += step
@@ -153,11 +155,13 @@ class TableProfile:
                 raise InputError(f"The generate check {check!r} cannot be run on {self.table.name}: {error}") from None
         return counts
 
-    def _furthest(self, name: str, function: str) -> object:
+    def compute(self, query: str) -> object:
+        """None if it fails."""
         try:
-            return self.session.value(f"SELECT {function}({self.session.quote(name)}) FROM {self.table.source}")
+            with self.session.transaction():
+                return self.session.value(query)
         except DatabaseError as error:
-            logger.debug("Cannot read the ids of %s: %s", self.table.name, error)
+            logger.debug("Cannot compute a value for %s: %s", self.table.name, error)
             return None
 
     def _is_numbered(self, column: Column) -> bool:

@@ -28,6 +28,7 @@ _ONE_OF_FEW = re.compile(r"(^|_)(status|state|type|kind|role|mode|level|category
 _RUN = re.compile(r"[A-Za-z0-9]+")
 _OWN_FORMS = ("uuid", "email", "datetime", "date", "time", "url", "ip")  # a new value is as safe as one of the store's
 _LONGEST_TRIED = 5000  # characters
+_UNLIKELY_NUMBER = 1_987_654_321
 _DRAWS = 30  # for a value that the suite's rules admit
 
 
@@ -81,9 +82,17 @@ class ColumnValues:
             return self.another(random, number, moment, ())
         return value
 
-    def unusual(self, number: int) -> object:
-        """One of the usual shape that the store is unlikely to hold. Each number gives its own."""
-        return self._new(Random(number), number, datetime(2001, 1, 1) + timedelta(number % 3000))
+    def other_than(self, value: object) -> object:
+        """One of the usual shape, if the column takes more than one."""
+        made = [self._new(Random(number), number, datetime(2001, 1, 1) + timedelta(number)) for number in (97, 98)]
+        candidates = self.choices or made
+        return next((each for each in candidates if str(each) != str(value)), candidates[0])
+
+    def unused(self) -> object:
+        """One that no row is likely to have."""
+        if self.kind.family == "integer":
+            return min(_UNLIKELY_NUMBER, (self.kind.maximum or _UNLIKELY_NUMBER) - 1)
+        return self.other_than(next(iter(self.stored), None))
 
     def another(self, random: Random, number: int, moment: datetime, near: Sequence[object], tries: int = 0) -> object:
         """After `tries` values were refused. `near` are those of the columns that it is checked with."""

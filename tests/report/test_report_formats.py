@@ -139,8 +139,8 @@ def test_the_terminal_fits_100_columns_and_cuts_no_name(store, posture):
     findings = [Finding("rows.changed", "error", f"{'t' * 60}{n}", "word " * 50 + "\n" + "x" * 300) for n in range(3)]
     big = cell(store, posture, "libsql-remote", findings=findings, before=census(10**9), after=census(10**9), **TRIALS)
     printed = terminal.render(run(big, cell(), unavailable(store)))
-    name_to_paste = f'  "{store}",'  # TOML cannot break it
-    assert max(columns(line) for line in printed.splitlines() if line != name_to_paste) <= 100
+    names_to_paste = (f'  "{store}",', f'cells.store = "{store}"')  # TOML cannot break them
+    assert max(columns(line) for line in printed.splitlines() if line not in names_to_paste) <= 100
     table = "".join(printed[printed.rindex("verdict") :].split())
     assert f"{store}{posture}libsql-remote1>1{10**9}>{10**9}" in table
     pasted = printed[printed.index("[[accept]]") : printed.index('"TODO"') + 6]

@@ -186,6 +186,17 @@ CASES = [
         "use.insert u",
         twin=LOG,
     ),
+    Case(
+        "an empty table with strict checks has a broken trigger",
+        "CREATE TABLE u (id SERIAL, code varchar(9) NOT NULL CHECK (code LIKE 'ZQ-%'),\n"
+        "  a integer NOT NULL CHECK (a > 500), b integer NOT NULL, total integer NOT NULL, CHECK (total = a * b));\n"
+        + LOG
+        + trigger("audit", "AFTER INSERT", "u", WRITE_LOG),
+        "DROP TABLE log;\n",
+        "use.insert u",
+        POSTGRES + MYSQL,
+        twin=LOG,
+    ),
     Case("a trigger was broken before", T + trigger("audit", "AFTER INSERT", "t", WRITE_LOG), TOUCH),
     Case(
         "new guards refuse every write",
@@ -491,8 +502,22 @@ CASES = [
 ]
 
 
-def each(cases):
-    pairs = [pytest.param(case, engine, id=f"{case.name}-{engine}") for case in cases for engine in case.engines]
+# By day a case runs on the first of its engines. These show how each engine reports an error, so they run on all.
+ON_ALL_BY_DAY = {
+    "a trigger writes to a dropped table on INSERT, with none",
+    "a trigger leaves out a new NOT NULL column",
+    "a new check refuses what a trigger always writes",
+    "new guards refuse every write",
+}
+
+
+def each(cases, is_twin=lambda case: False):
+    pairs = []
+    for case in cases:
+        for engine in case.engines:
+            is_by_day = engine == case.engines[0] or (case.name in ON_ALL_BY_DAY and not is_twin(case))
+            marks = () if is_by_day else pytest.mark.nightly
+            pairs.append(pytest.param(case, engine, id=f"{case.name}-{engine}", marks=marks))
     return pytest.mark.parametrize(("case", "engine"), pairs)
 
 
@@ -518,7 +543,7 @@ def test_fault(lab, case, engine):
             lab.run(run.upgraded.main, in_dialect(case.fails, engine))
 
 
-@each([case for case in CASES if case.twin or not case.findings])
+@each([case for case in CASES if case.twin or not case.findings], is_twin=lambda case: case.twin)
 def test_correct_upgrade(lab, case, engine):
     _, found, story = use(lab, case, engine, case.upgrade + (case.twin or ""))
     assert found == set(), story

@@ -1,6 +1,6 @@
 """A clone that is open for probes, with the subject's rights."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
@@ -8,10 +8,19 @@ from harness.engines import Session
 from harness.engines.databases import Databases
 from harness.engines.probing import Failure, Prober, Reason, Search
 from harness.engines.session import Row
+from harness.generate import Guidance
+from harness.generate.tables import KnownRow, TableProfile
 from harness.run.context import CellContext
 from harness.schema import Catalog, Column, Table
 from harness.schema.references import mentions, text_of
 from harness.trials.use.scope import text_of_triggers
+
+
+class _ProbedProfile(TableProfile):
+    def compute(self, query: str) -> object:
+        """As a probe, which must not end the transaction that the prober may hold."""
+        rows = self.session.engine.prober.read(self.session, query)
+        return rows[0][0] if rows else None
 
 
 @dataclass(frozen=True)
@@ -46,6 +55,10 @@ class Clone:
             defaults = [column.default for column in table.columns]
             texts += [expression.text for _, _, expression in table.expressions() if expression not in defaults]
         return any(mentions(text, function) and f"{function}(".lower() in text.lower() for text in texts)
+
+    def profile(self, table: Table, row: Mapping[str, object] | None) -> TableProfile:
+        """For generating values. It knows no row but this one, so that a large table costs no more."""
+        return _ProbedProfile(self.session, self.catalog, table, Guidance(), {}, 0, [KnownRow(row)] if row else [])
 
     def reaches_outside(self, text: str) -> bool:
         return self.prober.reaches_outside(text, self.catalog)

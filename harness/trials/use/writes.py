@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from harness.engines.probing import Failure, Reason
+from harness.generate.lone_rows import lone_row
 from harness.schema import Column, Table
 from harness.schema.references import mentions
-from harness.trials.use import blame, made_up
+from harness.trials.use import blame
 from harness.trials.use.clone import Clone
 from harness.trials.use.scope import OPERATIONS, operations_of, text_of_triggers, triggers_on
 
@@ -57,10 +58,9 @@ class _Writer:
         rows = self._clone.attempt(f"SELECT {selected} FROM {table.source} LIMIT 1")
         if isinstance(rows, Failure):
             return
-        if rows:
-            writes = self._with_stored_row(dict(zip((column.name for column in table.columns), rows[0], strict=True)))
-        else:
-            writes = self._with_made_up_row(made_up.row(table, self._columns))
+        stored = dict(zip((column.name for column in table.columns), rows[0], strict=True)) if rows else None
+        self._profile = self._clone.profile(table, stored)
+        writes = self._with_stored_row(stored) if stored else self._with_generated_row()
         yield from (write for write in writes if write.operation in self._operations)
 
     def _with_stored_row(self, row: Values) -> Iterator[Write]:
@@ -73,7 +73,15 @@ class _Writer:
         if delete.failure or self._has_triggers:  # a trigger may have kept the row
             yield from self._inserts("new keys", self._with_unused_keys(row), [], is_stored=False)
 
-    def _with_made_up_row(self, row: Values) -> Iterator[Write]:
+    def _refusal_of(self, row: Values) -> str | None:
+        """None too where another row would do no better."""
+        write = self._try("insert", "", self._insert(row, self._columns), [], is_stored=False)
+        if write.failure is None or write.is_fault or write.failure.reason is Reason.INCONCLUSIVE:
+            return None
+        return write.failure.message
+
+    def _with_generated_row(self) -> Iterator[Write]:
+        row = lone_row(self._profile, self._refusal_of)
         inserts = list(self._inserts("", row, [], is_stored=False))
         yield from inserts
         # With no row, an engine still checks what it can: SQLite, all of a trigger.
@@ -103,7 +111,7 @@ class _Writer:
         text = text_of_triggers(self._clone.catalog, self._table.name, "update")
         for column in self._columns:
             if mentions(text, column.name) or (text and column == self._columns[-1]):
-                change = self._change(column, made_up.value(self._table, column, unlike=row[column.name]), where)
+                change = self._change(column, self._profile.columns[column.name].other_than(row[column.name]), where)
                 yield self._try("update", column.name, change, after, is_stored=False)
 
     def _try(
@@ -124,7 +132,7 @@ class _Writer:
             for column in self._columns:
                 is_last = mentions(index.parts[-1].expression.text, column.name)
                 if index.unique and is_last and row[column.name] is not None:
-                    changed[column.name] = made_up.unused_value(self._table, column, row[column.name])
+                    changed[column.name] = self._profile.columns[column.name].unused()
         return changed
 
     def _where(self, row: Values) -> Statement:
