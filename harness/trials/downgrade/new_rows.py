@@ -32,7 +32,7 @@ class _Failure:
 
 
 class NewRows:
-    """All go down at once, so a downgrade that takes them runs once. Otherwise they are halved."""
+    """All go down at once, so a downgrade that takes them runs once. Otherwise they are split, again and again."""
 
     def __init__(self, context: CellContext, schemas: Schemas) -> None:
         self._context, self._schemas = context, schemas
@@ -66,12 +66,21 @@ class NewRows:
         failure = self._go_down(left) if left else None
         if failure is None:
             return len(left) < len(probes)
-        left = [each.probe for each in failure.written]
-        if len(left) < 2 or self.runs >= MOST_RUNS:
+        if len(failure.written) < 2 or self.runs >= MOST_RUNS:
             self._report(failure)
         else:
-            self._search_among([left[: len(left) // 2], left[len(left) // 2 :]], failure)
+            self._search_among(self._split(failure), failure)
         return True
+
+    def _split(self, failure: _Failure) -> list[list[Probe]]:
+        """Those that the error points at and the rest, or else two halves."""
+        probes = [each.probe for each in failure.written]
+        table, object = blame(failure.attempt, self._schemas.differences)
+        in_table = [each for each in probes if each.table == table]
+        suspects = [each for each in in_table if each.about == object] or in_table
+        if 0 < len(suspects) < len(probes):
+            return [suspects, [each for each in probes if each not in suspects]]
+        return [probes[: len(probes) // 2], probes[len(probes) // 2 :]]
 
     def _go_down(self, probes: Sequence[Probe] | None) -> _Failure | None:
         """With no list, it chooses the probes."""
