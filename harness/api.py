@@ -4,6 +4,7 @@ Nothing here prints, or changes anything in your process. Bad input raises `Inpu
 running raises another `HarnessError`.
 """
 
+import logging
 import os
 from collections.abc import Sequence
 from contextlib import closing
@@ -11,6 +12,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
+from harness.checking.opening import opened_check
+from harness.checking.options import OF_THE_TOOL
 from harness.checks.drift import drift
 from harness.checks.evidence import Check, Evidence
 from harness.checks.snapshot import Snapshot, snapshot
@@ -35,6 +38,7 @@ from harness.run.server_pool import ServerPool
 from harness.run.sources import opened
 from harness.stores.folder import Target
 from harness.stores.manifest import Manifest
+from harness.suite.binding import bound
 from harness.suite.declarations import Intent
 from harness.trials.released import with_sections
 from harness.validation import Model as Options
@@ -69,6 +73,7 @@ __all__ = [
     "Snapshot",
     "Trial",
     "TrialReport",
+    "check",
     "diff",
     "fill",
     "measure",
@@ -116,7 +121,30 @@ def run(
     """
     options = {name: value for name, value in locals().items() if name not in ("folder", "pool", "trial_options")}
     start = None if folder is None else Path(folder).absolute()
-    with Run(options | trial_options, folder=start, pool=pool) as running, closing(running.results()) as results:
+    with Run(options | trial_options, folder=start, pool=pool) as running:
+        return _finished(running)
+
+
+def check(
+    *,
+    base: str | None = None,
+    tool: str | None = None,
+    downgrade: str | bool | None = None,
+    folder: PathLike | None = None,
+    pool: ServerPool | None = None,
+    **run_options: Any,
+) -> Measurement:
+    """Judge the work tree against a commit, whose migrations build the old store. It takes the keywords of `run` too.
+
+    `downgrade=True` tries the tool's own command. Reports are written only if `out` is given.
+    """
+    options = run_options | {"base": base, "tool": tool, "downgrade": OF_THE_TOOL if downgrade is True else downgrade}
+    with opened_check(options, Path(folder or "."), logging.getLogger(__name__).info, pool) as running:
+        return _finished(running)
+
+
+def _finished(running: Run) -> Measurement:
+    with closing(running.results()) as results:
         try:
             for _ in results:
                 continue
@@ -161,7 +189,9 @@ def diff(
         for database in databases:
             with database.connect(read_only=True) as session:
                 catalogs.append(session.catalog())
-    return list(drift(catalogs[0], catalogs[1], Intent(), ("the first", "the second")))
+    first_catalog, second_catalog = catalogs
+    intent = bound(Intent(), first_catalog, second_catalog)  # so that it knows the ledgers
+    return list(drift(first_catalog, second_catalog, intent, ("the first", "the second")))
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from harness.cli.init import init
 from harness.cli.read import diff, measure
 from harness.cli.record import record
 from harness.cli.report import report
-from harness.cli.run import open_kept, run
+from harness.cli.run import check, open_kept, run
 from harness.errors import HarnessError
 from harness.report.text import printable, without_passwords
 
@@ -48,7 +48,9 @@ _verbose = click.option(
 
 @click.group(
     cls=_Commands,
-    commands=[_verbose(command) for command in (run, init, doctor, record, fill, measure, diff, report, open_kept)],
+    commands=[
+        _verbose(command) for command in (check, run, init, doctor, record, fill, measure, diff, report, open_kept)
+    ],
     context_settings={"max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="upgrade-harness")

@@ -16,7 +16,7 @@ from harness.run.forking import in_parallel
 from harness.run.journal import Journal
 from harness.run.resources import Resources
 from harness.run.server_pool import ServerPool
-from harness.suite.loading import load, normalised
+from harness.suite.loading import Matrix, load, normalised
 
 
 class Run:
@@ -31,10 +31,11 @@ class Run:
         progress: int | None = None,
         run_id: str | None = None,
         default_out: Path | None = None,
+        matrix: Matrix | None = None,
     ) -> None:
         """`progress` is a file descriptor. Processes that give one `run_id` share its servers and stores."""
         self.options, self._folder = normalised(options), folder or Path.cwd()
-        matrix = load(self.options, self._folder)
+        matrix = matrix or load(self.options, self._folder)
         self.settled: dict[str, object] = {}  # what another process must be given in order to do as this one does
         for extension in extensions.all_installed():
             self.settled.update(extension.settle(matrix.suite))
@@ -71,7 +72,7 @@ class Run:
         def run_and_discard(cell: Cell) -> CellResult:
             run = self.cell(cell)
             try:
-                return run.result
+                return self._result_of(run)
             finally:
                 run.discard()
 
@@ -81,6 +82,9 @@ class Run:
         for result in in_parallel(run_and_discard, self.cells, self.matrix.suite.jobs):
             self.journal.add(result)
             yield result
+
+    def _result_of(self, run: CellRun) -> CellResult:
+        return run.result
 
     def flags_for(self, cell: Cell, prefix: str = "--", *, narrowed: bool = True) -> str:
         """Those that run one cell again as this run did. Unless `narrowed`, the caller picks the cell."""

@@ -73,6 +73,7 @@ class Tool(Model):
     helpers: OneOrMore[Text] = []
     replaces: OneOrMore[Text] = []
     untried: Text | None = None
+    module: Text | None = None  # that the project's Python must have
     engine_files: OneOrMore[Text] = []
     engine_line: Pattern = ""
     sign: Annotated[list[Sign], Field(min_length=1)]

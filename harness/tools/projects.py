@@ -28,6 +28,7 @@ class Project:
     file: Path  # that shows the tool, from the project's folder
     sign: Sign
     found: Mapping[str, str] = field(default_factory=dict)  # the values that its files gave
+    python: str | None = None  # for where it has no environment of its own. By default, that on PATH
 
     @property
     def sign_file(self) -> Path:
@@ -89,7 +90,7 @@ class Project:
         }
         words = {name: [from_there(path)] for name, path in paths.items()}
         words["file_folder_name"] = [_word(self.sign_file.parent.name)]
-        words["python"] = [from_there(python) if python else _python_on_path()]
+        words["python"] = [from_there(python) if python else self.python or _python_on_path()]
         return self._with_own({**words, **(base or {})})
 
     @property

@@ -8,13 +8,13 @@ import sys
 import pytest
 from support.projects import (
     ACTIVATED,
-    BIN,
     SECOND_MIGRATION,
     SECOND_REVISION,
     alembic_project,
     django_project,
     django_settings,
     engines,
+    environment_with,
 )
 
 from harness.tools import FOLDER
@@ -158,13 +158,6 @@ def test_a_module_that_is_not_installed_is_named(lab):
 def test_an_engine_that_it_cannot_redirect_to_is_refused(lab):
     result = redirected(lab, lab.database("libsql"), "alembic", "upgrade", "heads")
     assert (result.returncode, result.stderr[:6]) == (1, "Usage:")
-
-
-def environment_with(lab, *packages):
-    uv = [BIN / "uv", "--quiet"]
-    subprocess.run([*uv, "venv", "--python", sys.executable, lab.folder / ".venv"], check=True)
-    subprocess.run([*uv, "pip", "install", "--python", lab.folder / ".venv", *packages], check=True)
-    return lab.folder / ".venv/bin/python"
 
 
 @pytest.mark.parametrize("engine", engines())

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -83,3 +84,10 @@ def django_settings(database):
     parts = database.placeholders()
     place = {name.upper(): parts[name] for name in ("host", "port", "user", "password")}
     return {"ENGINE": f"django.db.backends.{backend}", "NAME": database.name, **place}
+
+
+def environment_with(lab, *packages):
+    uv = [BIN / "uv", "--quiet"]
+    subprocess.run([*uv, "venv", "--python", sys.executable, lab.folder / ".venv"], check=True)
+    subprocess.run([*uv, "pip", "install", "--python", lab.folder / ".venv", *packages], check=True)
+    return lab.folder / ".venv/bin/python"
