@@ -1,5 +1,16 @@
 import pytest
+from support import on_mariadb
 from support.lab import ENGINES, Lab
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_generate_tests(metafunc):
+    on_mariadb.add_twin(metafunc)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    items[:] = [item for item in items if not on_mariadb.is_needless_twin(item)]
 
 
 @pytest.fixture(params=ENGINES)
@@ -13,9 +24,10 @@ def server_engine(request):
 
 
 @pytest.fixture
-def lab(pool, tmp_path):
-    with Lab(pool, tmp_path) as made:
+def lab(pool, tmp_path, request):
+    with Lab(pool, tmp_path, for_mysql=getattr(request, "param", "mysql")) as made:
         yield made
+    assert made.for_mysql == "mysql" or made.has_stood_in, "this test reached MySQL without the lab"
 
 
 @pytest.fixture(scope="session")

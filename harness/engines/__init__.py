@@ -23,7 +23,7 @@ __all__ = [
 ]
 
 # Each registers its engine, and none imports its driver until it connects. Users see engines in this order.
-for _module in ("sqlite", "postgres", "mysql", "libsql", "libsql.remote"):
+for _module in ("sqlite", "postgres", "mysql", "mariadb", "libsql", "libsql.remote"):
     import_module(f"{__name__}.{_module}")
 
 ENGINES = engine_names()

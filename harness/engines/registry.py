@@ -66,3 +66,8 @@ def database_at(address: str) -> Database:
     if engine.server_spec is None:
         return Database(engine, url.database or "")
     return Database(engine, url.set(drivername=engine.driver or url.drivername))
+
+
+def as_served(database: Database) -> Database:
+    """With the engine that answers at its address: applications reach MariaDB by mysql:// too."""
+    return Database(get_engine(database.engine.name_of_server(database)), database.address)

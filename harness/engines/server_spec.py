@@ -67,7 +67,7 @@ class LocalServerSpec(ServerSpec):
     oldest_major: int
     program: str  # the server's
     usual_folders: tuple[str, ...] = ()  # glob patterns, where packages put it off the PATH
-    packages: tuple[str, ...]  # conda-forge's
+    packages: tuple[str, ...]  # conda-forge's, if it has any
     stop_at_once: signal.Signals
     stop_cleanly: signal.Signals
     is_blank_until_served = False  # a new data directory holds no password, so it can be kept for later runs

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from harness.engines import Database, database_at, get_engine
+from harness.engines.registry import as_served
 from harness.errors import InputError
 from harness.run.server_pool import ServerPool
 from harness.stores.store import Store, load_store
@@ -65,7 +66,7 @@ def _find(source: str, engines: Sequence[str]) -> Database | Store:
         if database.engine.server_spec:
             if not database.name and database.engine.has_sessions:
                 raise InputError(f"The URL {database.label} names no database. Add /NAME to it.")
-            return database
+            return as_served(database)
         path = Path(database.name)
     store = load_store(path, engines)
     if store.born:

@@ -23,6 +23,7 @@ from harness.engines.server_spec import Command, LocalServerSpec
 from harness.errors import InputError, UnavailableError
 from harness.servers.account import can_reach, hand_over, unprivileged
 from harness.servers.blank import BlankData
+from harness.servers.conda import cache_folder
 from harness.servers.folder import SHARED_TEMP, remove_folder
 from harness.servers.running import Running, ServerStoppedError, wait_for
 
@@ -49,6 +50,8 @@ def find(spec: LocalServerSpec, version: str, cached: Path | None) -> Path:
         folders.insert(0, Path(on_path).resolve().parent)
     if cached:
         folders.append(cached)
+    if not spec.packages:
+        folders.append(unpacked_folder(spec))
     others = []
     for folder in dict.fromkeys(folders):
         if found := spec.version_in(banner_of(folder / spec.program, **unprivileged())):
@@ -58,6 +61,11 @@ def find(spec: LocalServerSpec, version: str, cached: Path | None) -> Path:
     wanted = f"{spec.program} {version}".strip()
     seen = f" (found {', '.join(others)})" if others else ""
     raise UnavailableError(f"no {wanted} on PATH or in the cache{seen}.")
+
+
+def unpacked_folder(spec: LocalServerSpec) -> Path:
+    """Where the cache may hold the programs of a server that conda-forge lacks."""
+    return cache_folder() / "servers" / spec.image / "bin"
 
 
 def banner_of(program: Path, **account: Any) -> str:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.engines import Database, Engine, database_at
+from harness.engines.registry import as_served
 from harness.engines.server_spec import LocalServerSpec
 from harness.errors import HarnessError, InputError, UnavailableError
 from harness.servers import conda, container, local
@@ -90,7 +91,7 @@ def providers(
         return Provider(look, lambda: start(find(local.local_spec_of(engine))))
 
     def of_the_version(spec: LocalServerSpec) -> Path:
-        cached = conda.installed(spec.packages, version, additions)
+        cached = conda.installed(spec.packages, version, additions) if spec.packages else None
         if additions and cached:  # other binaries may lack the extensions
             return cached
         return local.find(spec, version, cached)
@@ -107,7 +108,7 @@ def providers(
         "local": binaries(of_the_version),
         "conda": Provider(
             lambda: _conda_offer(local.local_spec_of(engine), version),
-            lambda: start(conda.install(local.local_spec_of(engine).packages, version, additions)),
+            lambda: start(conda.install(_packages_of(local.local_spec_of(engine)), version, additions)),
         ),
     }
     if options.provider != "auto":
@@ -145,10 +146,17 @@ def _named(engine: Engine, version: str | None) -> tuple[Database, str]:
         database = database_at(os.environ[variable])
     except InputError as error:
         raise InputError(f"{variable}: {error}") from None
-    if database.engine is not engine:
+    if database.engine.driver != engine.driver:
         raise InputError(f"{variable} names a {database.engine_name} database. Give it a {engine.name} URL.")
     if engine.default_database and not database.name:
         database = database.named(engine.default_database)
+    served = as_served(database).engine
+    if served is not engine:
+        raise InputError(
+            f"{variable} names a {served.name} server. Put that URL in {served.url_variable}, and give --engine "
+            f"{served.name}."
+        )
+    database = Database(engine, database.address)
     try:
         with database.connect(read_only=True) as session:
             found, faults = engine.version(session), engine.faults(session)
@@ -174,8 +182,14 @@ def _container_offer(image: str, keep: bool) -> Offer:
     return Offer(f"Docker will pull the image {image}", downloads=True)
 
 
+def _packages_of(spec: LocalServerSpec) -> tuple[str, ...]:
+    if not spec.packages:
+        raise UnavailableError(f"conda-forge has no {spec.program}. Install it from your system's packages.")
+    return spec.packages
+
+
 def _conda_offer(spec: LocalServerSpec, version: str) -> Offer:
-    if programs := conda.installed(spec.packages, version):
+    if programs := conda.installed(_packages_of(spec), version):
         return Offer(str(programs / spec.program))
     conda.check_installer()
     cache = conda.cache_folder()

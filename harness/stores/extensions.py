@@ -37,7 +37,7 @@ def _files(store: Store, engine: str) -> list[Path]:
     if not store.base:
         return [path]
     files = [*_files(store.base, engine), path]
-    own_overlay = path.with_name(f"overlay.{get_engine(engine).dump_kind}.sql")
+    own_overlay = path.with_name(f"overlay.{store.kind_for(engine)}.sql")
     if own_overlay.exists():
         files.append(own_overlay)
     return files

@@ -1,4 +1,4 @@
-"""Tell which engine a file of SQL is for, from its code."""
+"""Tell which engine a file of SQL is for, from its code. Each other engine takes the dumps of a default one."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
-from harness.engines import DUMP_KINDS, get_engine
+from harness.engines import DEFAULT_ENGINES, get_engine
 from harness.stores import dumps
 
 _FLAGS = re.IGNORECASE | re.MULTILINE
@@ -50,17 +50,17 @@ def recognise(path: Path) -> Recognition:
         for line, code in _code_of(chain([first], pieces)):
             if shown := _by_sure_mark(code, line):
                 return shown
-            for name in DUMP_KINDS:
+            for name in DEFAULT_ENGINES:
                 for pattern in get_engine(name).marks.weights:
                     if (name, pattern) not in signs and (found := re.search(pattern, code, _FLAGS)):
                         signs[name, pattern] = _line_of(found, line)
-    guesses = [_weighed(name, signs) for name in DUMP_KINDS]
+    guesses = [_weighed(name, signs) for name in DEFAULT_ENGINES]
     return max(guesses, key=lambda guess: guess.weight)
 
 
 def _by_header(text: str) -> Recognition | None:
     comments = _LEADING_COMMENTS.match(text)
-    for name in DUMP_KINDS:
+    for name in DEFAULT_ENGINES:
         for header in get_engine(name).marks.headers:
             if comments and (found := re.search(f"^{header}", comments[0], _FLAGS)):
                 return Recognition(name, 1 + text.count("\n", 0, found.start()), is_sure=True)
@@ -69,7 +69,7 @@ def _by_header(text: str) -> Recognition | None:
 
 def _by_sure_mark(code: str, line: int) -> Recognition | None:
     earliest: Recognition | None = None
-    for name in DUMP_KINDS:
+    for name in DEFAULT_ENGINES:
         for pattern in get_engine(name).marks.sure:
             if found := re.search(pattern, code, _FLAGS):
                 earliest = Recognition(name, _line_of(found, line), is_sure=True)

@@ -53,7 +53,7 @@ def restore(
                 raise InputError(f"{error}\n{store.hint}".strip()) from None
 
     run(dump.path, bool(dump.entry.sha256))
-    if store.base and (own := dump.path.with_name(f"overlay.{engine.dump_kind}.sql")).exists():
+    if store.base and (own := dump.path.with_name(f"overlay.{store.kind_for(engine.name)}.sql")).exists():
         run(own, is_hashed=False)
     _check(database, dump)
     if dump.entry.sha256 and dump.entry.sha256 != digest.hexdigest():

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from harness.engines import DUMP_KINDS, get_engine
+from harness.engines import DEFAULT_ENGINES, DUMP_KINDS, get_engine
 from harness.errors import InputError
 from harness.results import Source
 from harness.stores import dumps, manifest
@@ -39,10 +39,15 @@ class Store:
     guess_weight: int = 0  # of the signs behind that guess
 
     def runs_on(self, engine: str) -> bool:
-        return self.born or get_engine(engine).dump_kind in self.dumps
+        return self.born or self.kind_for(engine) in self.dumps
+
+    def kind_for(self, label: str) -> str:
+        """The kind of the dump that an engine takes: MariaDB takes MySQL's where the store has no other."""
+        engine = get_engine(label)
+        return engine.dump_kind if engine.dump_kind in self.dumps else engine.borrowed_dump_kind
 
     def dump(self, engine: str) -> Dump:
-        return self.dumps[get_engine(engine).dump_kind]
+        return self.dumps[self.kind_for(engine)]
 
     def source(self, engine: str) -> Source:
         return "born" if self.born else self.dump(engine).entry.source
@@ -50,7 +55,8 @@ class Store:
 
 def find_stores(path: Path, engines: Sequence[str]) -> list[Store]:
     """The store at a path, or the stores in a folder of them."""
-    if not path.is_dir() or is_store_folder(path) or dumps.is_archive(path):
+    # Beside other dumps, a lone mariadb.sql is only one more of them.
+    if not path.is_dir() or is_store_folder(path, DEFAULT_ENGINES) or dumps.is_archive(path):
         return [load_store(path, engines)]
     inside = sorted(entry for entry in path.iterdir() if not entry.name.startswith("."))
     found = [load_store(entry, engines) for entry in inside if is_store_folder(entry) or _is_dump(entry)]
@@ -140,8 +146,8 @@ def dumps_in(folder: Path, engines: Iterable[str]) -> dict[str, Path]:
     return found
 
 
-def is_store_folder(path: Path) -> bool:
-    return path.is_dir() and ((path / manifest.NAME).exists() or bool(dumps_in(path, DUMP_KINDS)))
+def is_store_folder(path: Path, kinds: Iterable[str] = DUMP_KINDS) -> bool:
+    return path.is_dir() and ((path / manifest.NAME).exists() or bool(dumps_in(path, kinds)))
 
 
 def _is_dump(path: Path) -> bool:

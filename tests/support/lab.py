@@ -30,14 +30,21 @@ def in_dialect(sql, engine):
         "postgres": "serial PRIMARY KEY",
         "mysql": "integer PRIMARY KEY AUTO_INCREMENT",
     }
-    sql = textwrap.dedent(sql).replace("SERIAL", serial[get_engine(engine).dump_kind])
-    return sql.replace('"', "`").replace("``", '"') if engine == "mysql" else sql
+    dialect = get_engine(engine).dialect
+    sql = textwrap.dedent(sql).replace("SERIAL", serial[dialect])
+    return sql.replace('"', "`").replace("``", '"') if dialect == "mysql" else sql
 
 
 class Lab(ExitStack):
-    def __init__(self, pool, folder):
+    def __init__(self, pool, folder, for_mysql="mysql"):
+        """`for_mysql` is the engine that serves a test which asks for MySQL."""
         super().__init__()
         self.shared, self.folder = self.enter_context(pool.share()), folder
+        self.for_mysql, self.has_stood_in = for_mysql, False
+
+    def serving(self, engine):
+        self.has_stood_in |= engine == "mysql"
+        return self.for_mysql if engine == "mysql" else engine
 
     def write(self, name, text):
         path = self.folder / name
@@ -47,7 +54,7 @@ class Lab(ExitStack):
 
     def database(self, engine, sql=""):
         """Built through the bare driver, and addressed as a subject would address it."""
-        host = self.shared.host(engine)
+        host = self.shared.host(self.serving(engine))
         database = host.login(host.create(Charset()), Settings())
         self.run(database, in_dialect(sql, engine))
         return database
@@ -81,6 +88,8 @@ class Lab(ExitStack):
         return self.write("upgrade-harness.toml", head + steps + in_dialect(more, "sqlite"))
 
     def open_run(self, **options):
+        if self.for_mysql != "mysql":
+            options["engines"] = [self.serving("mysql")]
         return self.enter_context(api.Run(options, folder=self.folder, pool=self.shared))
 
     def cells(self, **options):

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, closing, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +20,7 @@ from harness.engines.mysql.filling import MysqlFilling
 from harness.engines.mysql.host import MysqlHost
 from harness.engines.mysql.lexicon import LEXICON
 from harness.engines.mysql.locking import MysqlLocking
-from harness.engines.mysql.marks import MARKS
+from harness.engines.mysql.marks import MARKS, is_mariadbs, version_needed
 from harness.engines.mysql.probing import MysqlProber
 from harness.engines.mysql.server import MysqlServerSpec
 from harness.engines.registry import register
@@ -30,14 +31,17 @@ from harness.schema import Catalog, Column
 if TYPE_CHECKING:
     from sqlalchemy import URL
 
+logger = logging.getLogger(__name__)
+
 _ESCAPES = str.maketrans({"\\": "\\\\", "'": "''", "\n": "\\n", "\r": "\\r", "\0": "\\0", "\x1a": "\\Z"})
 _CONSTRAINT_CODES = (1138, 1364, 3819)  # PyMySQL files these under other errors
+_ONLY_MARIADB_TAKES = ("1101", "3105")  # a bare default on TEXT, and a value for a generated column
 
 
 class Mysql(Engine):
     name = dialect = dump_kind = ddl_family = extra = "mysql"
     url_variable = "HARNESS_MYSQL_URL"
-    schemes = ("mysql",)
+    schemes: tuple[str, ...] = ("mysql",)
     driver = "mysql+pymysql"
     module = "pymysql"
     dump_name = "mysql.sql"
@@ -58,6 +62,19 @@ class Mysql(Engine):
         from harness.engines.mysql.connection import MysqlConnection  # late, because it imports the driver
 
         return MysqlConnection(**arguments, autocommit=True)
+
+    def name_of_server(self, database: Database) -> str:
+        try:
+            with self.translating_errors(), closing(self.open(database, True)) as connection:
+                return "mariadb" if "MariaDB" in connection.get_server_info() else "mysql"
+        except DatabaseError as error:  # whoever connects next reports it
+            logger.debug("Cannot ask %s what it is: %s", database.label, error)
+            return self.name
+
+    def advice_on(self, refused: str, error: DatabaseError) -> str | None:
+        if error.code in _ONLY_MARIADB_TAKES or is_mariadbs(refused):
+            return f"This is written for MariaDB. Give --engine mariadb{version_needed(refused)}"
+        return None
 
     def session_settings(self, read_only: bool) -> Sequence[str]:
         return [
@@ -86,7 +103,7 @@ class Mysql(Engine):
         restore.restore(database, database, script)
 
     def open_dumper(self, database: Database, programs: Programs) -> AbstractContextManager[Dumper]:
-        return dump.open_dumper(database)
+        return dump.MysqlDumper.opened(database)
 
     def host(self, run_id: str, folder: Path, admin: URL | None, password: str) -> Host:
         assert admin is not None

@@ -163,14 +163,14 @@ class CatalogReader:
         own = re.escape(f"{self.session.quote(database.name)}.")
         if database.is_scratch:  # no table or alias has such a name, so it is the database even when bare
             own = rf"`?{database.name}`?\s*\."
-        return _sql(re.sub(own, "", text), form)
+        return sql(re.sub(own, "", text), form)
 
 
 def read(session: Session) -> Catalog:
     return CatalogReader(session).read()
 
 
-def _sql(text: str, form: Form = "expression") -> Expression:
+def sql(text: str, form: Form = "expression") -> Expression:
     return Expression(text, "mysql", form, fold_all)
 
 
@@ -180,15 +180,19 @@ def _expression(text: str) -> Expression:
         text = text.encode("latin-1").decode()
     except UnicodeError:
         logger.debug("An expression is not UTF-8 read as Latin-1, so it is kept as the server gave it.")
-    return _sql(_ESCAPED.sub(r"\1", text))
+    return sql(_ESCAPED.sub(r"\1", text))
 
 
 @lru_cache(maxsize=2**14)
 def _column(literal: Callable[[object], str], row: Row) -> Column:
-    name, declared, nullable, default, collation, extra, generated, srid = row
+    _, _, _, default, _, extra, generated, _ = row
     if default is not None:
-        computed = "DEFAULT_GENERATED" in extra
-        default = _expression(default) if computed else _sql(literal(default))
+        default = _expression(default) if "DEFAULT_GENERATED" in extra else sql(literal(default))
+    return column_of(row, default, _expression(generated) if generated else None)
+
+
+def column_of(row: Row, default: Expression | None, generated: Expression | None) -> Column:
+    name, declared, nullable, _, collation, extra, _, srid = row
     other = extra.replace("DEFAULT_GENERATED", "").replace("auto_increment", "").strip().lower()
     return Column(
         name,
@@ -197,7 +201,7 @@ def _column(literal: Callable[[object], str], row: Row) -> Column:
         nullable=nullable == "YES",
         default=default,
         collation=collation,
-        generated=_expression(generated) if generated else None,
+        generated=generated,
         identity="auto_increment" if "auto_increment" in extra else None,
         options=present(extra=other, srid=None if srid is None else str(srid)),
         kind=parse_type(declared, collation),
@@ -223,7 +227,7 @@ def _key_part(column: str | None, text: str, prefix: int | None, order: str | No
         modifiers.append(f"({prefix})")
     if order == "D":
         modifiers.append("DESC")
-    return KeyPart(_expression(text) if column is None else _sql(column, "column"), tuple(modifiers))
+    return KeyPart(_expression(text) if column is None else sql(column, "column"), tuple(modifiers))
 
 
 def _without_leftovers(indexes: Sequence[Index], keys: Sequence[ForeignKey]) -> tuple[Index, ...]:

@@ -1,7 +1,7 @@
 """MySQL cannot copy a database, so a clone replays the definitions and copies the rows across."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from harness.engines.base import Database, Session
 from harness.engines.bulk import by_first
@@ -15,18 +15,33 @@ logger = logging.getLogger(__name__)
 _TABLES = "SELECT table_name, table_type FROM information_schema.tables WHERE table_schema = DATABASE()"
 _STORED_COLUMNS = """
     SELECT table_name, column_name FROM information_schema.columns
-    WHERE table_schema = DATABASE() AND generation_expression = '' ORDER BY ordinal_position"""
+    WHERE table_schema = DATABASE() AND COALESCE(generation_expression, '') = '' ORDER BY ordinal_position"""
 _NEEDS_ANOTHER_RIGHT = "1227"
 
 
-def copy_tables(reader: Session, writer: Session) -> None:
-    writer.execute("SET foreign_key_checks = 0, sql_mode = 'NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES'")
-    allow_keyless_tables(writer)
-    columns = by_first(reader.rows(_STORED_COLUMNS))
-    for table in _named(reader, "BASE TABLE"):
-        name, listed = reader.quote(table), reader.names(column for (column,) in columns[table])
-        writer.execute(without_tablespaces(reader.rows(f"SHOW CREATE TABLE {name}")[0][1]))
-        writer.execute(f"INSERT INTO {name} ({listed}) SELECT {listed} FROM {reader.database.name}.{name}")
+class TableCopier:
+    def __init__(self, reader: Session, writer: Session) -> None:
+        self.reader, self.writer = reader, writer
+        self.columns = by_first(reader.rows(_STORED_COLUMNS))
+
+    def copy(self) -> None:
+        self.writer.execute("SET foreign_key_checks = 0, sql_mode = 'NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES'")
+        allow_keyless_tables(self.writer)
+        self.copy_tables()
+
+    def copy_tables(self) -> None:
+        for table in named(self.reader, "BASE TABLE"):
+            self.copy_table(table)
+
+    def copy_table(self, table: str, more_columns: Sequence[str] = (), period: str = "") -> None:
+        name = self.reader.quote(table)
+        listed = self.reader.names([*(column for (column,) in self.columns[table]), *more_columns])
+        self.writer.execute(self.definition(name))
+        source = f"{self.reader.database.name}.{name} {period}"
+        self.writer.execute(f"INSERT INTO {name} ({listed}) SELECT {listed} FROM {source}")
+
+    def definition(self, name: str) -> str | bytes:
+        return without_tablespaces(self.reader.rows(f"SHOW CREATE TABLE {name}")[0][1])
 
 
 class ProgramCopier:
@@ -52,7 +67,7 @@ class ProgramCopier:
 
     def _copy_views(self) -> None:
         """A view may rest on another, so each round creates those that it can."""
-        views = _named(self.reader, "VIEW")
+        views = named(self.reader, "VIEW")
         while views:
             waiting = {}
             for view in views:
@@ -80,5 +95,5 @@ class ProgramCopier:
                 session.execute(text)
 
 
-def _named(reader: Session, kind: str) -> list[str]:
+def named(reader: Session, kind: str) -> list[str]:
     return [name for name, found in reader.rows(_TABLES) if found == kind]

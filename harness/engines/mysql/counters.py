@@ -6,7 +6,7 @@ from harness.schema import Catalog
 
 _NEXT_IDS = """
     SELECT table_name, auto_increment FROM information_schema.tables
-    WHERE table_schema = DATABASE() AND table_type = 'BASE TABLE'"""
+    WHERE table_schema = DATABASE() AND table_type <> 'VIEW'"""
 
 
 def id_counters(session: Session, catalog: Catalog) -> list[IdCounter]:

@@ -1,7 +1,7 @@
 """Write a MySQL database as a script that the `mysql` client can run too. mysqldump would round every FLOAT."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from graphlib import TopologicalSorter
@@ -13,7 +13,7 @@ from harness.engines.host import Charset
 from harness.engines.mysql.lexicon import HEADER, LEXICON
 from harness.engines.mysql.listings import CHARSET, EVENTS, ROUTINES, TRIGGERS
 from harness.engines.mysql.restore import without_definer
-from harness.engines.session import DatabaseError
+from harness.engines.session import DatabaseError, Row
 from harness.errors import InputError
 from harness.schema import Column, Table
 from harness.schema.tokens import tokenize
@@ -26,24 +26,10 @@ _NEXT_ID = re.compile(r"^(\).*?) AUTO_INCREMENT=\d+", re.MULTILINE)  # among the
 _TABLES = """
     SELECT table_name, transactions = 'YES'
     FROM information_schema.tables JOIN information_schema.engines USING (engine)
-    WHERE table_schema = DATABASE() AND table_type = 'BASE TABLE'"""
+    WHERE table_schema = DATABASE() AND table_type IN ('BASE TABLE', 'SYSTEM VERSIONED')"""
 _VIEW_USES = """
     SELECT view_name, table_name FROM information_schema.view_table_usage
     WHERE view_schema = DATABASE() AND table_schema = DATABASE() ORDER BY 1, 2"""
-
-
-@contextmanager
-def open_dumper(database: Database) -> Iterator[Dumper]:
-    with _connected(database) as session:
-        session.execute(
-            f"SET lock_wait_timeout = {LOCK_SECONDS}, wait_timeout = 86400, max_execution_time = 0,"
-            "sql_quote_show_create = 1, transaction_isolation = 'REPEATABLE-READ'"
-        )
-        tables = session.rows(_TABLES)
-        session.execute("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY")
-        for name, _ in tables:  # a table that a transaction has read cannot be altered until it ends
-            session.rows(f"SELECT 1 FROM {session.quote(name)} LIMIT 1")
-        yield MysqlDumper(session, [name for name, has_snapshots in tables if not has_snapshots])
 
 
 def _connected(database: Database) -> Session:
@@ -53,30 +39,51 @@ def _connected(database: Database) -> Session:
         if "information_schema_stats_expiry" not in str(error):
             raise
     raise InputError(
-        f"{database.label} is MariaDB or a MySQL before 8.0, which the harness cannot read. "
+        f"{database.label} is a MySQL before 8.0, which the harness cannot read. "
         "Make a dump with mysqldump, and record that."
     )
 
 
 class MysqlDumper(Dumper):
+    time_limit = "max_execution_time"
+
+    @classmethod
+    @contextmanager
+    def opened(cls, database: Database) -> Iterator[Dumper]:
+        with _connected(database) as session:
+            session.execute(
+                f"SET lock_wait_timeout = {LOCK_SECONDS}, wait_timeout = 86400, sql_quote_show_create = 1,"
+                f"{cls.time_limit} = 0"
+            )
+            session.execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+            tables = session.rows(_TABLES)
+            session.execute("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY")
+            for name, _ in tables:  # a table that a transaction has read cannot be altered until it ends
+                session.rows(f"SELECT 1 FROM {session.quote(name)} LIMIT 1")
+            yield cls(session, [name for name, has_snapshots in tables if not has_snapshots])
+
     def charset(self) -> Charset:
         return Charset(*self.session.rows(CHARSET)[0])
 
     def text(self, masks: Masks) -> Iterator[str]:
         yield f"{HEADER}\n"
         yield f"SET NAMES utf8mb4;\nSET {_SETTINGS};\n"
-        definitions = self._definitions()
+        yield from self.before_tables()
+        definitions = self.definitions()
         for name, table in sorted(self.catalog.tables.items()):
             definition = definitions[name]
             if any(column.identity and column.name in masks.columns.get(name, ()) for column in table.columns):
                 definition = _NEXT_ID.sub(r"\1", definition, count=1)
             yield f"\n{definition};\n"
-            yield from self._rows(table, masks)
+            yield from self.rows(table, masks)
         yield from self._programs(ROUTINES)
         yield from self._views()
         yield from self._programs(TRIGGERS)
         yield from self._programs(EVENTS)
         yield f"\n{LEXICON.footer}\n"
+
+    def before_tables(self) -> Iterator[str]:
+        yield from ()
 
     def warnings(self, masks: Masks) -> Iterator[str]:
         """MySQL hides what a user has no right to, and says nothing."""
@@ -99,7 +106,7 @@ class MysqlDumper(Dumper):
                 f"Grant it {', '.join(hidden.values())}"
             )
 
-    def _definitions(self) -> dict[str, str]:
+    def definitions(self) -> dict[str, str]:
         """As bytes, for a literal in an expression is in its own character set."""
         session = self.session
         session.execute("SET character_set_results = binary")
@@ -107,7 +114,7 @@ class MysqlDumper(Dumper):
         session.execute("SET character_set_results = utf8mb4")
         return {name: _by_collation_alone(text.decode(errors="surrogateescape")) for name, text in shown.items()}
 
-    def _rows(self, table: Table, masks: Masks) -> Iterator[str]:
+    def rows(self, table: Table, masks: Masks) -> Iterator[str]:
         session, columns = self.session, stored_columns(table)
         masked = masks.positions(table, columns)
         read = ", ".join(self._reading(column, position in masked) for position, column in enumerate(columns))
@@ -115,7 +122,7 @@ class MysqlDumper(Dumper):
         order = ""
         if table.keys:
             order = " ORDER BY " + ", ".join(f"{table.source}.{session.quote(name)}" for name in table.keys[0])
-        rows = session.stream(f"SELECT {read or 1} FROM {table.source}{order}")
+        rows = self.stream(f"SELECT {read or 1} FROM {self.all_rows_of(table)}{order}", columns)
         head, size = f"INSERT INTO {table.source} ({session.names(column.name for column in columns)}) VALUES\n", 0
         for row in masks.applied(table, columns, rows):
             text = f"({','.join(map(session.literal, row[: len(columns)]))})"
@@ -127,6 +134,16 @@ class MysqlDumper(Dumper):
         if size:
             yield ";\n"
 
+    def all_rows_of(self, table: Table) -> str:
+        return table.source
+
+    def stream(self, query: str, columns: Sequence[Column]) -> Iterator[Row]:
+        return self.session.stream(query)
+
+    def used_by_views(self) -> list[Row]:
+        """Each view, with each table or view that it reads."""
+        return self.session.rows(_VIEW_USES)
+
     def _reading(self, column: Column, is_masked: bool) -> str:
         name, kind = self.session.quote(column.name), column.kind
         if kind.family == "time":  # the driver would make a duration of it
@@ -137,14 +154,14 @@ class MysqlDumper(Dumper):
 
     def _views(self) -> Iterator[str]:
         views = sorted(view.name for view in self.catalog.of_kind("view"))
-        uses = by_first(self.session.rows(_VIEW_USES) if views else [])
+        uses = by_first(self.used_by_views() if views else [])
         graph = {}
         for view in views:
             graph[view] = [name for (name,) in uses[view] if name in views]
         for view in TopologicalSorter(graph).static_order():
             shown = self.session.records(f"SHOW CREATE VIEW {self.session.quote(view)}")[0]
             collation = self.session.literal(shown["collation_connection"])
-            yield f"\nSET sql_mode = '', collation_connection = {collation};\n{self._portable(shown['Create View'])};\n"
+            yield f"\nSET sql_mode = '', collation_connection = {collation};\n{self.portable(shown['Create View'])};\n"
 
     def _programs(self, listing: str) -> Iterator[str]:
         session = self.session
@@ -158,9 +175,9 @@ class MysqlDumper(Dumper):
             delimiter = ";;"
             while delimiter in text:
                 delimiter += "$"
-            yield f"DELIMITER {delimiter}\n{self._portable(text)}\n{delimiter}\nDELIMITER ;\n"
+            yield f"DELIMITER {delimiter}\n{self.portable(text)}\n{delimiter}\nDELIMITER ;\n"
 
-    def _portable(self, text: str) -> str:
+    def portable(self, text: str) -> str:
         """A store is restored under another name, and by another user."""
         name = self.session.database.name
         is_ambiguous = name in self.catalog.tables

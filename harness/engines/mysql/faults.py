@@ -5,9 +5,7 @@ import re
 from harness.engines.base import Session
 from harness.engines.session import DatabaseError
 
-OWN_SERVER = "unset HARNESS_MYSQL_URL so that the harness starts a server"
-
-_GRANT = re.compile(r"GRANT (?P<rights>.+?) ON (?P<scope>\S+)\.\* TO .*?(?P<option> WITH GRANT OPTION)?")
+_GRANT = re.compile(r"GRANT (?P<rights>.+?) ON (?P<scope>\S+)\.\* TO .*?(?P<option> WITH GRANT OPTION.*)?")
 _TRUST = "Its binary log is on. Set log_bin_trust_function_creators = 1."
 _ENDED = "The connection to the server ended. If the statement is large, raise max_allowed_packet. Else see its log."
 _DISK = "Free some of its disk."
@@ -42,19 +40,23 @@ _REMEDIES = {
 }
 
 
+def own_server(session: Session) -> str:
+    return f"unset {session.engine.url_variable} so that the harness starts a server"
+
+
 def of_server(session: Session) -> list[str]:
-    faults = []
+    faults, instead = [], own_server(session)
     grants = _grants(session)
     may_edit_accounts = any(grant["scope"] == "`mysql`" for grant in grants)
     if not may_edit_accounts and _global_rights(grants).isdisjoint({"CREATE USER", "ALL PRIVILEGES"}):
-        faults.append(f"Its user lacks CREATE USER. Grant that, or {OWN_SERVER}.")
+        faults.append(f"Its user lacks CREATE USER. Grant that, or {instead}.")
     if not any(grant["option"] for grant in grants):
-        faults.append(f"Its user lacks GRANT OPTION. Grant that, or {OWN_SERVER}.")
+        faults.append(f"Its user lacks GRANT OPTION. Grant that, or {instead}.")
     if not any(_allows_scratch_databases(grant) for grant in grants):
-        faults.append(rf"Its user cannot create databases. Grant it ALL ON `harness\_%`.*, or {OWN_SERVER}.")
+        faults.append(rf"Its user cannot create databases. Grant it ALL ON `harness\_%`.*, or {instead}.")
     for setting in ("super_read_only", "read_only", "innodb_read_only", "offline_mode"):
         if _is_on(session, setting):
-            faults.append(f"It takes no writes from ordinary users. Set {setting} = OFF, or {OWN_SERVER}.")
+            faults.append(f"It takes no writes from ordinary users. Set {setting} = OFF, or {instead}.")
     return faults
 
 
@@ -65,7 +67,7 @@ def cautions(session: Session) -> list[str]:
         found.append("Its user lacks SHOW_ROUTINE, so a store with a procedure or a function cannot be cloned.")
     if _is_on(session, "log_bin") and not _is_on(session, "log_bin_trust_function_creators"):
         refused = "a subject"
-        if rights.isdisjoint({"SUPER", "SET_USER_ID", "SET_ANY_DEFINER", "ALL PRIVILEGES"}):
+        if rights.isdisjoint({"SUPER", "SET_USER_ID", "SET USER", "SET_ANY_DEFINER", "ALL PRIVILEGES"}):
             refused = "a dump or a subject"
         found.append(
             f"Its binary log is on, so {refused} cannot create a trigger or a function (error 1419). "
@@ -78,7 +80,7 @@ def remedy(error: DatabaseError) -> str | None:
     if error.code == "1290" and "read-only" in str(error):
         return "Set read_only and super_read_only to OFF."
     if error.code == "1227" and "SESSION_VARIABLES_ADMIN" in str(error):
-        return f"Give its user SESSION_VARIABLES_ADMIN with GRANT OPTION, or {OWN_SERVER}."
+        return "Give its user SESSION_VARIABLES_ADMIN with GRANT OPTION, or let the harness start a server."
     return _REMEDIES.get(error.code)
 
 

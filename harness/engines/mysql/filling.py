@@ -57,6 +57,7 @@ def _shape(name: str, at: int) -> bytes:
         "polygon": struct.pack("<BII", 1, 3, 1) + corners,
     }
     collections = {"multipoint": 4, "multilinestring": 5, "multipolygon": 6, "geomcollection": 7}
+    name = name.replace("geometrycollection", "geomcollection")  # MariaDB spells it out
     shape = simple.get(name.removeprefix("multi"), simple["point"])
     if name in collections:
         return struct.pack("<BII", 1, collections[name], 1) + shape

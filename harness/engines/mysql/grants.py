@@ -4,7 +4,7 @@ import logging
 
 from harness.engines.base import Session
 from harness.engines.driver import DatabaseError
-from harness.engines.mysql.faults import OWN_SERVER
+from harness.engines.mysql.faults import own_server
 from harness.errors import HarnessError
 
 logger = logging.getLogger(__name__)
@@ -34,7 +34,5 @@ def make_superuser(session: Session, role: str) -> None:
             raise
         raise HarnessError(
             f"The user of {session.database.label} cannot grant all rights, as `superuser` or --superuser needs: "
-            f"{error}. Do without it, name a user that can, or {OWN_SERVER}."
+            f"{error}. Do without it, name a user that can, or {own_server(session)}."
         ) from None
-    # With these two, the server would skip init_connect.
-    session.execute(f"REVOKE SUPER, CONNECTION_ADMIN ON *.* FROM {role}")

@@ -1,6 +1,5 @@
 """Scratch databases and users on a MySQL server."""
 
-import json
 import logging
 import secrets
 import time
@@ -12,11 +11,11 @@ from pathlib import Path
 from harness.engines.address import Address
 from harness.engines.base import Database, Session
 from harness.engines.host import Charset
-from harness.engines.mysql.clone import ProgramCopier, copy_tables
+from harness.engines.mysql.clone import ProgramCopier, TableCopier
 from harness.engines.mysql.grants import has_wildcards, make_superuser, try_to_grant
 from harness.engines.mysql.listings import CHARSET
 from harness.engines.mysql.restore import restore
-from harness.engines.mysql.settings import check_passed_on, variables
+from harness.engines.mysql.settings import MysqlSettingRules, variables
 from harness.engines.mysql.wire import MysqlConversation
 from harness.engines.script import Script
 from harness.engines.server_host import ServerHost
@@ -31,6 +30,9 @@ _SECONDS_TO_LET_GO = 10
 
 class MysqlHost(ServerHost):
     conversation = MysqlConversation
+    table_copier = TableCopier
+    setting_rules = MysqlSettingRules()
+    rights_that_skip_init_connect = "SUPER, CONNECTION_ADMIN"
 
     def create(self, charset: Charset, *, keep: bool = False) -> Database:
         name = self.new_name(keep)
@@ -47,7 +49,7 @@ class MysqlHost(ServerHost):
             copy = self.create(Charset(*reader.rows(CHARSET)[0]), keep=keep)
             renamed = {source.name: copy.name, self._loader(source): self.owner} if source.is_scratch else {}
             with copy.connect() as writer:
-                copy_tables(reader, writer)
+                self.table_copier(reader, writer).copy()
                 ProgramCopier(reader, writer, self.login(copy, Settings()), renamed).copy()
         return copy
 
@@ -95,10 +97,12 @@ class MysqlHost(ServerHost):
                     time.sleep(0.005)
 
     def create_role(self, session: Session, role: str, settings: Settings) -> None:
-        attribute = session.literal(json.dumps(dict(variables(session, settings))))
-        session.execute(f"CREATE USER {role} IDENTIFIED BY {session.literal(self.password)} ATTRIBUTE {attribute}")
+        session.execute(f"CREATE USER {role} IDENTIFIED BY {session.literal(self.password)}")
+        if attributes := dict(variables(session, settings)):
+            self.setting_rules.add_attributes(session, role, attributes)
         if settings.superuser:
             make_superuser(session, role)
+            session.execute(f"REVOKE {self.rights_that_skip_init_connect} ON *.* FROM {role}")
         elif has_wildcards(session):
             session.execute(rf"GRANT ALL ON `harness\_{self.run_id}\_%`.* TO {role}")
         else:  # `create` grants those that come later
@@ -111,7 +115,7 @@ class MysqlHost(ServerHost):
 
     def prepare(self, settings: Settings, probe: Database) -> None:
         super().prepare(settings, probe)
-        check_passed_on(self.admin, self.login(probe, settings), settings)
+        self.setting_rules.check_passed_on(self.admin, self.login(probe, settings), settings)
 
     def drop_role(self, session: Session, role: str) -> None:
         session.execute(f"DROP USER IF EXISTS {role}")

@@ -1,4 +1,6 @@
-"""What shows that a dump is for this engine."""
+"""What shows that a dump is for MySQL or MariaDB, and what only MariaDB takes."""
+
+import re
 
 from harness.engines.marks import NAME, NOT_MYSQL, REFUSED, Marks, column_of, statement
 
@@ -12,6 +14,7 @@ MARKS = Marks(
         r"(?-i:\bAUTO_INCREMENT\b)",  # suites that name several engines rely on this to run on MySQL alone
         r"\)\s*(?:default\s+)?(?:charset|character\s+set)\s*=",
         r"\bon\s+update\s+(?:current_timestamp|now)\b",
+        r"\)\s*with\s+system\s+versioning\b",
         r"\bon\s+duplicate\s+key\b",
         rf",\s*(?:unique|fulltext|spatial)\s+(?:key|index)\s*(?:{NAME}\s*)?\(",
         statement(rf"use\s+{NAME}|delimiter\s|lock\s+tables\s|insert\s+ignore\s"),
@@ -29,3 +32,24 @@ MARKS = Marks(
         **dict.fromkeys(NOT_MYSQL, REFUSED),
     },
 )
+
+_STRING = re.compile(r"""'[^'\\]*(?:\\.[^'\\]*)*'""", re.S)
+_NEW_COLLATION = re.compile(r"\w_uca1400_", re.I)
+_ONLY_MARIADB = re.compile(
+    r"""\A(?:create|drop)\s+(?:or\s+replace\s+)?sequence\s | \bsystem\s+versioning\b | \bperiod\s+for\s
+    | \bengine\s*=\s*aria\b | \b(?:page_checksum|page_compressed|transactional)`?\s*=
+    | \w_(?:uca1400|nopad)_ | \bnextval\s*\( | \bnext\s+value\s+for\s | \bdefault\s+uuid\s*\(
+    | [(,]\s*(?:\w+|`[^`]+`)\s+(?:uuid|inet[46])\b""",
+    re.I | re.X,
+)
+
+
+def is_mariadbs(statement: str) -> bool:
+    return _ONLY_MARIADB.search(_STRING.sub("''", statement)) is not None
+
+
+def version_needed(statement: str) -> str:
+    """The end of a sentence, if not every MariaDB takes the statement."""
+    if _NEW_COLLATION.search(statement):
+        return ". Its uca1400 collation is a default of MariaDB 11 and later, and no MariaDB before 10.10 has it"
+    return ""

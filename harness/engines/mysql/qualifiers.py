@@ -7,7 +7,7 @@ from dataclasses import dataclass
 # sqlglot takes a versioned comment for a comment. To the server it is code, and mysqldump writes views in them.
 _TOKEN = re.compile(
     r"""
-    /\*!\d* | \*/ | /\*.*?\*/ | (?:\#|--(?!\S))[^\n]*
+    /\*M?!\d* | \*/ | /\*.*?\*/ | (?:\#|--(?!\S))[^\n]*
     | (?P<text>'[^'\\]*(?:\\.[^'\\]*)*' | @+[\w$.]*)
     | (?P<quoted>`(?:[^`]|``)*` | "[^"\\]*(?:(?:\\.|"")[^"\\]*)*")
     | (?P<bare>[\w$]+)
@@ -19,10 +19,11 @@ _STARTS_TABLES = {"FROM", "JOIN", "UPDATE", "TABLE", "TABLES", "VIEW"}
 _ENDS_TABLES = {"SELECT", "WHERE", "SET", "GROUP", "ORDER", "HAVING", "LIMIT", "VALUES", "WINDOW", "INTO", ";"}
 _BEFORE_AN_OBJECT = {
     *("INTO", "INSERT", "REPLACE", "TRUNCATE", "REFERENCES", "RENAME", "TO", "CALL", "USING", "STRAIGHT_JOIN"),
-    *("TRIGGER", "PROCEDURE", "FUNCTION", "EVENT"),
+    *("TRIGGER", "PROCEDURE", "FUNCTION", "EVENT", "SEQUENCE"),
 }
 _MODIFIERS = {"IF", "NOT", "EXISTS", "IGNORE", "LOW_PRIORITY", "HIGH_PRIORITY", "DELAYED"}
 _FUNCTIONS_WITH_FROM = {"EXTRACT", "TRIM", "SUBSTRING", "SUBSTR", "MID"}
+_TAKE_A_SEQUENCE = {"NEXTVAL", "LASTVAL", "SETVAL"}
 _BEFORE_ANOTHER_UPDATE = {"KEY", "ON", "FOR", "BEFORE", "AFTER"}
 
 
@@ -113,6 +114,7 @@ def _object_positions(tokens: Sequence[Lexeme]) -> Iterator[int]:
         if word == "(":
             expects_object = expects_object and previous in ("FROM", "JOIN", "UPDATE", ",", "(")
             nesting.append(_Parentheses(previous, expects_object))
+            expects_object = expects_object or previous in _TAKE_A_SEQUENCE
         elif word == ")":
             nesting, expects_object = nesting[:-1] or nesting, False
         elif word == ",":

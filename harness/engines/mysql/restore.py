@@ -3,11 +3,11 @@
 import logging
 import re
 from collections import Counter
+from dataclasses import replace
 from itertools import product
 
 from harness.engines.base import Database, Session
 from harness.engines.mysql import programs, qualifiers
-from harness.engines.mysql.lexicon import LEXICON
 from harness.engines.mysql.tablespaces import without_tablespaces
 from harness.engines.script import Script, Statement
 from harness.engines.session import DatabaseError
@@ -44,7 +44,7 @@ _FEDERATED = re.compile(r"\bENGINE\s*=?\s*\W?FEDERATED\b", re.I)
 _SYSTEM_DATABASES = ("mysql", "information_schema", "performance_schema", "sys")
 _OWN_TABLES = "SELECT lower(table_name) FROM information_schema.tables WHERE table_schema = DATABASE()"
 _READING_SETTINGS = ("sql_mode", "character_set_client", "collation_connection")  # a program keeps them
-_UNKNOWN_TABLE = "1051"
+_UNKNOWN_TABLE, _NOT_LOCKED = "1051", "1100"
 _DENIED = ("1044", "1045", "1142", "1143", "1227", "1370")
 _NEEDS_RIGHTS = (
     "A dump has rights on its own database alone, under --superuser too. Remove the statement from the dump, or if "
@@ -72,9 +72,9 @@ class _MysqlRestore:
         session.execute("SET sql_mode = DEFAULT")
         programs.allow_keyless_tables(session)
         session.connection.encoding = "latin1"  # answers come in the dump's character set, and this reads any
-        for statement in script.statements(LEXICON):
+        for statement in script.statements(session.engine.lexicon):
             try:
-                self._take(statement)
+                self._take(_with_plain_comments(statement))
             except DatabaseError as error:
                 raise self._explained(statement, error) from None
         if self.is_open:
@@ -127,7 +127,7 @@ class _MysqlRestore:
     def _tables(self) -> list[str]:
         return self.session.values(_OWN_TABLES)
 
-    def _run(self, statement: Statement) -> None:
+    def _run(self, statement: Statement, *, may_unlock: bool = True) -> None:
         try:
             _execute(self.session, statement)
         except DatabaseError as error:
@@ -139,6 +139,9 @@ class _MysqlRestore:
                 )
             elif error.code == _UNKNOWN_TABLE and statement.words[:1] == ("DROP",) and not self._tables():
                 logger.debug("Line %d of %s drops nothing: %s", statement.line, self.script.name, error)
+            elif error.code == _NOT_LOCKED and may_unlock:  # mariadb-dump does not lock a default's sequence
+                self.session.execute("UNLOCK TABLES")
+                self._run(statement, may_unlock=False)
             elif error.code != programs.NEEDS_SUPER or not self._create_as_admin(statement):
                 raise
 
@@ -165,7 +168,16 @@ class _MysqlRestore:
             return self.script.servers_fault(statement, error, remedy)
         if error.code in _DENIED:
             error = DatabaseError(f"{str(error)[:300]}. {_NEEDS_RIGHTS}.")
-        return self.script.failure(statement, "mysql", error)
+        elif advice := self.session.engine.advice_on(statement.text, error):
+            error = DatabaseError(f"{str(error)[:300]}. {advice}.")
+        return self.script.failure(statement, self.session.engine.name, error)
+
+
+def _with_plain_comments(statement: Statement) -> Statement:
+    """MariaDB runs /*M! as it runs /*!, and only the second shows what kind of statement it holds."""
+    if statement.text.startswith("/*M!"):
+        return replace(statement, text=f"/*!{statement.text.removeprefix('/*M!')}")
+    return statement
 
 
 def _created_database(statement: Statement) -> str:

@@ -51,7 +51,7 @@ class MysqlServerSpec(LocalServerSpec):
     oldest_major = 8
     program = "mysqld"
     usual_folders = ("/usr/sbin", "/usr/local/mysql/bin", "/opt/homebrew/opt/mysql*/bin", "/usr/local/opt/mysql*/bin")
-    packages = ("mysql-server", "mysql-client")
+    packages: tuple[str, ...] = ("mysql-server", "mysql-client")
     image = "mysql"
     setting_rules = MysqlSettingRules()
     stop_at_once = signal.SIGKILL

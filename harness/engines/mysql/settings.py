@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
@@ -20,6 +20,21 @@ _SIZE = re.compile(r"(\d+)([KMG])", re.I)
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
 
+def init_connect(attribute: Callable[[str, str], str]) -> str:
+    """There are no settings for one user or one database, so each connection reads its user's attributes.
+
+    `attribute` gives the query for one of them, from its name and its type.
+    """
+    kinds = {"sql_mode": "CHAR", "time_zone": "CHAR", "foreign_key_checks": "SIGNED", "sql_select_limit": "UNSIGNED"}
+    assignments = [
+        f"{name} = COALESCE({attribute(name, kind)}, CAST(@@{name} AS {kind}))" for name, kind in kinds.items()
+    ]
+    return (
+        f"SET {', '.join(assignments)}, @harness_call = COALESCE({attribute('harness_call', 'CHAR')}, 'DO 0'); "
+        "PREPARE harness_call FROM @harness_call; EXECUTE harness_call; DEALLOCATE PREPARE harness_call"
+    )
+
+
 def _attribute(name: str, kind: str) -> str:
     return (
         f"(SELECT CAST(attribute->>'$.{name}' AS {kind}) "
@@ -27,17 +42,7 @@ def _attribute(name: str, kind: str) -> str:
     )
 
 
-def _from_the_user(variable: str, kind: str) -> str:
-    return f"{variable} = COALESCE({_attribute(variable, kind)}, CAST(@@{variable} AS {kind}))"
-
-
-# MySQL has no settings for one user or one database, so each connection reads its user's attributes.
-INIT_CONNECT = (
-    f"SET {_from_the_user('sql_mode', 'CHAR')}, {_from_the_user('time_zone', 'CHAR')}, "
-    f"{_from_the_user('foreign_key_checks', 'SIGNED')}, {_from_the_user('sql_select_limit', 'UNSIGNED')}, "
-    f"@harness_call = COALESCE({_attribute('harness_call', 'CHAR')}, 'DO 0'); "
-    "PREPARE harness_call FROM @harness_call; EXECUTE harness_call; DEALLOCATE PREPARE harness_call"
-)
+INIT_CONNECT = init_connect(_attribute)
 
 
 def variables(session: Session, settings: Settings) -> Iterator[tuple[str, str | int]]:
@@ -51,18 +56,9 @@ def variables(session: Session, settings: Settings) -> Iterator[tuple[str, str |
         yield "time_zone", zone if known else datetime.now(ZoneInfo(zone)).isoformat()[-6:]
 
 
-def check_passed_on(admin: Database, login: Database, settings: Settings) -> None:
-    with _bare_session(login) as session:
-        for name, wanted in variables(session, settings):
-            if _changes(session, name, session.literal(wanted)):
-                raise HarnessError(
-                    f"The posture sets {name}, and the server at {admin.label} does not pass it on to "
-                    "the subject. Unset HARNESS_MYSQL_URL, so that the harness starts a server, or set that "
-                    f"server's init_connect to: {INIT_CONNECT}"
-                )
-
-
 class MysqlSettingRules(SettingRules):
+    product = "MySQL"
+    init_connect = INIT_CONNECT
     reserved: Mapping[str, str] = {
         r"bind_address|admin_(address|port)|port|socket|skip_networking|(mysqlx|group_replication)\w*": (
             "the harness decides where its servers listen"
@@ -87,8 +83,8 @@ class MysqlSettingRules(SettingRules):
         found = set()
         for name, value in settings.items():
             if name not in known:
-                raise unknown_setting("MySQL", name, known)
-            if not _is_taken_by_a_session(admin, name, value):
+                raise unknown_setting(self.product, name, known)
+            if not _is_taken_by_a_session(self.product, admin, name, value):
                 found.add(name)
         return found
 
@@ -114,13 +110,26 @@ class MysqlSettingRules(SettingRules):
     def data_flags(self, settings: Mapping[str, str]) -> list[str]:
         return self.flags({name: settings[name] for name in _FIXED_IN_THE_DATA if name in settings})
 
+    def add_attributes(self, session: Session, role: str, attributes: Mapping[str, str | int]) -> None:
+        session.execute(f"ALTER USER {role} ATTRIBUTE {session.literal(json.dumps(attributes))}")
+
+    def check_passed_on(self, admin: Database, login: Database, settings: Settings) -> None:
+        with _bare_session(login) as session:
+            for name, wanted in variables(session, settings):
+                if _changes(session, name, session.literal(wanted)):
+                    raise HarnessError(
+                        f"The posture sets {name}, and the server at {admin.label} does not pass it on to "
+                        f"the subject. Unset {admin.engine.url_variable}, so that the harness starts a server, or set "
+                        f"that server's init_connect to: {self.init_connect}"
+                    )
+
     def pass_on(self, admin: Database, login: Database, settings: Mapping[str, str]) -> None:
         with admin.connect() as session:
             literals = {name: _literal(session, value) for name, value in settings.items()}
             attributes = {"harness_call": f"CALL {_create_procedure(session, login, literals)}()"}
             for name in settings.keys() & _UNDONE_AFTER_A_PROCEDURE:
                 attributes[name] = _in_bytes(settings[name])
-            session.execute(f"ALTER USER {login.url.username} ATTRIBUTE {session.literal(json.dumps(attributes))}")
+            self.add_attributes(session, str(login.url.username), attributes)
         with _bare_session(login) as session:
             if session.value("SELECT @harness_call LIMIT 1"):
                 return
@@ -130,17 +139,21 @@ class MysqlSettingRules(SettingRules):
         if unmet:
             raise HarnessError(
                 f"A posture sets {', '.join(unmet)}, and the server at {admin.label} does not. Set that on the server, "
-                "or unset HARNESS_MYSQL_URL, so that the harness starts one."
+                f"or unset {admin.engine.url_variable}, so that the harness starts one."
             )
+
+
+def database_of(role: str) -> str:
+    """For its settings. It is named like the run's scratch databases, so that it is dropped with them."""
+    return f"harness_{role.split('_')[1]}_{hashlib.sha256(role.encode()).hexdigest()[:8]}"
 
 
 def _create_procedure(session: Session, login: Database, literals: Mapping[str, str]) -> str:
     """It sets the variables with the admin's rights, so the subject needs no right that would let it set them back."""
     role = str(login.url.username)
-    # It is named like the run's scratch databases, so that it is dropped with them.
-    database = f"{login.name.rpartition('_')[0]}_{hashlib.sha256(role.encode()).hexdigest()[:8]}"
+    database = database_of(role)
     assignments = ", ".join(f"SESSION {name} = {literal}" for name, literal in literals.items())
-    session.execute(f"CREATE DATABASE {database}")
+    session.execute(f"CREATE DATABASE IF NOT EXISTS {database}")
     session.execute(f"CREATE PROCEDURE {database}.posture() SQL SECURITY DEFINER SET {assignments}")
     session.execute(f"GRANT EXECUTE ON PROCEDURE {database}.posture TO {role}")
     return f"{database}.posture"
@@ -160,14 +173,14 @@ def _changes(session: Session, name: str, literal: str) -> bool:
     return bool(session.value(query) != before)
 
 
-def _is_taken_by_a_session(admin: Database, name: str, value: str) -> bool:
+def _is_taken_by_a_session(product: str, admin: Database, name: str, value: str) -> bool:
     with admin.connect() as session:  # its strict mode refuses a value that the server would round
         try:
             session.execute(f"SET SESSION {name} = {_literal(session, value)}")
         except DatabaseError as error:
             if str(error).endswith(tuple(f"({code})" for code in _NOT_FOR_A_SESSION)):
                 return False
-            raise bad_value("MySQL", name, value, error) from None
+            raise bad_value(product, name, value, error) from None
     return True
 
 
