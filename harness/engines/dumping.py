@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from harness.engines.host import Charset
-from harness.engines.session import Row, Session
+from harness.engines.session import Json, Row, Session
 from harness.schema import Catalog, Column, Definition, Table
 
 Programs = Callable[[str, int], Path]  # finds a client program of the engine's, of that major version or a later one
@@ -33,6 +33,8 @@ class Masks:
         """The stand-in, spelled as the column's type needs it."""
         if not value:
             return value
+        if column.kind.family == "json" and column.kind.enforced and type(value) is str:  # MariaDB sends plain text
+            return self.stand_in(Json(value))
         if column.kind.name == "tsvector":
             return f"'{self.stand_in(value)}'"
         if column.kind.family == "array":

@@ -31,7 +31,7 @@ def test_no_files_of_the_engines_import_each_other_in_a_circle():
 def test_the_engines_that_come_with_the_harness():
     assert ENGINES == ("sqlite", "postgres", "mysql", "mariadb", "libsql", "libsql-remote")
     assert DEFAULT_ENGINES == ("sqlite", "postgres", "mysql")
-    assert DUMP_KINDS == (*DEFAULT_ENGINES, "mariadb")
+    assert (*DEFAULT_ENGINES, "mariadb") == DUMP_KINDS
 
 
 def test_a_small_subclass_registers_itself(monkeypatch):

@@ -64,6 +64,6 @@ class StandInDaemon(ExitStack):
     def start(self):
         spec = self.engine.server_spec
         password = next(entry.partition("=")[2] for entry in self.created[-1]["Env"] if "PASSWORD" in entry)
-        programs = conda.install(spec.packages, spec.default_version)
+        programs = conda.install(spec.packages, spec.default_version) if spec.packages else local.find(spec, "", None)
         started = local.started(self.engine, programs, password, f"stand-in-{secrets.token_hex(4)}", keep=False)
         self.port = self.running.enter_context(started).admin.url.port

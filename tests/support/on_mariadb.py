@@ -5,8 +5,25 @@ import pytest
 _TABLES = ("tests/checks/", "tests/trials/", "tests/generate/", "tests/run/test_upgrade_cases.py")
 _ENGINE_ARGUMENTS = ("engine", "server_engine")
 
-# Parts of the ids of tests that hold on MySQL alone. tests/engines/test_mariadb*.py say what MariaDB does instead.
-_ONLY_ON_MYSQL = {}
+# Parts of the ids of the tests that hold on MySQL alone, under the reason.
+_ONLY_ON_MYSQL = {
+    "MariaDB has no index on an expression": (
+        *("INDEX i ON t ((", "INDEX i ON t (name, (", "INDEX i ON t (org, (", "is_found_inside_an_expression"),
+        *("a table and a column are renamed", "a functional index becomes plain", "a COALESCE unique becomes plain"),
+    ),
+    "it lacks that parser, collation, clause or function": (
+        *("a FULLTEXT index loses its parser", "a new collation makes two", "MySQL's own"),
+        "test_only_the_values_that_a_conversion_loses",
+    ),
+    "it lengthens such a varchar at once": ("varchar-past-255-bytes",),
+    "its json_extract gives NULL for what is no JSON": ("a view reads text as JSON",),
+    "its GET_LOCK takes no negative timeout": ("take_a_lock_pass[named",),
+    "its error has other words": ("a utf8mb4 table cannot reference", "test_a_refused_row_leaves_no_parent"),
+    "the test names MySQL's server or files itself": (
+        *("test_measure_reads_a_store_folder", "test_diff_gives_a_plain_dump", "test_missing_rights_are_named"),
+        *("test_a_seed_gives_one_dump", "test_a_live_database_is_only_read", "test_every_table_of_a_real_store"),
+    ),
+}
 
 
 def add_twin(metafunc):

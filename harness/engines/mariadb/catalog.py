@@ -1,5 +1,6 @@
 """MariaDB's catalog, where it differs from MySQL's."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -12,6 +13,7 @@ from harness.schema import Catalog, CheckConstraint, Column, Table
 from harness.schema.types import ColumnType
 
 _COMPRESSED = " /*M!100301 COMPRESSED*/"
+_ARIAS_DEFAULTS = re.compile(r"(?:page_checksum=1|transactional=1|row_format=page) ?")  # a restore spells them out
 
 
 class MariadbCatalogReader(CatalogReader):
@@ -41,7 +43,9 @@ class MariadbCatalogReader(CatalogReader):
     def tables(self) -> Iterator[Table]:
         versioned = named(self.session, "SYSTEM VERSIONED")
         for table in super().tables():
-            table = replace(table, columns=tuple(self._typed(column, table) for column in table.columns))
+            columns = tuple(self._typed(column, table) for column in table.columns)
+            others = _ARIAS_DEFAULTS.sub("", str(table.options.get("options", ""))).strip()
+            table = replace(table, columns=columns, options=present(**{**table.options, "options": others}))
             yield _as_versioned(table) if table.name in versioned else table
 
     def column(self, row: Row) -> Column:

@@ -1,13 +1,13 @@
 """Write a MariaDB database as a script, with its sequences and the history of its rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 from harness.engines.dumping import Masks
 from harness.engines.mariadb import history, sequences
 from harness.engines.mysql.dump import MysqlDumper
 from harness.engines.mysql.qualifiers import qualified_objects
-from harness.engines.session import Json, Row
+from harness.engines.session import Row
 from harness.schema import Column, Table
 
 _VIEWS = "SELECT table_name, view_definition FROM information_schema.views WHERE table_schema = DATABASE() ORDER BY 1"
@@ -47,12 +47,6 @@ class MariadbDumper(MysqlDumper):
 
     def all_rows_of(self, table: Table) -> str:
         return f"{table.source} {table.options.get('period', '')}"
-
-    def stream(self, query: str, columns: Sequence[Column]) -> Iterator[Row]:
-        """The server sends JSON as any other text, and its stand-in has to be JSON too."""
-        documents = {position for position, column in enumerate(columns) if column.kind.family == "json"}
-        for row in super().stream(query, columns):
-            yield tuple(Json(value) if value and at in documents else value for at, value in enumerate(row))
 
     def used_by_views(self) -> list[Row]:
         used = []

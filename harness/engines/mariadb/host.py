@@ -12,7 +12,16 @@ class MariadbTableCopier(TableCopier):
         for sequence in named(self.reader, "SEQUENCE"):
             for statement in sequences.recreation(self.reader, sequence):
                 self.writer.execute(statement)
+        # MariaDB lets a sequence go from under a default, but will not create that default again.
+        dropped = sequences.missing(self.reader)
+        for source in dropped:
+            self.writer.execute(f"CREATE SEQUENCE {source}")
         super().copy_tables()
+        self._copy_versioned_tables()
+        for source in dropped:
+            self.writer.execute(f"DROP SEQUENCE {source}")
+
+    def _copy_versioned_tables(self) -> None:
         for table in named(self.reader, "SYSTEM VERSIONED"):
             if period := history.period_of(self.reader, table):
                 self.writer.execute(history.KEEP_GIVEN_TIMES)

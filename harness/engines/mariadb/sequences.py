@@ -13,7 +13,11 @@ from harness.schema import Catalog, Column, Definition
 
 logger = logging.getLogger(__name__)
 
-_BARE_NEXTVAL = re.compile(r"nextval\((`(?:[^`]|``)+`)\)")
+_NAME = "`(?:[^`]|``)+`"
+_BARE_NEXTVAL = re.compile(rf"nextval\(({_NAME})\)")
+_DEFAULTS = """
+    SELECT column_default FROM information_schema.columns
+    WHERE table_schema = DATABASE() AND column_default LIKE '%val(%'"""
 _RUN_OUT = "4084"
 _SECONDS_TO_WAIT = 30
 
@@ -37,6 +41,13 @@ def drawn_on(column: Column) -> str | None:
     """The quoted name of the sequence whose values the column takes unchanged."""
     found = _BARE_NEXTVAL.fullmatch(column.default.text) if column.default else None
     return found[1] if found else None
+
+
+def missing(session: Session) -> set[str]:
+    """The quoted names of the sequences that a default draws on, and that are gone."""
+    call = re.compile(rf"val\({re.escape(session.quote(session.database.name))}\.({_NAME})")
+    used = {source for default in session.values(_DEFAULTS) for source in call.findall(default)}
+    return used - set(map(session.quote, named(session, "SEQUENCE")))
 
 
 def counters(session: Session, catalog: Catalog) -> Iterator[IdCounter]:

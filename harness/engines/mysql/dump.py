@@ -1,7 +1,7 @@
 """Write a MySQL database as a script that the `mysql` client can run too. mysqldump would round every FLOAT."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from graphlib import TopologicalSorter
@@ -122,7 +122,7 @@ class MysqlDumper(Dumper):
         order = ""
         if table.keys:
             order = " ORDER BY " + ", ".join(f"{table.source}.{session.quote(name)}" for name in table.keys[0])
-        rows = self.stream(f"SELECT {read or 1} FROM {self.all_rows_of(table)}{order}", columns)
+        rows = session.stream(f"SELECT {read or 1} FROM {self.all_rows_of(table)}{order}")
         head, size = f"INSERT INTO {table.source} ({session.names(column.name for column in columns)}) VALUES\n", 0
         for row in masks.applied(table, columns, rows):
             text = f"({','.join(map(session.literal, row[: len(columns)]))})"
@@ -136,9 +136,6 @@ class MysqlDumper(Dumper):
 
     def all_rows_of(self, table: Table) -> str:
         return table.source
-
-    def stream(self, query: str, columns: Sequence[Column]) -> Iterator[Row]:
-        return self.session.stream(query)
 
     def used_by_views(self) -> list[Row]:
         """Each view, with each table or view that it reads."""
