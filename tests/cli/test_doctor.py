@@ -41,8 +41,8 @@ def test_it_lists_every_engine_and_installs_and_leaves_nothing(lab):
     docker = f"unix://{lab.folder}/no-daemon"
     result = lab.cli("doctor", HARNESS_SERVERS="conda", HARNESS_CACHE_DIR=str(cache), DOCKER_HOST=docker)
     rows = [line.split() for line in result.stdout.splitlines() if not line.startswith(" ")]
-    assert [row[0] for row in rows] == ["sqlite", "postgres", "mysql", "libsql", "libsql-remote"]
-    assert (result.returncode, rows[0][1:4], rows[4][1]) == (
+    assert [row[0] for row in rows] == ["sqlite", "postgres", "mysql", "mariadb", "libsql", "libsql-remote"]
+    assert (result.returncode, rows[0][1:4], rows[-1][1]) == (
         0,
         ["ready", "version", f"{sqlite3.sqlite_version},"],
         "unavailable",
