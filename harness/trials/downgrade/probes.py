@@ -8,7 +8,6 @@ from harness.schema import CheckConstraint, Column, ForeignKey, Index, Table
 from harness.schema.diff import Difference
 from harness.trials.downgrade.schemas import Schemas
 from harness.trials.downgrade.values import novelties
-from harness.trials.use.made_up import unused_value
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,10 +77,7 @@ def _of_constraint(table: Table, difference: Difference, schemas: Schemas, gener
         rules = schemas.runnable(table, was.predicate.text) if was.predicate else []
         yield _two_alike(table, f"two rows with the same {', '.join(columns)}", name, columns, rules)
     elif isinstance(was, ForeignKey) and (columns := schemas.columns_under(table, was)):
-        column = table.column(columns[-1])
-        assert column
-        used = next(iter(generator.values_of(table.name, column.name).stored), "none")
-        orphan = {column.name: unused_value(table, column, used)}
+        orphan = {columns[-1]: generator.values_of(table.name, columns[-1]).unused()}
         yield Probe(table.name, f"a row with no parent in {was.target}", name, columns, [orphan], breaks=was)
     elif isinstance(was, CheckConstraint) and (columns := schemas.columns_under(table, was)):
         what = f"a row that breaks the old check {was.expression.text}"
