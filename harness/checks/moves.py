@@ -49,6 +49,10 @@ def accounted_for(move: Move, table: Table, catalog: Catalog, dialect: str) -> s
         selected = [each for select in tree.find_all(exp.Select) for each in select.expressions]
         words = {"*" for each in selected if each.is_star}
         words |= {column.name.lower() for each in selected for column in each.find_all(exp.Column)}
+        for where in tree.find_all(exp.Where):  # a column that it pins to one value has nothing more to say
+            for term in where.this.flatten() if isinstance(where.this, exp.And) else [where.this]:
+                if isinstance(term, exp.EQ) and isinstance(term.expression, exp.Literal):
+                    words.add(term.this.name.lower())
     if bare not in tables:
         return None
     return every if "*" in words else {name for name in every if name.lower() in words} | _left_behind(move, table)

@@ -107,7 +107,9 @@ class _Seeds:
         steady = Steady.of(fresh.catalog, twin, found)
         self._names = [name for name in steady.names if table.column(name)]
         self._old_names = [name for name in self._names if lineage.old_column(table.name, name)]
-        self._keys = [key for key in steady.natural_keys if set(key) <= set(self._old_names)]
+        # A key that has gained a column, such as a tenant's, still knows an old row by the rest.
+        old_keys = ([name for name in key if name in self._old_names] for key in steady.natural_keys)
+        self._keys = [key for key in old_keys if key]
         self._seeds = [dict(zip(every_name, row, strict=True)) for row in found]
 
     def missing(self, *, hide_values: bool) -> Tally:

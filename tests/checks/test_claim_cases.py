@@ -239,6 +239,12 @@ CORRECT = [
         suite=WHOLE_ROWS + 'renamed = { email = "address" }\nwithout = "age"',
     ),
     Case(
+        "a move leaves out a column that has one value in its rows",
+        USERS,
+        "CREATE TABLE archive AS SELECT id, email FROM users WHERE age = 7;\n" + CHILDREN_LEAVE,
+        suite=SOME_COLUMNS.replace("age < 18", "age = 7"),
+    ),
+    Case(
         "a search table keeps its rowids", NOTES, NEW_NOTES.format("rowid, body"), engines=SQLITE, suite=NOTES_ALTERED
     ),
     Case("NULLs are filled as declared", USERS, FILL_AGES, suite='[[backfill]]\ntable = "users"\ncolumns = "age"'),

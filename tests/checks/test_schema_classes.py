@@ -52,6 +52,8 @@ def dropped(*columns, table="t"):
 T = "CREATE TABLE t (id int PRIMARY KEY, a int, s varchar(9)); "
 PARENT = "CREATE TABLE p (id int PRIMARY KEY); "
 KEY = "a int, CONSTRAINT k FOREIGN KEY (a) REFERENCES p (id)"
+WIDER_PARENT = "CREATE TABLE p (id int PRIMARY KEY, b int, UNIQUE (id, b)); "
+WIDER_KEY = "a int, CONSTRAINT k FOREIGN KEY (a, b) REFERENCES p (id, b)"
 STAMPED = "timestamp NULL ON UPDATE CURRENT_TIMESTAMP"
 FUNCTION = "CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN NEW.a := 1;RETURN NEW;END$$; "
 FIRED = (
@@ -231,6 +233,15 @@ CONSTRAINTS = [
     remade(LITE, "a int NOT NULL PRIMARY KEY, b int", "a int NOT NULL, b int, PRIMARY KEY (a, b)", "key-widened a"),
     remade(LITE, KEY + " ON DELETE CASCADE", KEY, "foreign-key-lost a", PARENT),
     remade(SERVERS, KEY + " ON DELETE CASCADE", KEY, "foreign-key-lost k", PARENT),
+    remade(ALL, f"b int NOT NULL, {KEY}", f"b int NOT NULL, {WIDER_KEY}", "", WIDER_PARENT),
+    remade(SERVERS, f"b int, {KEY}", f"b int, {WIDER_KEY}", "foreign-key-lost k", WIDER_PARENT),
+    remade(
+        PG,
+        f"b int NOT NULL, {KEY} ON DELETE SET NULL",
+        f"b int NOT NULL, {WIDER_KEY} ON DELETE SET NULL",
+        "foreign-key-lost k",
+        WIDER_PARENT,
+    ),
     remade(PG, KEY, f"a int|; ALTER TABLE t ADD {KEY[7:]} NOT VALID", "foreign-key-lost k", PARENT),
     remade(
         PG, f"a int|; ALTER TABLE t ADD {KEY[7:]} ON DELETE CASCADE NOT VALID", KEY + " ON DELETE CASCADE", "", PARENT

@@ -37,6 +37,14 @@ def test_a_seed_may_have_another_id_and_a_user_may_have_changed_one(lab, engine)
     assert found(lab, engine, old, NOTE + roles("clerk"), ROLE + NOTE + roles("admin", "clerk")) == []
 
 
+def test_a_changed_seed_is_known_by_a_key_that_gains_a_column(lab):
+    wider = "CREATE TABLE role (name text, label text, org text DEFAULT 'a', UNIQUE (org, name));\n"
+    old = "CREATE TABLE role (name text UNIQUE, label text);\nINSERT INTO role VALUES ('admin', 'Boss');"
+    upgrade = f"ALTER TABLE role RENAME TO was;\n{wider}INSERT INTO role SELECT *, 'a' FROM was;\nDROP TABLE was;"
+    (finding,) = found(lab, "sqlite", old, upgrade, wider + roles("admin", "clerk"))
+    assert (finding.rows, "name='clerk'" in finding.message) == (1, True)
+
+
 def test_a_seed_that_the_upgrade_gives_other_values_is_both_missing_and_inserted(lab):
     upgrade = "INSERT INTO role (name, label) VALUES ('clerk', 'Clark');"
     findings = found(lab, "sqlite", ROLE + roles("admin"), upgrade, ROLE + roles("admin", "clerk"))

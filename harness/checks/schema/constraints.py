@@ -66,14 +66,20 @@ def _key_harm(key: ForeignKey, old: Table, new: Table, upgrade: SchemaUpgrade) -
     if upgrade.dropped_table(key.target):
         return None
 
-    def link(of: ForeignKey) -> object:
-        pairs = zip(map(old.fold, of.columns), map(old.fold, of.target_columns), strict=False)
-        return upgrade.new.fold(of.target), set(pairs), of.period
+    def pairs(of: ForeignKey) -> set[tuple[str, str]]:
+        return set(zip(map(old.fold, of.columns), map(old.fold, of.target_columns), strict=False))
 
-    rules = {"disabled": if_lost, "": _if_validated}
-    if any(link(other) == link(key) and all_harmless(key.options, other.options, rules) for other in new.foreign_keys):
-        return None
-    return "foreign-key-lost"
+    def demands_as_much(other: ForeignKey) -> bool:
+        """It may have more columns, if none of them can be NULL and so excuse a row."""
+        if (upgrade.new.fold(other.target), other.period) != (upgrade.new.fold(key.target), key.period):
+            return False
+        added = {column for column, _ in pairs(other) - pairs(key)}
+        if added and any("SET " in str(value).upper() for value in other.options.values()):
+            return False  # SET NULL and SET DEFAULT would reach those columns too
+        is_wider = pairs(key) <= pairs(other) and added <= set(map(new.fold, new.not_null))
+        return is_wider and all_harmless(key.options, other.options, {"disabled": if_lost, "": _if_validated})
+
+    return None if any(map(demands_as_much, new.foreign_keys)) else "foreign-key-lost"
 
 
 def _if_validated(was: str, now: str) -> bool:
