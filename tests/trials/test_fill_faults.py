@@ -36,7 +36,7 @@ def errors(result):
 
 
 @each_fault
-def test_a_fault_is_found_with_a_witness_that_works_as_an_overlay(lab, fault, engine):
+def test_a_fault_is_found_with_its_witness_and_its_line_to_paste(lab, fault, engine):
     result = judged(lab, fault, engine, fault.faulty, fill=True)
     story = "\n".join(f"{found.message}\n{found.witness}" for found in result.findings)
     failing = [found for found in result.findings if found.fails]
@@ -45,6 +45,27 @@ def test_a_fault_is_found_with_a_witness_that_works_as_an_overlay(lab, fault, en
     assert fault.says in found.message, story
     assert 1 <= found.witness.count("INSERT INTO") <= 3, story
 
+    assert_lines_to_paste_rule_it_out(lab, fault, engine, failing)
+    assert_witness_shows_it(lab, fault, engine, found)
+
+
+def assert_lines_to_paste_rule_it_out(lab, fault, engine, failing):
+    """It may take a second round, such as for the dates after 2038 once those before 1970 are ruled out."""
+    assert all(found.rule for found in failing) == fault.has_rule
+    lines = []
+    for _ in range(3 if fault.has_rule else 0):
+        lines += [found.rule for found in failing]
+        suite = lab.suite(engine, fault.old, fault.faulty, more=fault.suite)
+        suite.write_text(f"generate = [{', '.join(lines)}]\n{suite.read_text()}")
+        (run,) = lab.cells(fill=True)
+        if not (failing := [found for found in run.result.findings if found.fails]):
+            assert run.result.trials["fill"].data.rows >= 3
+            return
+    assert not fault.has_rule, (lines, failing)
+
+
+def assert_witness_shows_it(lab, fault, engine, found):
+    lab.suite(engine, fault.old, fault.faulty, more=fault.suite)
     lab.write("old.sql", (lab.folder / "old.sql").read_text() + found.witness)
     (replayed,) = lab.cells()
     if found.code.startswith("drift."):  # without --fill, only a fresh install would show it
@@ -60,17 +81,3 @@ def test_its_fix_passes_within_three_more_runs(lab, fault, engine):
     assert (errors(result), generated) == (set(), [])
     tried = result.trials["fill"].data
     assert (tried.rows >= 3, tried.set_aside, tried.runs <= 3) == (True, 0, True)
-
-
-@each_fault
-def test_the_lines_to_paste_rule_its_rows_out(lab, fault, engine):
-    lines = []
-    for _ in range(4):  # such as one line for dates before 1970, and another for those after 2038
-        suite = lab.suite(engine, fault.old, fault.faulty, more=fault.suite)
-        suite.write_text(f"generate = [{', '.join(lines)}]\n{suite.read_text()}")
-        (run,) = lab.cells(fill=True)
-        rules = [found.rule for found in run.result.findings if found.fails]
-        if not (rules and all(rules)):
-            break
-        lines += rules
-    assert (run.result.verdict, bool(lines)) == (("pass", True) if fault.has_rule else ("fail", False)), (lines, rules)

@@ -502,7 +502,8 @@ CASES = [
 ]
 
 
-# By day a case runs on the first of its engines. These show how each engine reports an error, so they run on all.
+# By day a case runs on the first of its engines, and its twin only on SQLite. The rest run by night.
+# These show how each engine reports an error, so by day they run on all.
 ON_ALL_BY_DAY = {
     "a trigger writes to a dropped table on INSERT, with none",
     "a trigger leaves out a new NOT NULL column",
@@ -511,11 +512,13 @@ ON_ALL_BY_DAY = {
 }
 
 
-def each(cases, is_twin=lambda case: False):
+def each(cases, are_twins=False):
     pairs = []
     for case in cases:
         for engine in case.engines:
-            is_by_day = engine == case.engines[0] or (case.name in ON_ALL_BY_DAY and not is_twin(case))
+            is_by_day = engine == case.engines[0] or case.name in ON_ALL_BY_DAY
+            if are_twins and case.twin:
+                is_by_day = engine == "sqlite"
             marks = () if is_by_day else pytest.mark.nightly
             pairs.append(pytest.param(case, engine, id=f"{case.name}-{engine}", marks=marks))
     return pytest.mark.parametrize(("case", "engine"), pairs)
@@ -543,7 +546,7 @@ def test_fault(lab, case, engine):
             lab.run(run.upgraded.main, in_dialect(case.fails, engine))
 
 
-@each([case for case in CASES if case.twin or not case.findings], is_twin=lambda case: case.twin)
+@each([case for case in CASES if case.twin or not case.findings], are_twins=True)
 def test_correct_upgrade(lab, case, engine):
     _, found, story = use(lab, case, engine, case.upgrade + (case.twin or ""))
     assert found == set(), story

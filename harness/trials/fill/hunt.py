@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 from harness.generate.batches import Specimen, without
 from harness.generate.shrinking import shrinking
@@ -38,10 +39,11 @@ class Hunt:
         self.judged = None
         try:
             while (outcome := self.runs.of(specimens)).stop:
-                if control := self.runs.of([]).stop:
+                run = partial(self.runs.of, upgrade_only=outcome.stop.is_in_upgrade)
+                if control := run([]).stop:
                     self.doubt = f"on a copy of the store with no generated row, {control.sign}"
                     return
-                witness = self._shrunk(specimens, _is_stopped, self._guesses_at_stop(specimens, outcome.stop))
+                witness = _shrunk(specimens, run, _is_stopped, self._guesses_at_stop(specimens, outcome.stop))
                 assert witness.outcome.stop
                 self.stops.append((witness.outcome.stop, witness))
                 specimens = list(without(specimens, self._alike(witness, specimens)))
@@ -66,22 +68,8 @@ class Hunt:
         def shows(outcome: Outcome) -> bool:
             return identity in outcome.findings
 
-        witness = self._shrunk(specimens, shows, self._guesses_at(specimens, found))
+        witness = _shrunk(specimens, self.runs.of, shows, self._guesses_at(specimens, found))
         self.faults[identity] = witness.outcome.findings[identity], witness
-
-    def _shrunk(
-        self, specimens: Sequence[Specimen], shows: Callable[[Outcome], bool], guesses: Iterator[Sequence[Specimen]]
-    ) -> Witness:
-        least, is_least = specimens, True
-        try:
-            for fewer in shrinking(specimens, lambda some: shows(self.runs.of(some)), guesses):
-                least = fewer
-            for specimen in least:  # it may show the fault without the row that it repeats
-                if len(least) == 1 and specimen.beside and shows(self.runs.of([specimen.beside])):
-                    least = [specimen.beside]
-        except OutOfRunsError:
-            is_least = False
-        return Witness(least, self.runs.of(least), is_least)
 
     def _guesses_at(self, specimens: Sequence[Specimen], found: Finding) -> Iterator[Sequence[Specimen]]:
         """Any row shows most faults, such as a change that lacks its declaration."""
@@ -126,3 +114,18 @@ class Hunt:
 
 def _is_stopped(outcome: Outcome) -> bool:
     return outcome.stop is not None
+
+
+def _shrunk(
+    specimens: Sequence[Specimen],
+    run: Callable[[Sequence[Specimen]], Outcome],
+    shows: Callable[[Outcome], bool],
+    guesses: Iterator[Sequence[Specimen]],
+) -> Witness:
+    least, is_least = specimens, True
+    try:
+        for fewer in shrinking(specimens, lambda some: shows(run(some)), guesses):
+            least = fewer
+    except OutOfRunsError:
+        is_least = False
+    return Witness(least, run(least), is_least)

@@ -4,6 +4,7 @@ import logging
 import re
 import time
 from collections.abc import Hashable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -39,6 +40,7 @@ class Stop:
     sign: str  # the same for the same cause, whatever the values
     finding: Finding | None = None  # None if it is no fault of the upgrade's
     said: str = ""  # the output that may name the table and the column
+    is_in_upgrade: bool = False  # and not in what follows it
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ class Runs:
     def __init__(self, context: CellContext, suite: Suite, most: int) -> None:
         self._context, self._suite = context, suite
         self._turns = context.progress(range(most), most, "run")
-        self._outcomes: dict[frozenset[Specimen], Outcome] = {}
+        self._outcomes: dict[tuple[frozenset[Specimen], bool], Outcome] = {}
         self._known = set(map(self._identity, context.first_run.findings))
         self._seeded = {found.table for found in context.first_run.findings if found.code == "rows.added"}
         # An assertion that expects certain rows or counts is about the store's own.
@@ -67,18 +69,15 @@ class Runs:
     def count(self) -> int:
         return len(self._outcomes)
 
-    def so_far(self) -> list[Outcome]:
-        return list(self._outcomes.values())
-
-    def of(self, specimens: Sequence[Specimen]) -> Outcome:
-        """With the rows that they need. The same rows are never run twice."""
+    def of(self, specimens: Sequence[Specimen], *, upgrade_only: bool = False) -> Outcome:
+        """With the rows that they need. With `upgrade_only`, nothing boots and nothing is judged, which is quicker."""
         whole = with_needs(specimens)
-        key = frozenset(whole)
+        key = frozenset(whole), upgrade_only and (frozenset(whole), False) not in self._outcomes
         if key not in self._outcomes:
             if next(self._turns, None) is None:
                 raise OutOfRunsError
             logger.info("Upgrading %s with %d generated rows.", self._context.cell.id, len(whole))
-            self._outcomes[key] = self._run(whole)
+            self._outcomes[key] = self._run(whole, upgrade_only)
         return self._outcomes[key]
 
     def is_excused(self, found: Finding) -> bool:
@@ -87,17 +86,19 @@ class Runs:
     def _identity(self, found: Finding) -> Hashable:
         return found.code, found.table, found.object, found.fingerprint, self.is_excused(found)
 
-    def _run(self, specimens: Sequence[Specimen]) -> Outcome:
+    def _run(self, specimens: Sequence[Specimen], upgrade_only: bool) -> Outcome:
         context, read = self._context, TablesRead()
         with context.clone(context.old) as before:
             with context.login(before).connect() as session:
                 inserted = insert_again(session, context.old_catalog, specimens)
-            with context.clone(before) as after:
+            with nullcontext(before) if upgrade_only else context.clone(before) as after:
                 started = time.time()
                 upgrade = context.run("upgrade", after, [read])
                 if not upgrade.succeeded:
                     stop = self._failure("timed-out" if upgrade.timed_out else "failed", upgrade)
-                    return Outcome(inserted, stop, steps=upgrade.steps)
+                    return Outcome(inserted, replace(stop, is_in_upgrade=True), steps=upgrade.steps)
+                if upgrade_only:
+                    return Outcome(inserted)
                 if context.first_run.served and not (boot := context.run("boot", after)).served:
                     return Outcome(inserted, self._failure("boot-refused", boot), steps=boot.steps)
                 try:
@@ -147,7 +148,7 @@ class Runs:
 
     def _counts(self, found: Finding) -> bool:
         """Seeds are no fault for going into a table that now has rows."""
-        if found.code.startswith("coverage.") or (found.code == "rows.inserted" and found.table in self._seeded):
-            return self.is_excused(found) and not found.code.startswith("coverage.")
+        if found.code == "rows.inserted" and found.table in self._seeded:
+            return self.is_excused(found)
         weighed = self._suite.weigh(found)
-        return weighed.fails or weighed.fails_if_strict
+        return (weighed.fails or weighed.fails_if_strict) and not found.code.startswith("coverage.")
