@@ -10,6 +10,7 @@ NAMES = (
     "use",
     "locks",
     "fill",
+    "aimed",
     "ceremony",
     "tables",
     "workers",

@@ -2,7 +2,7 @@
 
 PYTHONPATH=tests python -m benchmarks.row_faults PYTHON
 
-PYTHON is that of an environment with pytest-mrt, psycopg and PyMySQL. The harness's own score on the same faults is what
+PYTHON is that of an environment with pytest-mrt, psycopg and PyMySQL. The harness's own score on these faults is what
 tests/trials/test_fill_faults.py asserts.
 """
 
@@ -39,6 +39,13 @@ def downgrade(old: str, upgrade: str) -> Iterator[str]:
 
 
 def objection(pool: ServerPool, ask: IO[str], answer: IO[str], engine: str, old: str, upgrade: str) -> str:
+    """With the store's rows, and again without them, in case they keep its own out."""
+    empty = re.sub(r"(?m)^INSERT .*\n", "", old)
+    said = (_ask(pool, ask, answer, engine, store, upgrade) for store in dict.fromkeys([old, empty]))
+    return next(filter(None, said), "")
+
+
+def _ask(pool: ServerPool, ask: IO[str], answer: IO[str], engine: str, old: str, upgrade: str) -> str:
     with pool.share() as scratch:
         host = scratch.host(engine)
         url = host.login(host.create(Charset()), Settings()).placeholders()["url"]
@@ -49,12 +56,13 @@ def objection(pool: ServerPool, ask: IO[str], answer: IO[str], engine: str, old:
 
 
 def main() -> None:
-    rows, words = [], [sys.argv[1], Path(__file__).with_name("mrt_peer.py")]
+    rows, words = [], [sys.argv[1], str(Path(__file__).with_name("mrt_peer.py"))]
     with (
         ServerPool() as pool,
         subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as peer,
     ):
-        assert peer.stdin and peer.stdout
+        assert peer.stdin
+        assert peer.stdout
         for fault in cases.FAULTS:
             if "TRY " not in fault.faulty:  # a step whose failure is passed over needs more than SQL
                 engine = fault.engines[0]

@@ -49,6 +49,8 @@ class Batch:
 
     def add(self, aim: Aim, *, credited_to: Aim | None = None) -> Specimen | str:
         """Its specimen, or the reason why there is none. Each new parent is an ordinary specimen of its own."""
+        if not aim.beside and (names := self.generator.profiles.of(aim.table).repeated(aim.pinned, ())):
+            return f"it would repeat another row's {', '.join(names)} by chance"
         most_refusals = _REFUSALS_OF_AN_AIM if aim.pinned else MOST_REFUSALS
         insertion = self.generator.insert(
             aim.table, aim.pinned, most_refusals=most_refusals, like=aim.like, is_odd=bool(aim.pinned)

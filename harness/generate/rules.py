@@ -123,16 +123,22 @@ class Guidance:
 
 
 def check_names(rules: Sequence[Rule], catalog: Catalog) -> None:
-    """A misspelt name would leave its rule without effect."""
     for rule in rules:
-        tables = [table for table in catalog.tables.values() if rule.covers(table)]
-        if not tables:
-            hint = guess(rule.table[0], catalog.tables)
-            raise InputError(f"The generate entry {rule.line()} names no table of the store. {hint}".strip())
-        columns = [(table, column) for table in tables for column in table.columns]
-        if rule.column and not any(rule.covers_column(table, column) for table, column in columns):
-            hint = guess(rule.column[0], [column.name for _, column in columns])
-            raise InputError(f"The generate entry {rule.line()} names no column of its table. {hint}".strip())
+        if problem := misspelling(rule, catalog):
+            raise InputError(problem)
+
+
+def misspelling(rule: Rule, catalog: Catalog) -> str | None:
+    """A misspelt name would leave its rule without effect."""
+    tables = [table for table in catalog.tables.values() if rule.covers(table)]
+    if not tables:
+        hint = guess(rule.table[0], catalog.tables)
+        return f"The generate entry {rule.line()} names no table of the store. {hint}".strip()
+    columns = [(table, column) for table in tables for column in table.columns]
+    if rule.column and not any(rule.covers_column(table, column) for table, column in columns):
+        hint = guess(rule.column[0], [column.name for _, column in columns])
+        return f"The generate entry {rule.line()} names no column of its table. {hint}".strip()
+    return None
 
 
 def on_a_scale(value: object) -> Decimal | None:

@@ -113,6 +113,13 @@ def test_a_fault_is_reported_when_the_runs_are_used_up(lab):
     assert ("fill.unfinished" in codes(result), result.coverage.generated) == (True, 0)
 
 
+def test_a_rule_may_be_for_the_new_schema_and_a_misspelt_one_is_named(lab):
+    rules = '{ table = "t", check = "extra > 0" }, { table = "t", column = "notes", null = false }'
+    result = filled(lab, table("note text"), "ALTER TABLE t ADD extra integer;\n", top=f"generate = [{rules}]")
+    (found,) = [found for found in result.findings if found.code == "fill.misspelt"]
+    assert (result.verdict, result.coverage.generated, "Did you mean 'note'?" in found.message) == ("pass", 1, True)
+
+
 def test_a_table_that_admits_no_row_is_named(lab):
     result = filled(lab, table("n integer NOT NULL CHECK (n < n)"), INDEX)
     assert (result.verdict, "fill.unfilled t" in codes(result), result.coverage.generated) == ("pass", True, 0)

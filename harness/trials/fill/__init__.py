@@ -9,6 +9,7 @@ from pydantic import PositiveInt
 from harness.codes import Codes
 from harness.extensions import Flag
 from harness.generate import Rule
+from harness.generate.rules import misspelling
 from harness.results import Finding, GeneratedRows, Section, SectionRow
 from harness.run.context import CellContext, Trial, TrialReport
 from harness.suite.model import Suite
@@ -19,7 +20,7 @@ from harness.trials.fill.telling import Teller, first_of_each
 from harness.validation import Model
 from harness.wording import counted, rows
 
-CODES = Codes("fill", warnings=["unfinished"], cosmetic=["unfilled", "set-aside"])
+CODES = Codes("fill", warnings=["unfinished"], cosmetic=["unfilled", "set-aside", "misspelt"])
 
 
 class FillOptions(Model):
@@ -45,6 +46,7 @@ class _Filled:
     def __init__(self, context: CellContext, options: FillOptions) -> None:
         self._context, self._targets = context, Targets(context, options.generate)
         self._runs = Runs(context, cast(Suite, options), options.fill_runs)  # the suite has the keys of every trial
+        self._rules = options.generate
         self._hunt = Hunt(self._runs, context.intent)
         self._made = self._aim()
         # An upgrade shows what it does to a table's rows only once the table has some.
@@ -92,6 +94,10 @@ class _Filled:
         """What a reader might take to have been tried."""
         if self._hunt.doubt:
             yield CODES.finding("unfinished", None, f"generated rows were not judged: {self._hunt.doubt}")
+        for rule in self._rules:  # no error, since another store of the suite may have what it names
+            problem = misspelling(rule, self._context.old_catalog)
+            if problem and misspelling(rule, self._context.upgraded_catalog):
+                yield CODES.finding("misspelt", None, problem, cause=rule.line())
         for table, reason in self._made.unfilled.items():
             if table in self._targets.touched:
                 yield CODES.finding("unfilled", table, f"no row could be generated: {reason}")

@@ -36,7 +36,7 @@ class Hunt:
     doubt: str | None = None  # why no such run came about
 
     def through(self, specimens: Sequence[Specimen]) -> None:
-        self.judged = None
+        self.judged = outcome = None
         try:
             while (outcome := self.runs.of(specimens)).stop:
                 run = partial(self.runs.of, upgrade_only=outcome.stop.is_in_upgrade)
@@ -49,7 +49,7 @@ class Hunt:
                 specimens = list(without(specimens, self._alike(witness, specimens)))
         except OutOfRunsError:
             self.doubt = "the runs were used up before the upgrade got through the generated rows"
-            if outcome.stop and not self.stops:
+            if outcome and outcome.stop and not any(stop.finding for stop, _ in self.stops):
                 self.stops.append((outcome.stop, Witness(specimens, outcome, is_least=False)))
             return
         self.judged = outcome
@@ -80,9 +80,8 @@ class Hunt:
 
     def _guesses_at_stop(self, specimens: Sequence[Specimen], stop: Stop) -> Iterator[Sequence[Specimen]]:
         tables = {each.aim.table for each in specimens}
-        named = {
-            name for name in tables if mentions(stop.said, name) or mentions(stop.said, self.intent.new_table(name))
-        }
+        # Not as a whole word, for a rebuild's error names a table such as new__users.
+        named = {name for name in tables if name in stop.said or self.intent.new_table(name) in stop.said}
         own = [each for each in specimens if each.aim.table in named or not named]
         yield [each for each in own if each.is_ordinary or self._is_aimed_at(each, stop.said)]
         yield own

@@ -123,9 +123,19 @@ class Targets:
         intent = self._context.intent
         # Where only some of a table's rows are a ledger, no generated row may be one of them.
         outside = [Rule(table=each.table, check=f"NOT ({each.where}\n)") for each in intent.ledger if each.where]
+        rules = [rule for rule in self._rules if not self._is_for_the_new_schema(rule)]
         distinct = {table.name: list(self._new_uniques(table)) for table in self._tables}
         parents = intent.tenant.parents if intent.tenant else {}
-        return Guidance([*self._rules, *outside], intent.tenant_column, parents, distinct, is_tame=True)
+        return Guidance([*rules, *outside], intent.tenant_column, parents, distinct, is_tame=True)
+
+    def _is_for_the_new_schema(self, rule: Rule) -> bool:
+        """The downgrade trial reads the same rules, so a check may name a column that the upgrade adds."""
+        for table in filter(rule.covers, self._tables):
+            twin = self.twin_of(table)
+            added = [column.name for column in twin.columns if not table.column(column.name)] if twin else []
+            if any(mentions(rule.check or "", name) for name in added):
+                return True
+        return False
 
     def _new_uniques(self, table: Table) -> Iterator[tuple[str, ...]]:
         """Only the rows that are aimed at one may break it, so that the others can go on once those are set aside."""

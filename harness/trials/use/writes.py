@@ -69,9 +69,24 @@ class _Writer:
         yield from self._updates(row, where, [], is_stored=True)
         delete = self._try("delete", "", self._delete(where), [], is_stored=True)
         yield delete
-        yield from self._inserts("", row, [delete.statement], is_stored=True)
+        whole, *others = self._inserts("", row, [delete.statement], is_stored=True)
+        if self._has_triggers and not whole.failure and self._is_ignored(whole, delete, where):
+            whole = replace(whole, failure=Failure(Reason.BROKEN, "it succeeds, and stores no row"), is_fault=True)
+        yield from (whole, *others)
         if delete.failure or self._has_triggers:  # a trigger may have kept the row
             yield from self._inserts("new keys", self._with_unused_keys(row), [], is_stored=False)
+
+    def _is_ignored(self, insert: Write, delete: Write, where: Statement) -> bool:
+        """A trigger or a rule can drop a row with no error. It may also give it another key, so rows are counted."""
+        source, both = self._table.source, [delete.statement(self._literal), insert.statement(self._literal)]
+        if not self._table.keys or self._clone.attempt(f"SELECT 1 FROM {source} {where(self._literal)}", both) != []:
+            return False
+        count = f"SELECT COUNT(*) FROM {source}"
+        without = self._clone.attempt(count, both[:1])
+        return not isinstance(without, Failure) and without == self._clone.attempt(count, both)
+
+    def _literal(self, value: object, column: str) -> str:
+        return self._session.literal(value)
 
     def _refusal_of(self, row: Values) -> str | None:
         """None too where another row would do no better."""
@@ -117,10 +132,7 @@ class _Writer:
     def _try(
         self, operation: str, variant: str, statement: Statement, after: list[Statement], is_stored: bool
     ) -> Write:
-        def literal(value: object, column: str) -> str:
-            return self._session.literal(value)
-
-        outcome = self._clone.attempt(statement(literal), [earlier(literal) for earlier in after])
+        outcome = self._clone.attempt(statement(self._literal), [earlier(self._literal) for earlier in after])
         if not isinstance(outcome, Failure):
             return Write(operation, variant, statement, None)
         is_fault = blame.is_fault(self._clone, self._table, operation, outcome, is_stored)
