@@ -15,7 +15,7 @@ from harness.suite.model import PHASES
 from harness.tools.engines import engine_of
 from harness.tools.installed import installed_tools
 from harness.tools.model import Remark, Sign, Tool
-from harness.tools.searching import DEPTH, folders_in, is_borne_out, matches_of
+from harness.tools.searching import DEPTH, folders_in, is_borne_out, is_ruled_out, matches_of
 from harness.tools.values import Values, names_in
 from harness.validation import read_toml
 
@@ -155,7 +155,7 @@ def none_found(tool: str | None) -> str:
 
 def _noticed(tool: Tool, root: Path, folder: Path) -> Project | None:
     for sign in tool.sign:
-        if sign.below and folder == Path():
+        if (sign.below and folder == Path()) or is_ruled_out(sign, root / folder):
             continue
         for file, groups in matches_of(sign, root / folder, Values({})):
             project = Project(tool, root, folder, file, sign, groups)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from harness.tools.model import Condition, Search
-from harness.tools.values import Values
+from harness.tools.values import Values, names_in
 from harness.validation import read_text
 
 DEPTH = 3  # folders below the one in which the command runs
@@ -55,3 +55,9 @@ def is_borne_out(condition: Condition, folder: Path, values: Values) -> bool:
         return any(matches_of(search, folder, values))
 
     return all(map(holds, condition.also)) and not any(map(holds, condition.unless))
+
+
+def is_ruled_out(condition: Condition, folder: Path) -> bool:
+    """By what needs no values. That spares a search through the source of a project that lacks the tool."""
+    plain = [search for search in condition.also if not names_in(search.file)]
+    return not all(any(matches_of(search, folder, Values({}))) for search in plain)

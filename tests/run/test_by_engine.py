@@ -32,6 +32,11 @@ def test_each_engine_takes_its_own_steps_then_its_relatives_then_the_default(lab
     assert [postgres.step(name).output.split()[0] for name in ("boot-1", "boot-2")] == ["one", "two"]
 
 
+def test_a_phase_is_absent_on_an_engine_that_its_table_lacks(lab):
+    subject = UPGRADE + 'boot = { libsql = "false {url}" }\nfresh = { postgres = "false {url}" }'
+    assert list(map(codes, results(lab, subject, ["sqlite", "libsql"]))) == [set(), {"upgrade.boot-refused"}]
+
+
 def test_variables_differ_by_engine_and_a_posture_overrides_only_where_it_has_a_value(lab):
     subject = f"""{UPGRADE}
         boot = "sh -c 'echo $A ${{B-unset}} $sqlite' {{url}}"
