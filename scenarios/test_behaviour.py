@@ -4,7 +4,7 @@ import pytest
 
 from harness.engines import ConstraintError
 
-pytestmark = pytest.mark.store("fixture-17.4.0", "fixture-18.0", "fixture-18.0.0", "fresh")
+pytestmark = pytest.mark.store("fixture-17.0.0-upgraded", "fixture-17.4.0", "fixture-18.0", "fixture-18.0.0", "fresh")
 
 
 @pytest.mark.engine("sqlite", "postgres", "mysql", "libsql")  # a libSQL server tightens nothing

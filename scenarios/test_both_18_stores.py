@@ -43,3 +43,18 @@ def test_only_the_equivalence_keeps_the_old_uniques_from_being_drift(upgraded, s
     changes = subject.plan(upgraded, env={"OWNERSHIP_EQUIVALENCE": "off"}).changes
     assert len(changes) == upgraded.census().coalesce_uniques > 0
     assert {(change["op"], change["category"]) for change in changes} == {("recreate_index", "destructive")}
+
+
+@pytest.mark.engine("sqlite", "libsql")
+@pytest.mark.posture("single")
+def test_all_13_old_uniques_put_back_are_no_drift(store, upgraded, subject):
+    definitions = store.indexes()
+    for name, table in store.census().by_table.items():
+        for index in table.coalesce_uniques:
+            upgraded.sql(f"DROP INDEX {index}")
+            upgraded.sql(definitions[f"{name}.{index}"])
+    assert upgraded.census().coalesce_uniques == 13
+
+    assert subject.plan(upgraded).changes == []
+    assert subject.boot(upgraded).served
+    assert subject.plan(upgraded).changes == []

@@ -17,6 +17,14 @@ if TYPE_CHECKING:
 Command = TypeVar("Command", bound=Callable[..., object])
 
 _copy = click.option("--this-is-a-copy", is_flag=True, help="Allow a database that the harness did not create.")
+_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+_registry = click.option(
+    "--registry",
+    envvar="OWNERSHIP_REGISTRY",
+    type=Path,
+    metavar="FILE",
+    help="The application's tables and names, as TOML. Or OWNERSHIP_REGISTRY. Default: told from the store.",
+)
 _out = click.option("--out", type=Path, metavar="FILE", help="Write the JSON here. It never overwrites.")
 
 
@@ -25,10 +33,16 @@ def _target(command: Command) -> Command:
         click.option(
             "--database-url", envvar="OS_DATABASE_URL", required=True, metavar="URL", help="Or OS_DATABASE_URL."
         ),
-        click.option("--registry", type=Path, metavar="FILE", help="The application's tables and names, as TOML."),
-        click.option("--fate-supplement", type=Path, metavar="FILE", help="Fates for the host's own tables, as JSON."),
+        _registry,
+        click.option(
+            "--fate-supplement",
+            envvar="OWNERSHIP_FATE_SUPPLEMENT",
+            type=Path,
+            metavar="FILE",
+            help="Fates for the host's own tables, as JSON. Or OWNERSHIP_FATE_SUPPLEMENT.",
+        ),
         click.option("--dev", is_flag=True, help="As in development: a boot applies the safe changes."),
-        click.option("--json", "as_json", is_flag=True, help="Print JSON."),
+        _json,
     )
     for option in reversed(options):
         command = option(command)
@@ -80,14 +94,54 @@ def apply(out: Path | None, plan_file: Path | None, backup_taken: bool, dev: boo
         "apply_refused",
         "apply_failed",
         lambda commands, target: commands.apply(target, plan_file, out, choices, backup_taken=backup_taken),
+        certifies=True,
     )
 
 
 @ownership.command()
 @_target
-def drift(dev: bool, **flags: Any) -> int:
-    """Compare the database with the registry, as `os migrate plan` does. It only reads."""
-    return _answer(flags, "plan_refused", "plan_refused", lambda commands, target: commands.drift(target))
+@_copy
+@click.option("--apply", "applies", is_flag=True, help="Apply the safe changes.")
+@click.option("--yes", is_flag=True, help="With --apply: also those that need confirmation.")
+@click.option("--allow-destructive", is_flag=True, help="With --apply: all of them.")
+def drift(applies: bool, yes: bool, allow_destructive: bool, dev: bool, **flags: Any) -> int:
+    """Compare the database with the registry, as `os migrate plan` does. Without --apply, it only reads."""
+    if not applies:
+        if yes or allow_destructive:
+            raise click.UsageError("--yes and --allow-destructive go with --apply.")
+        return _answer(flags, "plan_refused", "plan_refused", lambda commands, target: commands.drift(target))
+    allowed = {"safe": True, "needs_confirm": yes or allow_destructive, "destructive": allow_destructive}
+    categories = [category for category, is_allowed in allowed.items() if is_allowed]
+    return _answer(
+        flags, "apply_refused", "apply_failed", lambda commands, target: commands.apply_drift(target, categories)
+    )
+
+
+@ownership.command()
+@_target
+@_copy
+def gate(dev: bool, **flags: Any) -> int:
+    """For a deployment that nobody attends: apply the safe changes, and refuse while any other is left."""
+    return _answer(
+        flags,
+        "apply_refused",
+        "apply_failed",
+        lambda commands, target: commands.apply_drift(target, ["safe"], is_gate=True),
+    )
+
+
+@ownership.command()
+@click.option("--engine", type=click.Choice(["sqlite", "postgres", "mysql", "libsql"]), required=True)
+@_registry
+@_json
+def migration(engine: str, **flags: Any) -> int:
+    """Print the registry's tables and indexes as SQL for an empty database."""
+    return _answer(
+        {**flags, "database_url": ""},
+        "plan_refused",
+        "plan_refused",
+        lambda commands, target: commands.migration(engine, target.registry),
+    )
 
 
 @ownership.command()
@@ -111,10 +165,16 @@ def port(store: Path, out: Path, engines: tuple[str, ...], force: bool) -> None:
 
 
 def _answer(
-    flags: dict[str, Any], refused: str, failed: str, work: Callable[[ModuleType, CommandTarget], CommandResult]
+    flags: dict[str, Any],
+    refused: str,
+    failed: str,
+    work: Callable[[ModuleType, CommandTarget], CommandResult],
+    *,
+    certifies: bool = False,
 ) -> int:
     from harness.engines import DatabaseError
     from harness.ownership import commands
+    from harness.ownership.account import NOT_CERTIFIED
     from harness.ownership.terms import RefusalError
 
     as_json = flags.pop("as_json")
@@ -128,9 +188,9 @@ def _answer(
             kind = refused
         else:
             kind = failed
-        result = commands.CommandResult(
-            {"error": kind, "reason": reason, "detail": str(error)}, [f"{kind} ({reason}): {error}"], 1
-        )
+        heading = [NOT_CERTIFIED] if certifies and kind != "apply_report_unwritable" else []
+        data = {"error": kind, "reason": reason, "detail": str(error)}
+        result = commands.CommandResult(data, [*heading, f"{kind} ({reason}): {error}"], 1)
     if as_json:
         click.echo(json.dumps(result.data))
     elif result.is_sql:

@@ -8,22 +8,25 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness.engines import database_at
+from harness.engines import database_at, get_engine
 from harness.ownership import boot as booting
 from harness.ownership import ceremony, walls
+from harness.ownership.account import account, listed
+from harness.ownership.application import registry_of
 from harness.ownership.deployment import Deployment
+from harness.ownership.dialects import dialect_of
 from harness.ownership.dialects.base import BUSY_SECONDS
-from harness.ownership.differ import Differ
+from harness.ownership.differ import Differ, RegistryDrift
 from harness.ownership.inventory import load_inventory
 from harness.ownership.plan import make_plan
 from harness.ownership.registry import load_registry
 from harness.ownership.rehearsal import rehearse
+from harness.ownership.repair import repair
 from harness.ownership.steps import not_null
 from harness.ownership.steps.step import Choices
 from harness.ownership.terms import RefusalError, posture_in
 
 _BOOT_WAIT_SECONDS = 120
-_SHOWN_IDS = 20
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,7 @@ class CommandTarget:
             deployment = Deployment(session, *declared)
             if wait_to_write and not deployment.dialect.take_turn(session, wait_to_write):
                 raise RefusalError("database-busy", "Another process is using the database. Stop it, or wait for it.")
+            deployment.registry = registry_of(deployment, self.registry)
             yield deployment
 
 
@@ -124,23 +128,8 @@ def apply(
     with target.opened(wait_to_write=BUSY_SECONDS) as deployment:
         report = ceremony.apply(deployment, planned, choices)
     _write(out, report, "report-unwritable")
-    lines = []
-    for step in report["steps"]:
-        counts = ", ".join(f"{name} {count}" for name, count in step["summary"].items())
-        heading = f"{step['step']}: {step['status']}"
-        lines.append(f"{heading} ({counts})" if counts else heading)
-        lines += [f"  {each['table']} {each['id'] or ''}: {each['reason']}" for each in step["blockers"][:_SHOWN_IDS]]
-        lines += [f"  {note}" for note in step["notes"]]
-    if left := [table for table in report["tables"] if table["remaining"]]:
-        lines += [
-            "These rows have no owner:",
-            *(_listed(t["object"], t["remaining"], t["remainingCount"]) for t in left),
-        ]
-    data = {"file": out and str(out), "report": report}
-    if report["blocking"]:
-        lines.append(f"Blocked by {report['blocking']}. Settle them, then apply again.")
-        return CommandResult(data, lines, status=1)
-    return CommandResult(data, [*lines, "Certified."])
+    lines = list(account(report, deployment.inventory, deployment.posture))
+    return CommandResult({"file": out and str(out), "report": report}, lines, status=1 if report["blocking"] else 0)
 
 
 def drift(target: CommandTarget) -> CommandResult:
@@ -148,25 +137,49 @@ def drift(target: CommandTarget) -> CommandResult:
         differ = Differ(deployment, equivalence=os.environ.get("OWNERSHIP_EQUIVALENCE") != "off")
         changes, pending = differ.changes(), list(differ.pending())
         nullable = list(not_null.nullable_tenant_columns(deployment))
-    listed = [dict(vars(change)) for change in changes]
-    for fields in listed:
-        del fields["statements"]
     data = {
         "total": len(changes),
         "pending": pending,
-        "changes": listed,
+        "changes": _fields(changes),
         "nullableTenantColumns": {"columns": nullable},
         "warnings": differ.warnings,
     }
-    lines = [*differ.warnings, *(f"{change.category} {change.op}: {change.message}" for change in changes)]
+    lines = [*differ.warnings, *map(_line, changes)]
     return CommandResult(
         data, [*lines, f"{len(changes)} changes, and {len(pending)} tables that the next boot adds or extends."]
     )
 
 
+def apply_drift(target: CommandTarget, categories: list[str], *, is_gate: bool = False) -> CommandResult:
+    """A gate has nobody to ask, so it fails while any change is left."""
+    with target.opened(wait_to_write=BUSY_SECONDS) as deployment:
+        applied, left = repair(deployment, categories)
+    lines = [*(f"applied {change.op}: {change.table}, {change.name}" for change in applied), *map(_line, left)]
+    lines.append(f"{len(applied)} changes applied, and {len(left)} left.")
+    is_refused = is_gate and bool(left)
+    if is_refused:
+        lines.append("The gate refuses while any is left. Review them, and apply them with `drift --apply`.")
+    data = {"applied": _fields(applied), "skipped": _fields(left), "total": len(left), "changes": _fields(left)}
+    return CommandResult(data, lines, status=1 if is_refused else 0)
+
+
+def migration(engine: str, registry: Path | None) -> CommandResult:
+    dialect, made = dialect_of(get_engine(engine)), []
+    for spec in load_registry(registry).tables.values():
+        made += dialect.create_table(spec)
+    return CommandResult({"engine": engine, "statements": made}, [f"{statement};" for statement in made], is_sql=True)
+
+
+def _fields(changes: list[RegistryDrift]) -> list[dict[str, Any]]:
+    return [{name: value for name, value in vars(change).items() if name != "statements"} for change in changes]
+
+
+def _line(change: RegistryDrift) -> str:
+    return f"{change.category} {change.op}: {change.message}"
+
+
 def _listed(table: str, rows: list[dict[str, str]], count: int) -> str:
-    more = f" and {count - _SHOWN_IDS} more" if count > _SHOWN_IDS else ""
-    return f"  {table}: {', '.join(row['id'] for row in rows[:_SHOWN_IDS])}{more}"
+    return listed(table, [row["id"] for row in rows], count)
 
 
 def _require_new(out: Path | None) -> None:

@@ -1,7 +1,7 @@
 """The platform's own drift list: the database against the registry."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from harness.ownership import marker
 from harness.ownership.deployment import Deployment
@@ -20,7 +20,7 @@ class RegistryDrift:
     name: str
     message: str
     blocked: bool = False
-    statements: tuple[str, ...] = field(default=(), repr=False)  # for a safe change
+    statements: tuple[str, ...] = field(default=(), repr=False)  # where they need no look at the table first
 
 
 class Differ:
@@ -95,11 +95,11 @@ class Differ:
         length = _length(column) if self.dialect.enforces_lengths else None
         if length and declared.length and length != declared.length:
             problem = f"holds {length} characters, and {declared.length} are declared."
+            statements = self.dialect.resize(table, column, declared.length)
             if length > declared.length:
-                yield change("narrow_varchar", "destructive", problem)
+                yield change("narrow_varchar", "destructive", problem, *statements)
             else:
-                widened = replace(declared, nullable=column.nullable)
-                yield change("widen_varchar", "safe", problem, *self.dialect.widen(spec, widened))
+                yield change("widen_varchar", "safe", problem, *statements)
 
     def _absent(self, table: Table, spec: TableSpec, index: IndexSpec) -> RegistryDrift:
         if index.unique and (found := duplicates(self.deployment.session, table.name, index)):

@@ -3,7 +3,7 @@
 from harness.engines import Session
 from harness.ownership.registry import IndexSpec, Part
 from harness.schema import Index, Table
-from harness.schema.keys import logical
+from harness.schema.keys import logical, mentions
 
 FETCHED_GROUPS = 20
 SHOWN_GROUPS = 5
@@ -20,6 +20,16 @@ def described(table: Table, index: Index) -> IndexSpec | None:
         else:
             return None
     return IndexSpec(index.name, tuple(parts), index.unique, seen.predicate.text if seen.predicate else None)
+
+
+def indexes_on(table: Table, column: str) -> list[Index]:
+    """Those that mention the column in their key, their shadow or their predicate."""
+    found = []
+    for index in table.indexes:
+        predicate = logical(table, index).predicate
+        if mentions(table, index, column) or (predicate is not None and column in predicate.columns):
+            found.append(index)
+    return found
 
 
 def duplicates(session: Session, table: str, index: IndexSpec) -> str | None:

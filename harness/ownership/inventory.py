@@ -16,7 +16,7 @@ from harness.ownership.terms import RefusalError
 
 FATES = ("column-drop", "mirror-deletion", "attribution", "report")
 
-_PLATFORM_PREFIXES = ("sys_", "cloud_", "ai_")
+PLATFORM_PREFIXES = ("sys_", "cloud_", "ai_")
 _ANCHOR = re.compile(r"(parent):(\w+)->(\w+)|(subject):(\w+)/(\w+)|(holder):(\w+)\.(\w+)")
 
 
@@ -63,7 +63,7 @@ class Inventory:
         name = object_of(table)
         if name in self.fates or not has_tenant:
             return self.fates.get(name)
-        if name.startswith(_PLATFORM_PREFIXES):
+        if name.startswith(PLATFORM_PREFIXES):
             detail = (
                 f"The platform table {table} has the tenant column and no fate. Give it one with --fate-supplement."
             )

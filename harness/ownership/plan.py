@@ -7,7 +7,7 @@ from harness.ownership.deployment import Deployment
 from harness.ownership.forecast import Forecast
 from harness.ownership.inventory import Fate
 from harness.ownership.naming import object_of
-from harness.ownership.steps import metadata, not_null, templates, webhooks
+from harness.ownership.steps import metadata, moves, not_null, templates, webhooks
 from harness.ownership.terms import CEREMONY, TENANT, RefusalError, now
 from harness.schema import Expression, Table
 
@@ -67,7 +67,8 @@ def _table(
     has_tenant = table.column(TENANT) is not None
     unowned = forecast.unowned[table.name].rows if table.name in forecast.unowned else 0
     unanchored = forecast.unanchored(table)
-    leaving = deployment.count(table.name, fate.leaves) if total and (fate.mirror or fate.departure) else 0
+    leaves = f"{fate.leaves} AND {TENANT} IS NULL" if table.name == moves.SETTINGS else fate.leaves
+    leaving = deployment.count(table.name, leaves) if total and (fate.mirror or fate.departure) else 0
     left, ids, reason = 0, [], "no anchor leads to an owner, and there is no Default Organization"
     if fate.fate == "report" and null:
         left, ids, reason = (null, deployment.ids(table, f"{TENANT} IS NULL"), "reported: its owner is not guessed")

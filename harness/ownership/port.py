@@ -18,7 +18,7 @@ from harness.ownership.dialects import Dialect, dialect_of
 from harness.ownership.indexes import described
 from harness.ownership.naming import object_of
 from harness.ownership.private import private_database
-from harness.ownership.registry import KINDS, NOW, NOW_IN_SECONDS, ColumnSpec, TableSpec
+from harness.ownership.registry import KINDS, NOW, NOW_IN_SECONDS, ColumnSpec, TableSpec, platform_registry
 from harness.schema import Column, Index, Table
 
 _ROWS_A_STATEMENT = 100
@@ -121,6 +121,9 @@ def _column(table: Table, column: Column) -> ColumnSpec:
         raise InputError(f"Cannot port {table.name}.{column.name}: ObjectStack makes no column like it.")
     if default is not None:
         default = default[1:-1].replace("''", "'") if default[0] == "'" else _CLOCKS.get(default, default)
+    declared = platform_registry().tables.get(object_of(table.name))
+    if declared and (twin := declared.column(column.name)) and twin.kind == "document":
+        kind = twin.kind
     length = None
     if kind == "varchar":
         length = column.kind.length or 255
@@ -164,6 +167,8 @@ def _value(dialect: Dialect, table: Table, column: ColumnSpec, value: object) ->
                 else datetime.fromisoformat(str(value))
             )
             value = dialect.time(moment.isoformat())
+        elif value is not None and dialect.types.get(column.kind, column.kind) == "json":
+            value = _as_json(value)
         elif column.length and len(str(value or "")) > column.length:
             raise ValueError
     except (KeyError, ValueError, OverflowError):
@@ -171,3 +176,12 @@ def _value(dialect: Dialect, table: Table, column: ColumnSpec, value: object) ->
             f"Cannot port {table.name}.{column.name}: it holds a value that does not fit its type."
         ) from None
     return dialect.literal(value)
+
+
+def _as_json(value: object) -> str:
+    """On SQLite, 17.0.0 kept a document that is one text without its quotes."""
+    try:
+        json.loads(str(value))
+    except ValueError:
+        return json.dumps(str(value))
+    return str(value)

@@ -13,7 +13,21 @@ from harness.ownership.terms import SENTINEL, TENANT, RefusalError
 
 DATA = Path(__file__).with_name("data")
 NOW, NOW_IN_SECONDS = CLOCKS = ("now", "current_timestamp")  # as defaults; only SQLite tells them apart
-KINDS = ("varchar", "text", "float", "integer", "bigint", "boolean", "datetime", "date", "time", "json", "blob")
+# A document is json on PostgreSQL, as the recordings show, and text elsewhere.
+KINDS = (
+    "varchar",
+    "text",
+    "float",
+    "integer",
+    "bigint",
+    "boolean",
+    "datetime",
+    "date",
+    "time",
+    "json",
+    "blob",
+    "document",
+)
 
 _COLUMN = re.compile(r"(\S+) (\w+)(?:\((\d+)\))?( not null)?(?: = (.*))?")
 _STANDARD = ("id varchar(255)", "created_at datetime = now", "updated_at datetime = now")
@@ -91,20 +105,27 @@ class Registry:
 @cache
 def load_registry(application: Path | None = None) -> Registry:
     """The platform's declarations, and an application's: by default, the workshop app's."""
-    tables: dict[str, TableSpec] = {}
-    names: dict[str, list[str]] = {}
-    for path in (DATA / "platform.toml", application or DATA / "workshop.toml"):
-        try:
-            data = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-            _allow(data, "format", "names", "tables")
-            _allow(data.get("names", {}), "permission_sets", "positions", "bindings", "webhooks", "sharing_rules")
-            if data.get("format", 1) != 1:
-                raise ValueError("this release reads format 1")
-            tables |= {name: _table(name, declared) for name, declared in data.get("tables", {}).items()}
-            for kind, listed in data.get("names", {}).items():
-                names[kind] = names.get(kind, []) + listed
-        except (OSError, ValueError, TypeError, AttributeError, RecursionError) as error:
-            raise RefusalError("registry-unusable", f"Cannot use the registry {path}: {error}.") from None
+    return _extended(platform_registry(), application or DATA / "workshop.toml")
+
+
+@cache
+def platform_registry() -> Registry:
+    return _extended(Registry({}), DATA / "platform.toml")
+
+
+def _extended(base: Registry, path: Path) -> Registry:
+    tables, names = dict(base.tables), dict(base.names)
+    try:
+        data = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        _allow(data, "format", "names", "tables")
+        _allow(data.get("names", {}), "permission_sets", "positions", "bindings", "webhooks", "sharing_rules")
+        if data.get("format", 1) != 1:
+            raise ValueError("this release reads format 1")
+        tables |= {name: _table(name, declared) for name, declared in data.get("tables", {}).items()}
+        for kind, listed in data.get("names", {}).items():
+            names[kind] = list(names.get(kind, ())) + listed
+    except (OSError, ValueError, TypeError, AttributeError, RecursionError) as error:
+        raise RefusalError("registry-unusable", f"Cannot use the registry {path}: {error}.") from None
     return Registry(tables, names)
 
 

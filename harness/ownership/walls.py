@@ -56,7 +56,10 @@ class Wall:
         ):
             return None
         organizations = [caller.active] if self.posture == "isolated" else caller.memberships
-        return sorted({name for name in organizations if name})
+        scope = {name for name in organizations if name}
+        for name in scope:  # before any write, whose event would carry it
+            asserted_organization({"organizationId": name})
+        return sorted(scope)
 
     def _condition(self, scope: list[str] | None, where: Mapping[str, object]) -> str:
         wall = "" if scope is None else f"{TENANT} IN {self.session.among(scope)} AND "
@@ -71,7 +74,19 @@ def _event(verb: str, table: str, scope: list[str] | None, count: int) -> Event:
 
 def recipients(event: Event, subscribers: Iterable[str | None]) -> list[str | None]:
     """A subscriber is an organization's id, or None for one that listens to the whole deployment."""
-    return [subscriber for subscriber in subscribers if subscriber in (None, event.get("organizationId"))]
+    asserted = asserted_organization(event)
+    return [subscriber for subscriber in subscribers if subscriber in (None, asserted)]
+
+
+def asserted_organization(event: Event) -> str | None:
+    """Only a missing key says "not asserted". A malformed event is refused, and so reaches nobody."""
+    if "organizationId" not in event:
+        return None
+    value = event["organizationId"]
+    if not isinstance(value, str) or not value:
+        detail = f"A bulk event's organizationId is {value!r}. Give one non-empty string, or leave the key out."
+        raise RefusalError("bad-event", detail)
+    return value
 
 
 def hidden_rows(deployment: Deployment) -> Iterator[dict[str, Any]]:

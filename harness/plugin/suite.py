@@ -6,6 +6,7 @@ import socket
 import tempfile
 from collections import Counter
 from collections.abc import Generator, Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ from harness.plugin.reporting import Reporter, Sender
 from harness.results import AXES, Cell, CellResult
 from harness.servers.folder import RunFolder
 from harness.suite.declarations import selects
-from harness.suite.loading import SUITE_FILE
+from harness.suite.loading import SUITE_FILE, load, shipped_scenarios
 from harness.suite.names import matches
 
 _PARAMETER = "harness_cell"
@@ -93,7 +94,26 @@ class SuitePlugin:
             is_whole = self.config.args_source != pytest.Config.ArgsSource.ARGS
             if is_whole or collector.isinitpath(self.config.rootpath) or collector.isinitpath(self.matrix.folder):
                 report.result.insert(0, self._suite_file(collector))
+                report.result += self._shipped_scenarios(collector)
         return report
+
+    def _shipped_scenarios(self, parent: pytest.Collector) -> list[pytest.Module]:
+        """For the stores that a user brings to an installed suite. The suite's own project collects its own."""
+        if not (self.matrix.installed and self.matrix.brought):
+            return []
+        path = shipped_scenarios(self.matrix.installed)
+        is_at_home = path.is_relative_to(self.config.rootpath) and "site-packages" not in path.parts
+        if is_at_home or not path.is_file():
+            return []
+        return [pytest.Module.from_parent(parent, path=path, nodeid=f"{self.matrix.installed}/{path.name}")]
+
+    @cached_property
+    def _known_cells(self) -> list[Cell]:
+        """A scenario may name a store of the suite that this one extends. It then has no cell."""
+        cells = [*self.matrix.all_cells, *self.matrix.cells]
+        if self.matrix.inherited:
+            cells += load({"suite": self.matrix.installed}, self.config.rootpath).all_cells
+        return cells
 
     def _suite_file(self, parent: pytest.Collector) -> SuiteFile:
         path = self.matrix.file or self.config.rootpath / SUITE_FILE
@@ -106,7 +126,7 @@ class SuitePlugin:
             return
         cells = self.matrix.cells
         for axis in AXES:
-            valid = list(dict.fromkeys(getattr(cell, axis) for cell in [*self.matrix.all_cells, *self.matrix.cells]))
+            valid = list(dict.fromkeys(getattr(cell, axis) for cell in self._known_cells))
             valid += ENGINES if axis == "engine" else ()
             for mark in metafunc.definition.iter_markers(axis):
                 for name in mark.args:

@@ -19,7 +19,7 @@ def unused(matrix: Matrix, results: Sequence[CellResult]) -> Iterator[Unmatched]
     for declaration, find in _tests(matrix.own_declarations):
         scope = [cell.id for cell in matrix.all_cells if declaration.cells.include(cell)]
         awaits = tuple(each for each in scope if each not in judged_ids)
-        if not scope or (awaits and not matrix.shard):
+        if declaration.optional or not scope or (awaits and not matrix.shard):
             continue
         if findings := find([result for result in judged if declaration.cells.include(result)]):
             yield Unmatched(tuple(map(matrix.suite.weigh, findings)), awaits)

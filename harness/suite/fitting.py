@@ -5,14 +5,15 @@ from collections.abc import Mapping
 from typing import Any
 
 from harness.schema import Catalog
-from harness.suite.declarations import Declaration, Intent
+from harness.suite.declarations import Declaration, Define, Intent
 from harness.suite.names import columns_named, tables_named
 
 _SQL_FIELDS = ("where", "to", "otherwise", "old", "new", "sql")
+_MOST_TERMS = 400  # of one UNION; SQLite takes 500
 
 
 def fitted(intent: Intent, old: Catalog) -> Intent:
-    definitions = {each.name: each.sql for each in reversed(intent.define) if _applies(each, old)}
+    definitions = {each.name: _defined(each, old) for each in reversed(intent.define) if _applies(each, old)}
     kept: dict[str, Any] = {}
     for name, declarations in intent.declarations().items():
         kept[name] = [_with_sql(each, definitions) for each in declarations if _applies(each, old)]
@@ -39,6 +40,18 @@ def _has(name: str, catalog: Catalog) -> bool:
         return True
     table, _, column = name.rpartition(".")
     return any(columns_named(column, each) for each in tables_named(table, catalog))
+
+
+def _defined(define: Define, old: Catalog) -> str:
+    if not define.each:
+        return define.sql
+    terms = []
+    for table in old.base_tables:
+        if all(map(table.column, define.each)):
+            name = "'" + table.name.replace("'", "''") + "'"
+            terms.append(define.sql.replace("{table_name}", name).replace("{table}", table.source))
+    parts = ["\nUNION ALL ".join(terms[start : start + _MOST_TERMS]) for start in range(0, len(terms), _MOST_TERMS)]
+    return "\nUNION ALL ".join(f"SELECT * FROM ({part}\n) part" for part in parts)
 
 
 def _with_sql(declaration: Declaration, definitions: Mapping[str, str]) -> Declaration:

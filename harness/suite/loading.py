@@ -44,6 +44,7 @@ class Matrix:
     shard: Shard | None = None  # then `cells` are its share
     inherited: Mapping[str, int] = field(default_factory=dict)  # declarations written for other stores, by field
     brought: frozenset[str] = frozenset()  # stores that meet the `tenant` of an installed suite, and are not its own
+    installed: str | None = None  # the suite that this one is, or extends
 
     @property
     def own_declarations(self) -> Intent:
@@ -113,16 +114,28 @@ def load(
         shard, cells = deal(cells, options["shard"])
     findings, brought = list(map(suite.weigh, warnings)), set[str]()
     if "suite" in options or (suite.extends and "tenant" not in data):
-        shipped = [] if inherited else [store.path for store in own]
+        shipped = [] if suite.extends and "stores" in data else [store.path for store in own]
         brought = {name for name, store in stores.items() if store.path not in shipped}
     return Matrix(
-        suite, file, folder, stores, cells, whole, named, no_dump, findings, shard, inherited, frozenset(brought)
+        suite,
+        file,
+        folder,
+        stores,
+        cells,
+        whole,
+        named,
+        no_dump,
+        findings,
+        shard,
+        inherited,
+        frozenset(brought),
+        options.get("suite") or suite.extends,
     )
 
 
 def _inherited(suite: Suite, data: Mapping[str, Any]) -> dict[str, int]:
-    """A suite that extends another, with stores or postures of its own, does not answer for the other's claims."""
-    if not suite.extends or not {"stores", "postures"} & data.keys():
+    """A suite that extends another, with its own stores, postures or upgrade, does not answer for that one's claims."""
+    if not suite.extends or not ({"stores", "postures"} & data.keys() or "upgrade" in data.get("subject", ())):
         return {}
     return {
         name: len(declarations) - len(data.get(Intent.model_fields[name].alias or name, ()))
@@ -192,6 +205,11 @@ def _installed(name: str) -> tuple[Path, Path]:
         raise unknown("suite", name, sorted(installed.names))
     file, folder = installed[name].load()
     return file, folder
+
+
+def shipped_scenarios(name: str) -> Path:
+    """Where an installed suite keeps the scenarios that hold of any store, if it has some."""
+    return _installed(name)[0].with_name("scenarios.py")
 
 
 def _package_of(suite: str) -> str | None:

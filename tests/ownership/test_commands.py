@@ -248,12 +248,19 @@ def test_drift_says_which_nullable_columns_the_ceremony_leaves(ownership, clone_
 
 
 STAND_IN_FOR_OS = """
-import os, sys
+import os, sqlite3, sys
 from harness.ownership.cli import main
 
 words = sys.argv[1:]
 if words[0] == "serve":
     assert os.environ["OS_MIGRATE_AND_EXIT"] == "1"
+    store = sqlite3.connect(os.environ["OS_DATABASE_URL"].removeprefix("file:"), isolation_level=None)
+    expired = "SELECT name, sql FROM sqlite_master WHERE type = 'table' AND name LIKE 'sys_activity__r2026%'"
+    for name, sql in store.execute(expired).fetchall():
+        store.execute(sql.replace(name, "sys_activity__r20310504"))
+        store.executescript(f"DROP TABLE {name}; DROP VIEW IF EXISTS sys_activity")
+        store.execute("CREATE VIEW sys_activity AS SELECT * FROM sys_activity__r20310504")
+    store.close()
     sys.exit(main("boot"))
 command = "drift" if words[1] == "plan" else "apply" if "--apply" in words else "plan"
 sys.exit(main(command, *(word for word in words[2:] if word != "--apply")))
@@ -261,9 +268,10 @@ sys.exit(main(command, *(word for word in words[2:] if word != "--apply")))
 
 
 @pytest.mark.nightly
-def test_the_suite_for_the_real_os_binary_is_wired_like_ours(lab):
+def test_the_suite_for_the_real_os_binary_is_wired_like_ours_and_lets_a_boot_drop_old_shards(lab):
     lab.write("bin/os", f"#!{sys.executable}{STAND_IN_FOR_OS}").chmod(0o755)
     arguments = ["--config", ROOT / "examples/objectstack-18/upgrade-harness.toml", "--store", "fixture-18.0-tenants"]
+    arguments += ["--store", "fixture-17.4.0"]
     path = f"{lab.folder / 'bin'}{os.pathsep}{os.environ['PATH']}"
     result = lab.cli(
         "run", *arguments, "--engine", "sqlite", "--posture", "single", "--posture", "group", "--jobs", "1", PATH=path
@@ -272,4 +280,6 @@ def test_the_suite_for_the_real_os_binary_is_wired_like_ours(lab):
     assert [(cell["outcome"], cell["after"]["null_rows"]) for cell in lab.measurement()["cells"]] == [
         ("upgraded", 1),
         ("refused", 8),
+        ("upgraded", 0),
+        ("refused", 7),
     ]

@@ -53,8 +53,8 @@ def test_17_4_0_ported_to_postgres_against_its_native_recording(lab):
 
         assert counts(ported) == counts(native)
         assert wrapped(ported) ^ wrapped(native) == {"idx_sys_view_def_active"} == wrapped(ported) - wrapped(native)
-        assert (json_columns(ported), json_columns(native)) == (0, 14)
-        assert (is_constraint(ported), is_constraint(native)) == (False, True)
+        assert (json_columns(ported), json_columns(native)) == (13, 14)
+        assert (is_constraint(ported), is_constraint(native)) == (True, True)
 
 
 THEIRS = """CREATE TABLE `showcase_task` (`id` varchar(255), `organization_id` varchar(255), `done` boolean default '0',
@@ -105,4 +105,4 @@ def test_their_folder_goes_through_the_ceremony_with_tables_that_we_do_not_decla
     lab.write("fixture-18.0/manifest.json", json.dumps({"ref": "main", "tables": ours | {"showcase_task": 1}}))
     (run,) = lab.cells(suite="ownership", stores=["./fixture-18.0"], postures=["single"], engines=["sqlite"])
     assert (run.result.outcome, run.result.after.null_rows) == ("upgraded", 0)
-    assert codes(run.result) == {"tenant.nullable showcase_task", "drift.table-extra showcase_task"}
+    assert (codes(run.result), run.result.after.by_table["showcase_task"].tenant_column) == (set(), "not-null")

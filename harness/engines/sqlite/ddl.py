@@ -60,6 +60,17 @@ def with_not_null(sql: str, column: str, new_name: str) -> str:
     return f"CREATE TABLE {new_name} {sql[body : item[-1].end]} NOT NULL{sql[item[-1].end :]}"
 
 
+def without_not_null(sql: str, column: str, new_name: str) -> str:
+    """The same table under another, quoted, name, with no NOT NULL on one column."""
+    tokens = tokenize(sql, "sqlite")
+    item = next(item for item in first_list(tokens)[0] if _column_of(item) == fold_ascii(column))
+    body = next(token for token in tokens if token.word == "(").start
+    for position in reversed(list(outermost(item))):
+        if [token.word for token in item[position : position + 2]] == ["NOT", "NULL"]:
+            sql = sql[: item[position].start] + sql[item[position + 1].start :]  # a bare NULL can keep its clauses
+    return f"CREATE TABLE {new_name} {sql[body:]}"
+
+
 def _column_of(item: Sequence[Token]) -> str | None:
     return None if item[0].word in _CONSTRAINT_WORDS else fold_ascii(item[0].text)
 

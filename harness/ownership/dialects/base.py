@@ -7,7 +7,7 @@ from typing import ClassVar
 from harness.engines import Engine, Session
 from harness.ownership.registry import CLOCKS, ColumnSpec, IndexSpec, Part, TableSpec
 from harness.ownership.terms import TENANT
-from harness.schema import Index, Table
+from harness.schema import Column, Index, Table
 
 BUSY_SECONDS = 3
 
@@ -35,7 +35,13 @@ class Dialect(ABC):
         """Whether another session is in a transaction on one of the tables."""
 
     @abstractmethod
-    def set_not_null(self, session: Session, table: Table, spec: TableSpec) -> None: ...
+    def set_nullable(self, session: Session, table: Table, column: Column, *, nullable: bool) -> None: ...
+
+    def set_not_null(self, session: Session, table: Table, spec: TableSpec) -> None:
+        """Of the tenant column."""
+        column = table.column(TENANT)
+        assert column
+        self.set_nullable(session, table, column, nullable=False)
 
     def time(self, iso: str) -> str:
         """A time in UTC, as this engine takes it."""
@@ -83,8 +89,8 @@ class Dialect(ABC):
             statements += self.drop_index(table, index)
         return statements + self._alter(table.name, [f"DROP COLUMN {self.quote(column)}"])
 
-    def widen(self, table: TableSpec, column: ColumnSpec) -> list[str]:
-        return self._alter(table.name, [f"ALTER COLUMN {self.quote(column.name)} TYPE {self.type_of(table, column)}"])
+    def resize(self, table: Table, column: Column, length: int) -> list[str]:
+        return self._alter(table.name, [f"ALTER COLUMN {self.quote(column.name)} TYPE varchar({length})"])
 
     def copy_owners(self, table: str, staged: str) -> str:
         """From a table of `id` and `owner`."""

@@ -10,16 +10,21 @@ from harness.ownership.dialects.base import BUSY_SECONDS, Dialect
 from harness.ownership.naming import shadow_name
 from harness.ownership.registry import CLOCKS, ColumnSpec, IndexSpec, TableSpec
 from harness.ownership.terms import TENANT
-from harness.schema import Index, Table
+from harness.schema import Column, Index, Table
 from harness.schema.keys import shadow_of
 
 _KEY_CHARACTERS = 768  # 3,072 bytes of utf8mb4
-_UNKEYABLE = ("text", "json", "blob")
+_UNKEYABLE = ("text", "json", "blob", "document")
 _COLLATION = "utf8mb4_0900_bin"  # the default would refuse 'a' beside 'A', and a shadow would admit both
 
 
 class MysqlDialect(Dialect):
-    types: ClassVar[Mapping[str, str]] = {"float": "double", "datetime": "datetime(3)", "time": "time(3)"}
+    types: ClassVar[Mapping[str, str]] = {
+        "float": "double",
+        "datetime": "datetime(3)",
+        "time": "time(3)",
+        "document": "text",
+    }
     current_time = "CURRENT_TIMESTAMP(3)"
     dump_preamble = "/*!40101 SET NAMES utf8mb4 */;\nSET time_zone = '+00:00';\n"
     character_set: ClassVar[Mapping[str, str]] = {"character_set": "utf8mb4", "collation": _COLLATION}
@@ -78,25 +83,27 @@ class MysqlDialect(Dialect):
         clauses += [f"DROP COLUMN {self.quote(name)}" for name in (*shadows, column)]
         return self._alter(table.name, list(dict.fromkeys(clauses)))
 
-    def widen(self, table: TableSpec, column: ColumnSpec) -> list[str]:
-        return self._alter(table.name, [f"MODIFY {self.column(table, column)}"])
+    def resize(self, table: Table, column: Column, length: int) -> list[str]:
+        return self._modify(table, replace(column, declared_type=f"varchar({length})"))
 
-    def set_not_null(self, session: Session, table: Table, spec: TableSpec) -> None:
-        column = table.column(TENANT)
-        assert column
-        # MODIFY resets whatever it does not restate.
-        definition = f"{TENANT} {column.declared_type}"
-        if column.collation:
-            definition += f" COLLATE {column.collation}"
-        if column.default:
-            definition += f" DEFAULT {column.default}"
-        session.execute(f"ALTER TABLE {table.source} MODIFY {definition} NOT NULL")
+    def set_nullable(self, session: Session, table: Table, column: Column, *, nullable: bool) -> None:
+        session.execute(*self._modify(table, replace(column, nullable=nullable)))
 
     def copy_owners(self, table: str, staged: str) -> str:
         return f"UPDATE {table} t JOIN {staged} s ON s.id = t.id SET t.{TENANT} = s.owner WHERE t.{TENANT} IS NULL"
 
     def drop_temporary(self, name: str) -> str:
         return f"DROP TEMPORARY TABLE {name}"  # without that word, it would commit
+
+    def _modify(self, table: Table, column: Column) -> list[str]:
+        # MODIFY resets whatever it does not restate.
+        definition = f"{self.quote(column.name)} {column.declared_type}"
+        if column.collation:
+            definition += f" COLLATE {column.collation}"
+        if column.default:
+            is_bare = column.kind.name not in _UNKEYABLE
+            definition += f" DEFAULT {column.default}" if is_bare else f" DEFAULT ({column.default})"
+        return [f"ALTER TABLE {table.source} MODIFY {definition} {'NULL' if column.nullable else 'NOT NULL'}"]
 
     def _adding(self, table: TableSpec, index: IndexSpec, physical: Table | None) -> list[str]:
         # A shadow that outlived its index may hash another key, so it is made again.

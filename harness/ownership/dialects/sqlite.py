@@ -5,16 +5,16 @@ from dataclasses import replace
 from typing import ClassVar
 
 from harness.engines import DatabaseError, Session
-from harness.engines.sqlite.ddl import with_not_null
+from harness.engines.sqlite.ddl import with_not_null, without_not_null
 from harness.ownership.dialects.base import Dialect
 from harness.ownership.indexes import described
 from harness.ownership.registry import CLOCKS, NOW_IN_SECONDS, ColumnSpec, IndexSpec, TableSpec
 from harness.ownership.terms import TENANT
-from harness.schema import Table
+from harness.schema import Column, Table
 
 
 class SqliteDialect(Dialect):
-    types: ClassVar[Mapping[str, str]] = {"json": "text"}
+    types: ClassVar[Mapping[str, str]] = {"json": "text", "document": "text"}
     current_time = "(strftime('%Y-%m-%dT%H:%M:%fZ', 'now'))"
     enforces_lengths = False
     # Dropping the old table must not cascade, and renaming the new one must not touch views and triggers.
@@ -48,7 +48,19 @@ class SqliteDialect(Dialect):
             statements += super().add_columns(table, [column])
         return statements
 
+    def set_nullable(self, session: Session, table: Table, column: Column, *, nullable: bool) -> None:
+        self._rebuild(session, table, replace(column, nullable=nullable), {})
+
     def set_not_null(self, session: Session, table: Table, spec: TableSpec) -> None:
+        """The organization uniques come back plain."""
+        column, plain = table.column(TENANT), {}
+        assert column
+        for index in spec.indexes:
+            if _is_declared_but_for_coalesce(table, index):
+                plain[index.name] = self.create_index(spec, index, table)[0]
+        self._rebuild(session, table, replace(column, nullable=False), plain)
+
+    def _rebuild(self, session: Session, table: Table, changed: Column, new_indexes: Mapping[str, str]) -> None:
         """From the table's own text, so that its checks, keys and other indexes and triggers all come through."""
         name, copy = self.quote(table.name), self.quote(f"__os_mig_{table.name}")
         (_, create), *attached = session.rows(
@@ -60,7 +72,8 @@ class SqliteDialect(Dialect):
         if has_hidden_rowid:
             stored.insert(0, "_rowid_")
         columns = ", ".join(stored)
-        session.execute(with_not_null(create, TENANT, copy))
+        edited = without_not_null if changed.nullable else with_not_null
+        session.execute(edited(create, changed.name, copy))
         if any(column.identity == "autoincrement" for column in table.columns):
             session.execute(
                 f"INSERT INTO sqlite_sequence SELECT {self.literal(f'__os_mig_{table.name}')}, seq "
@@ -69,12 +82,8 @@ class SqliteDialect(Dialect):
         session.execute(f"INSERT OR ABORT INTO {copy} ({columns}) SELECT {columns} FROM {name}")
         session.execute(f"DROP TABLE {name}")
         session.execute(f"ALTER TABLE {copy} RENAME TO {name}")
-        plain = {}
-        for index in spec.indexes:
-            if _is_declared_but_for_coalesce(table, index):
-                plain[index.name] = self.create_index(spec, index, table)[0]
         for object_name, sql in attached:
-            session.execute(plain.get(object_name) or sql)
+            session.execute(new_indexes.get(object_name) or sql)
 
 
 def _is_declared_but_for_coalesce(table: Table, index: IndexSpec) -> bool:

@@ -1,21 +1,24 @@
 """Step 12: drop the tenant column where no tenant owns the rows, and the grants' pointer to their set."""
 
-from harness.ownership.indexes import duplicates
+from harness.ownership.deployment import Deployment
+from harness.ownership.indexes import duplicates, indexes_on
 from harness.ownership.steps import metadata, permissions
 from harness.ownership.steps.step import Work
 from harness.ownership.terms import TENANT
-from harness.schema import Index, Table
-from harness.schema.keys import logical, mentions
+from harness.schema import Table
+
+
+def dropped_by_the_ceremony(deployment: Deployment) -> list[tuple[Table, str]]:
+    columns = [(table, TENANT) for table, _ in deployment.fates("column-drop")]
+    return columns + [(table, "permission_set_id") for table in deployment.physical(permissions.GRANTS)]
 
 
 def drop_columns(work: Work) -> None:
     deployment, dialect = work.deployment, work.deployment.dialect
-    to_drop = [(table, TENANT) for table, _ in deployment.fates("column-drop")]
-    to_drop += [(table, "permission_set_id") for table in deployment.physical(permissions.GRANTS)]
     statements = []
-    for table, column in to_drop:
+    for table, column in dropped_by_the_ceremony(deployment):
         spec, has_column = deployment.spec_of(table), table.column(column) is not None
-        dropped_indexes = [index for index in table.indexes if has_column and _involves(table, index, column)]
+        dropped_indexes = indexes_on(table, column) if has_column else []
         if has_column:
             _require_droppable(work, table, is_declared=spec is not None)
             statements += dialect.drop_column(table, column, dropped_indexes)
@@ -34,11 +37,6 @@ def drop_columns(work: Work) -> None:
         work.summary.clear()
     else:
         deployment.alter(statements)
-
-
-def _involves(table: Table, index: Index, column: str) -> bool:
-    predicate = logical(table, index).predicate
-    return mentions(table, index, column) or (predicate is not None and column in predicate.columns)
 
 
 def _require_droppable(work: Work, table: Table, *, is_declared: bool) -> None:

@@ -35,7 +35,11 @@ def promote(work: Work) -> None:
             if not walled:
                 work.block(TABLE, (row["id"] for row in rows), "rows share its key: pick one with --metadata-choice")
         elif winner[TENANT] is not None and winner["type"] == "view" and '"sharing"' in str(winner["metadata"]):
-            work.block(TABLE, [winner["id"]], "only the application can tell whether it withdraws a public form")
+            work.block(
+                TABLE,
+                [winner["id"]],
+                "only the application can tell whether it withdraws a public form: promote it there, or delete it",
+            )
         else:
             if not walled:
                 losers = work.session.among(row["id"] for row in rows if row is not winner)

@@ -37,7 +37,11 @@ def _share_by_name(work: Work) -> None:
     mirrors = f"FROM {rules.TABLE} WHERE {deployment.inventory.fates[rules.TABLE].leaves}"
     declared = f"(name IN {session.among(deployment.registry.declared('sharing_rules'))}) IS TRUE"
     orphaned = f"source = 'rule' AND source_id IN (SELECT id {mirrors} AND NOT ({declared}))"
-    work.block(SHARES, deployment.ids(deployment.catalog.tables[SHARES], orphaned), "its rule is no longer declared")
+    work.block(
+        SHARES,
+        deployment.ids(deployment.catalog.tables[SHARES], orphaned),
+        "its rule is no longer declared: name it in a registry, or delete the share",
+    )
     if work.blockers:
         return
     for rule, name in session.rows(f"SELECT id, name {mirrors} AND {declared}"):

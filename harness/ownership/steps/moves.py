@@ -81,7 +81,14 @@ def _repoint_jobs(work: Work, moving: str, target: str) -> None:
         try:
             payload = json.loads(text)
             if work.deployment.count(MAIL, f"{session.matching({'id': str(payload['rowId'])})} AND {moving}"):
-                repointed = {"payload_json": json.dumps({**payload, "object": target})}
+                repointed = {"payload_json": _naming(target, text, payload)}
                 work.summary["repointed"] += session.update("sys_job_queue", repointed, session.matching({"id": job}))
         except (ValueError, TypeError, KeyError) as error:
             logger.debug("The job %s names no mail, and is left as it is: %s", job, type(error).__name__)
+
+
+def _naming(table: str, text: str, payload: dict[str, object]) -> str:
+    """Where the key is new, the rest of the text stays as it is, to the last digit of a number."""
+    if "object" in payload:
+        return json.dumps({**payload, "object": table})
+    return f'{{"object": {json.dumps(table)}, {text.lstrip()[1:]}'

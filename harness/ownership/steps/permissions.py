@@ -9,6 +9,11 @@ SETS, POSITIONS, BINDINGS = "sys_permission_set", "sys_position", "sys_position_
 GRANTS = "sys_user_permission_set"
 
 _IDS_A_STATEMENT = 500
+_AUTHORED = (
+    "only the application can save it as metadata: convert it there, or remove it. "
+    "If the code declares it, name it in a registry"
+)
+_UNKNOWN = "is neither declared nor saved as metadata: name it in a registry, or delete the row"
 
 
 def convert_authored(work: Work) -> None:
@@ -25,7 +30,7 @@ def convert_authored(work: Work) -> None:
     authored[BINDINGS] = [row_id for row_id, *names in _bindings(work) if "{} -> {}".format(*names) not in declared]
     for table, ids in authored.items():
         if not deployment.walled:
-            work.block(table, ids, "only the application can save it as metadata: convert it there, or remove it")
+            work.block(table, ids, _AUTHORED)
         elif ids:
             work.notes.append(f"{table}: authored rows are not converted behind a wall: {', '.join(map(str, ids))}")
 
@@ -46,9 +51,9 @@ def require_resolution(work: Work) -> None:
     unresolved = deployment.ids(
         deployment.catalog.tables[GRANTS], f"(permission_set IN {session.among(sets)}) IS NOT TRUE"
     )
-    work.block(GRANTS, unresolved, "its permission set is neither declared nor saved as metadata")
+    work.block(GRANTS, unresolved, f"its permission set {_UNKNOWN}")
     broken = [row_id for row_id, position, name in _bindings(work) if position not in positions or name not in sets]
-    work.block(BINDINGS, broken, "its position or permission set is neither declared nor saved as metadata")
+    work.block(BINDINGS, broken, f"its position or permission set {_UNKNOWN}")
 
 
 def _fill_names(work: Work) -> None:

@@ -14,6 +14,10 @@ def rename_copies(work: Work) -> None:
     edited = f"name IN {declared} AND NOT {deployment.inventory.fates[TABLE].leaves}"
     for row in work.session.records(f"SELECT * FROM {TABLE} WHERE {edited} ORDER BY id"):
         if deployment.walled:
-            work.block(TABLE, [row["id"]], "behind a wall, one organization's edit cannot switch off everyone's rule")
+            work.block(
+                TABLE,
+                [row["id"]],
+                "behind a wall, one organization's edit cannot switch off everyone's rule: rename it",
+            )
         else:
             work.keep_as_custom(TABLE, "sharing_rule", row)

@@ -40,7 +40,7 @@ class Work:
         """An edited copy of a declared item lives on under its own name, and the declaration is switched off."""
         name = f"{row['name']}_custom"
         if self.deployment.count(table, self.session.matching({"name": name, TENANT: row[TENANT]})):
-            self.block(table, [row["id"]], f"it must be renamed {name}, and that name is taken")
+            self.block(table, [row["id"]], f"it must be renamed {name}, and that name is taken: rename the other")
             return
         self.session.update(table, {"name": name, "managed_by": "admin"}, self.session.matching({"id": row["id"]}))
         self.switch(kind, str(row["name"]), active=False)

@@ -43,7 +43,11 @@ def promoted(work: Work) -> list[str]:
         elif _content((chosen or rows)[0]) in _saved(work, name, locale):
             done += ids
         else:
-            work.block(TABLE, [(chosen or rows)[0]["id"]], "only the application can save it as metadata")
+            work.block(
+                TABLE,
+                [(chosen or rows)[0]["id"]],
+                "only the application can save it as metadata: do so there, or delete it",
+            )
     return done
 
 

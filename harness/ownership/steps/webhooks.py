@@ -27,7 +27,7 @@ def retire_copies(work: Work) -> None:
         if not row["customized"]:
             _retire(work, row)
         elif work.deployment.walled:
-            work.block(TABLE, [row["id"]], "behind a wall, one organization's edit cannot become everyone's")
+            work.block(TABLE, [row["id"]], "behind a wall, one organization's edit cannot become everyone's: rename it")
         elif _is_as_declared(row):
             work.switch("webhook", row["name"], active=bool(row["active"]))
             _retire(work, row)
