@@ -79,7 +79,7 @@ class Setup:
 
     def data(self, answers: Answers | None = None) -> Data:
         """The suite, with what `check` implies and what the tool gives."""
-        data = {**dict.fromkeys(self.advisory, True), **deepcopy(self.own), "strict": True}
+        data = {"fill": True, **dict.fromkeys(self.advisory, True), **deepcopy(self.own), "strict": True}
         if self.project and not self.has_own_commands:
             data["subject"] = self.subject_from(self.project) | self._phases_of(self._table("subject"))
         if self.project and self.wants_tools_downgrade:
