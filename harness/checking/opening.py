@@ -23,7 +23,7 @@ from harness.suite.loading import BASE_STORE, Matrix, load, normalised
 
 _OF_THE_POOL = ("servers", "server_versions", "keep")
 _LEAVES_NO_TRACE = {"PYTHONDONTWRITEBYTECODE": "1"}
-_USUAL_OUT = Path("reports/latest")
+_USUAL_OUT, _STORE_FOLDER = Path("reports/latest"), "base-store"
 
 
 @contextmanager
@@ -55,7 +55,7 @@ def opened_check(
         store = BaseStore(setup, base, old_release(setup, repository, base, scratch), say)
         store.build(servers, scratch / BASE_STORE)
         if out:  # to read beside a finding, and to give to `run`
-            shutil.copytree(scratch / BASE_STORE, out / "stores" / BASE_STORE, dirs_exist_ok=True)
+            shutil.copytree(scratch / BASE_STORE, out / _STORE_FOLDER)
         run_options = {name: value for name, value in setup.run_options.items() if name not in _OF_THE_POOL}
         matrix = _matrix(store, run_options, start, scratch / BASE_STORE)
         models = setup.models_of(setup.project, matrix.suite.subject)
@@ -97,5 +97,6 @@ def _usual_out(repository: Repository, start: Path) -> Path:
 def _clear(out: Path, *, is_ours: bool) -> None:
     """If the base cannot be built, nobody can take an earlier report for this one's."""
     files.write_unfinished(Measurement(format=1, cells=(), incomplete=True, exit_status=3), out)
+    shutil.rmtree(out / _STORE_FOLDER, ignore_errors=True)
     if is_ours and not (out / ".gitignore").exists():
         files.write_whole(out / ".gitignore", "*\n")

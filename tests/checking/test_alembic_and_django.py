@@ -36,10 +36,10 @@ def test_the_command_finds_a_lost_column_and_leaves_the_repository_as_it_was(bra
     assert cell["trials"]["check"]["data"]["base"] == commit
     assert all_files(branch.folder) == before
     assert branch.git("status", "--porcelain") == status
-    assert (branch.folder / "reports/latest/stores/base/database.sql").is_file()
+    assert (branch.folder / "reports/latest/base-store/database.sql").is_file()
 
 
-@pytest.mark.parametrize("engine", engines())
+@pytest.mark.parametrize("engine", [*engines(), pytest.param("mariadb", marks=nightly)])
 def test_a_sound_revision_passes_on_the_engine_of_the_settings_whose_database_is_not_touched(branch, engine):
     real = branch.database(engine)
     branch.alembic(real.placeholders()["url"])
@@ -96,6 +96,7 @@ def test_models_that_the_base_cannot_compare_are_said_not_to_be(branch):
     assert "the models were not compared" in measurement.cells[0].trials["check"].summary
 
 
+@nightly
 def test_a_django_model_change_with_no_migration_is_drift(branch):
     branch.django()
     branch.ship()
@@ -183,3 +184,13 @@ def test_a_migration_that_connects_to_the_real_database_itself_is_stopped(branch
     with pytest.raises(HarnessError, match=f"Stopped: the project called {driver} itself"):
         branch.check(engines=[engine])
     assert not branch.catalog(real).tables
+
+
+@nightly
+def test_a_library_gets_a_scratch_file_for_its_own_sqlite_database(branch):
+    branch.alembic()
+    branch.write("site-packages/jobs.py", "import sqlite3; sqlite3.connect('jobs.db').execute('CREATE TABLE job (a)')")
+    branch.append("alembic/env.py", "import sys; sys.path.append('site-packages'); import jobs")
+    branch.ship()
+    assert failures(branch.check()) == set()
+    assert branch.git("status", "--porcelain") == ""

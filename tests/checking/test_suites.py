@@ -55,6 +55,12 @@ def test_it_is_strict(shop):
     assert {code.partition(".")[0] for code in failures(shop.check())} == {"schema"}
 
 
+def test_rows_are_aimed_at_the_change(shop):
+    shop.write("migrations/2.sql", "CREATE UNIQUE INDEX one_name ON customer (name)")
+    (found,) = [each for each in shop.check().cells[0].findings if each.fails]
+    assert (found.code, "INSERT INTO" in found.witness) == ("upgrade.failed", True)
+
+
 @pytest.mark.parametrize("declaration", [DROP_FAX, ACCEPT_FAX, f'{DROP_FAX}\nrelease = "0.1"'])
 def test_a_declaration_counts_only_in_the_branch_that_adds_it(shop, declaration):
     shop.append(SUITE, declaration)

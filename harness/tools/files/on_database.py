@@ -17,6 +17,7 @@ from __future__ import annotations
 import os
 import runpy
 import sys
+import tempfile
 from contextlib import suppress
 from functools import reduce, wraps
 from importlib import import_module
@@ -98,16 +99,32 @@ class DriverGuard:
         return connect_to_ours
 
 
-def guard_drivers(address: str, kind: str) -> None:
-    name = address.partition(":///")[2] if kind == "sqlite" else unquote(urlsplit(address).path[1:])
+def guard_sqlite(name: str) -> None:
+    """A library may keep a file of its own, as a task queue does. It gets an empty one, which goes when we end."""
+    spare = tempfile.TemporaryDirectory()
+
+    def is_anothers(database: Any) -> bool:
+        file = unquote(os.fsdecode(database))
+        return bool(file) and not any(mark in file for mark in (name, spare.name, ":memory:", "mode=memory"))
 
     def on_event(event: str, arguments: Any) -> None:
-        if event == "sqlite3.connect":
-            file = os.fsdecode(arguments[0])
-            if file and name not in unquote(file) and ":memory:" not in file and "mode=memory" not in file:
-                refuse("sqlite3")
+        if event == "sqlite3.connect" and is_anothers(arguments[0]):
+            refuse("sqlite3")
+
+    def connect(database: Any, *positional: Any, **named: Any) -> Any:
+        if is_anothers(database) and "-packages" in sys._getframe(1).f_code.co_filename:
+            database = Path(spare.name, Path(os.fsdecode(database)).name.partition("?")[0])
+        return own_connect(database, *positional, **named)
 
     sys.addaudithook(on_event)
+    with suppress(ImportError):  # Python may be built without it
+        own_connect = import_module("sqlite3").connect
+        vars(import_module("sqlite3"))["connect"] = connect
+
+
+def guard_drivers(address: str, kind: str) -> None:
+    name = address.partition(":///")[2] if kind == "sqlite" else unquote(urlsplit(address).path[1:])
+    guard_sqlite(name)
     guard = DriverGuard(name)
     sys.meta_path.insert(0, guard)
     for module in CONNECTORS.keys() & sys.modules.keys():
@@ -127,7 +144,7 @@ def redirect_sqlalchemy(address: str, kind: str) -> None:
     def redirected(url: Any, **options: Any) -> Any:
         own, is_async = make_url(url), options.get("_is_async", False)
         drivers = [f"{kind}+{driver}" for driver in (ASYNC_DRIVERS if is_async else DRIVERS)[kind]]
-        if own.get_backend_name() == kind:
+        if own.get_backend_name().replace("mariadb", "mysql") == kind:
             drivers[:0] = [own.drivername] if "+" in own.drivername else []
             own_arguments = kept({**own.query, **options.get("connect_args", {})}, kind)
             options = {name: options[name] for name in options.keys() - {"creator", "async_creator", "pool"}}
@@ -255,7 +272,7 @@ def run(program: str, *arguments: str) -> None:
 
 def main(address: str = "", *words: str) -> None:
     scheme = urlsplit(address).scheme
-    kind = scheme.partition("+")[0]
+    kind = scheme.partition("+")[0].replace("mariadb", "mysql")
     if not words or kind not in DRIVERS or "libsql" in scheme:
         sys.exit("Usage: python on_database.py URL COMMAND [then COMMAND]..., with a sqlite, postgresql or mysql URL.")
     # Last, so that a folder of migrations named alembic does not hide the package.
