@@ -144,6 +144,12 @@ MYSQL = [
 CASES = {"postgres": POSTGRES, "mysql": MYSQL}
 
 
-def each(names=None):
-    pairs = [(engine, case) for engine, cases in CASES.items() for case in cases if not names or case.name in names]
-    return pytest.mark.parametrize(("engine", "case"), pairs, ids=[f"{engine}-{case.name}" for engine, case in pairs])
+def each(names=None, by_day=None):
+    """With `by_day`, all the other cases are nightly."""
+    pairs = []
+    for engine, cases in CASES.items():
+        for case in cases:
+            marks = [pytest.mark.nightly] if by_day and case.name not in by_day else []
+            if not names or case.name in names:
+                pairs.append(pytest.param(engine, case, id=f"{engine}-{case.name}", marks=marks))
+    return pytest.mark.parametrize(("engine", "case"), pairs)

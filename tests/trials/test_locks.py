@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import pytest
-from support.lab import SQLITE_FAMILY
 from support.lock_cases import ADD, BATCH, FEW_ROWS, KEY, TABLES, block, together
 from support.upgraders import once, story, tried, write_suite
 
@@ -46,11 +45,13 @@ def test_one_update_of_a_whole_table_is_advice_and_a_batch_is_not(lab, server_en
 
 
 @pytest.mark.parametrize("condition", ["m IS NULL", "id > 0"])
+@pytest.mark.nightly
 def test_an_index_does_not_bound_an_update_whose_condition_has_no_end(lab, server_engine, condition):
     statements = [TIMEOUT[server_engine], ADD, f"UPDATE item SET extra = n WHERE {condition}"]
     assert found(watched(lab, server_engine, statements)) == ["locks.unbatched item"]
 
 
+@pytest.mark.nightly
 def test_a_lost_primary_key_is_a_lost_replica_identity(lab, server_engine):
     drop = {"postgres": "ALTER TABLE job DROP CONSTRAINT job_pkey", "mysql": "ALTER TABLE job DROP PRIMARY KEY"}
     assert "locks.replica-identity job" in found(watched(lab, server_engine, [drop[server_engine]]))
@@ -77,17 +78,20 @@ def test_work_on_a_small_table_is_quiet_but_its_lock_still_counts(lab):
     assert "Also locked meanwhile: job." in story(result)
 
 
+@pytest.mark.nightly
 def test_a_loop_of_batches_under_one_lock_is_a_backfill(lab):
     batches = [f"UPDATE item SET extra = n WHERE id = {number}" for number in (1, 2, 3)]
     assert found(watched(lab, "postgres", [TIMEOUT["postgres"], *together(ADD, *batches)])) == ["locks.backfill item"]
     assert found(watched(lab, "postgres", [TIMEOUT["postgres"], ADD, *batches])) == []
 
 
+@pytest.mark.nightly
 def test_a_copy_of_an_old_table_grows_with_it(lab):
     copy = ["CREATE TABLE copy AS SELECT * FROM item", "ALTER TABLE copy ADD FOREIGN KEY (job_id) REFERENCES job"]
     assert found(watched(lab, "postgres", [TIMEOUT["postgres"], *copy])) == ["locks.scan copy"]
 
 
+@pytest.mark.nightly
 def test_partitions_go_by_their_table_even_a_new_one(lab):
     old = f"""{OLD}
         CREATE TABLE log (day integer) PARTITION BY LIST (day);
@@ -104,6 +108,7 @@ def test_partitions_go_by_their_table_even_a_new_one(lab):
     assert found(watched(lab, "postgres", loud, old=old)) == ["locks.index-build log", "locks.several-tables"]
 
 
+@pytest.mark.nightly
 def test_a_long_comment_hides_no_statement(lab, server_engine):
     comment = "-- Why we do this.\n" * 100
     lock = {"postgres": ["BEGIN", "LOCK item"], "mysql": ["LOCK TABLES item WRITE"]}[server_engine]
@@ -114,6 +119,7 @@ def test_a_long_comment_hides_no_statement(lab, server_engine):
     assert "The statement is: UPDATE item SET extra = n" in story(result)
 
 
+@pytest.mark.nightly
 def test_a_comment_that_mysql_runs_is_watched(lab):
     assert found(watched(lab, "mysql", [TIMEOUT["mysql"], f"/*!50100 {BIGINT['mysql']} */"])) == ["locks.rewrite item"]
 
@@ -169,6 +175,7 @@ assert heard == b"12CZ", heard
 """
 
 
+@pytest.mark.nightly
 def test_a_statement_that_must_run_alone_may_be_bound_and_flushed_first_as_pg8000_does(lab):
     assert found(of_script(lab, "postgres", FLUSHED_BIND)) == ["locks.no-timeout", "locks.rewrite item"]
 
@@ -230,7 +237,7 @@ REBUILD = [
 ]
 
 
-@pytest.mark.parametrize("engine", SQLITE_FAMILY)
+@pytest.mark.parametrize("engine", ["sqlite", pytest.param("libsql", marks=pytest.mark.nightly)])
 @pytest.mark.parametrize(
     ("statements", "expected"),
     [

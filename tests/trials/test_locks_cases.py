@@ -4,6 +4,12 @@ import pytest
 from support import lock_cases
 from support.lock_cases import FEW_ROWS, TABLES
 
+# One for each kind of work and each way of seeing it, with harmless twins.
+BY_DAY = (
+    *("index", "index-concurrently", "not-null", "proven-not-null", "bigint", "longer-varchar", "backfill-in-block"),
+    *("one-batch-under-lock", "vacuum-full", "varchar-past-255-bytes", "varchar-within-255-bytes", "copied-rows"),
+)
+
 
 def check(lab, engine, case, rows):
     lab.suite(engine, TABLES + rows, case.upgrade)
@@ -15,7 +21,7 @@ def check(lab, engine, case, rows):
     assert story.partition(" of item wait")[0] == (case.waiting or "")
 
 
-@lock_cases.each()
+@lock_cases.each(by_day=BY_DAY)
 def test_a_few_rows_show_who_would_wait(lab, engine, case):
     check(lab, engine, case, FEW_ROWS)
 
