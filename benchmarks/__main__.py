@@ -9,6 +9,7 @@ NAMES = (
     "cell",
     "use",
     "locks",
+    "rolling",
     "fill",
     "aimed",
     "ceremony",

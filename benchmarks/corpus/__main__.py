@@ -12,6 +12,7 @@ import tempfile
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from tabulate import tabulate
 
@@ -56,7 +57,13 @@ def findings_of(migration: Migration, pool: api.ServerPool, declared: str = "") 
         (folder / "upgrade-harness.toml").write_text(f'stores = "old.sql"\n{declared}\n{SUBJECT}')
         shutil.copy(HERE / "migrate.py", folder)
         engine = "postgres" if migration.version == "17" else f"postgres@{migration.version}"
-        trials = {"locks": True, "rolling": True, "crash": True, "budget": 0, "superuser": "bulk.csv" in text}
+        trials: dict[str, Any] = {
+            "locks": True,
+            "rolling": True,
+            "crash": True,
+            "budget": 0,
+            "superuser": "bulk.csv" in text,
+        }
         measurement = api.run(folder=folder, pool=pool, engines=[engine], strict=True, **trials)
     (cell,) = measurement.cells
     assert cell.is_judged, cell.findings

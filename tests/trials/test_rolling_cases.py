@@ -212,6 +212,24 @@ CASES = [
     Case(
         "new-unique", "CREATE UNIQUE INDEX one_nick ON person (nick)", "rolling.insert person.*", insert("nick", "'al'")
     ),
+    Case(
+        "unique-as-the-application-writes",
+        "CREATE UNIQUE INDEX one_nick ON person (nick)",
+        keys='generate = [{ table = "person", column = "nick", unique = true }, { table = "*", check = "later > 0" }]',
+    ),
+    Case(
+        "key-as-the-application-writes",
+        {SERVERS: f"ALTER TABLE person ADD CONSTRAINT member {KEY}"},
+        keys='generate = [{ table = "person", column = "team_id", orphans = false }]',
+    ),
+    Case(
+        "cascade-removed",
+        {PG: "ALTER TABLE pet DROP CONSTRAINT pet_owner_fkey, ADD CONSTRAINT kept FOREIGN KEY (owner) REFERENCES team"},
+        "rolling.delete team.kept",
+        "DELETE FROM team WHERE id = 1",
+        old=PETS.format(" ON DELETE CASCADE") + "INSERT INTO pet VALUES (1, 1)",
+    ),
+    Case("sequence-renamed", {PG: "ALTER SEQUENCE person_id_seq RENAME TO people;\n" + sync("INSERT", "UPDATE")[PG]}),
     Case("wider-unique", "CREATE UNIQUE INDEX pair ON person (mail, nick)"),
     Case(
         "unique-dropped",
@@ -288,6 +306,7 @@ CASES = [
         "values-copied-under-a-default-of-their-own",
         {SERVERS: "ALTER TABLE person ADD COLUMN luck float DEFAULT (pi());\nUPDATE person SET luck = age"},
     ),
+    Case("same-words-in-a-new-table", "CREATE TABLE word (spelt varchar(9));\nINSERT INTO word VALUES ('al'), ('bo')"),
     Case("one-value-for-all", "ALTER TABLE person ADD COLUMN tier integer;\nUPDATE person SET tier = 1"),
     Case(
         "values-copied-to-a-new-table",
@@ -326,5 +345,5 @@ def test_what_the_old_release_meets(lab, case, engine):
         with pytest.raises(Exception):  # noqa: B017, PT011 (each driver has its own)
             lab.run(run.upgraded.main, statement)
     else:
-        assert not any(each.fails for each in ours)
+        assert not any(each.fails for each in run.result.findings if each.code.startswith(("rolling.", "use."))), story
         lab.run(run.upgraded.main, statement)

@@ -87,8 +87,9 @@ class SqliteProber(Prober):
 
     def first_row(self, table: Table) -> str:
         if "view" in table.options:
-            columns = ", ".join('"' + column.name.replace('"', '""') + '"' for column in table.columns)
-            return f"WHERE ({columns}) IS (SELECT * FROM {table.source} LIMIT 1)"
+            # One by one, since SQLite refuses a row value in the WHERE of a write to a view.
+            names = ['"' + column.name.replace('"', '""') + '"' for column in table.columns]
+            return "WHERE " + " AND ".join(f"{name} IS (SELECT {name} FROM {table.source} LIMIT 1)" for name in names)
         return f"WHERE _rowid_ = (SELECT min(_rowid_) FROM {table.source})"
 
     def takes_writes(self, table: Table) -> bool:

@@ -3,7 +3,7 @@
 from typing import Annotated, Protocol
 
 from harness.extensions import Flag
-from harness.generate import Guidance, Rule
+from harness.generate import Rule
 from harness.results import Section
 from harness.run.context import CellContext, Trial, TrialReport
 from harness.suite.model import Subject
@@ -33,9 +33,7 @@ class RollingTrial(Trial):
     def run(self, context: CellContext, options: _Suite) -> TrialReport:
         parts = []
         if options.rolling:
-            tenant = context.intent.tenant
-            guidance = Guidance(options.generate, context.intent.tenant_column, tenant.parents if tenant else {})
-            parts.append(derived.try_statements(context, guidance))
+            parts.append(derived.try_statements(context, options.generate))
         if options.subject.old:
             parts.append(old_command.try_command(context))
         return TrialReport(

@@ -1,11 +1,12 @@
 """Derive statements from the old schema, and send each to a clone of the old store and of the upgraded one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from harness.engines import DatabaseError
 from harness.engines.databases import Databases
-from harness.generate import Guidance
+from harness.engines.probing import Failure
+from harness.generate import Guidance, Rule
 from harness.generate.links import parents_first
 from harness.results import Finding
 from harness.run.context import CellContext
@@ -22,7 +23,7 @@ from harness.trials.use.scope import OPERATIONS, affected_tables, text_of_trigge
 from harness.wording import counted
 
 
-def try_statements(context: CellContext, guidance: Guidance) -> Part:
+def try_statements(context: CellContext, rules: Sequence[Rule]) -> Part:
     if not context.first_run.changed:
         return Part("nothing changed for it")
     try:
@@ -38,7 +39,7 @@ def try_statements(context: CellContext, guidance: Guidance) -> Part:
     ):
         outward = [table.name for table in old.catalog.tables.values() if _reaches_outside(context, table)]
         ledgers = [name for name in {**old.catalog.tables, **new.catalog.tables} if context.intent.is_ledger(name)]
-        sides = Sides(old, new, guidance, [*outward, *ledgers])
+        sides = Sides(old, new, _guidance(context, old, rules), [*outward, *ledgers])
         quiet = list(_try_all(context, sides, outward, ledgers))
     refused = list(refusals.findings_of(sides, context))
     untried = [
@@ -56,6 +57,18 @@ def _side(context: CellContext, copy: Databases, original: Databases, catalog: C
     with context.login(copy).connect() as session:
         session.engine.prober.prepare_to_commit(session, context.settings, original.main.name)
         yield Side(session, catalog)
+
+
+def _guidance(context: CellContext, old: Side, rules: Sequence[Rule]) -> Guidance:
+    """A check that only the upgraded store can run is meant for the downgrade trial."""
+    fitting = []
+    for rule in rules:
+        tables = [table for table in old.catalog.tables.values() if rule.check and rule.covers(table)]
+        outcomes = [old.run(f"SELECT 1 FROM {table.source} WHERE ({rule.check}\n) LIMIT 1") for table in tables]
+        fits = not any(isinstance(outcome, Failure) for outcome in outcomes)
+        fitting.append(rule if fits else rule.model_copy(update={"check": None}))
+    tenant = context.intent.tenant
+    return Guidance(fitting, tenant.column, tenant.parents) if tenant else Guidance(fitting)
 
 
 def _try_all(context: CellContext, sides: Sides, outward: list[str], ledgers: list[str]) -> Iterator[Finding]:

@@ -42,7 +42,7 @@ def find_moves(sides: Sides, tables: Collection[Table], ledgers: Collection[str]
                 yield move
             elif not _is_key(holder, column.name):
                 for table in tables:
-                    if table is not was and (source := _far_source(sides, table, values)):
+                    if table is not was and (source := _far_source(sides, table, holder, column, values)):
                         yield Move(table, source, holder, column)
 
 
@@ -116,15 +116,35 @@ def _is_copy(sides: Sides, profile: TableProfile, name: str, holder: Table, colu
     return all(_texts(sides.new, holder, column, writes.key_of(row)) <= {str(row[name])} for row in rows)
 
 
-def _far_source(sides: Sides, table: Table, values: set[str]) -> str | None:
+def _far_source(sides: Sides, table: Table, holder: Table, column: Column, values: set[str]) -> str | None:
     """In another table, a few numbers or truths are alike by chance."""
     profile = sides.generator.profiles.of(table.name)
-    for name, column in profile.columns.items():
+    for name, source in profile.columns.items():
         sample = _sample(profile, name)
-        is_telling = column.kind.family in ("text", "json", "uuid") or len(sample) > 2
-        if sample and sample <= values and is_telling and not (_is_key(table, name) or name in sides.gone[table.name]):
+        if not sample or not sample <= values or _is_key(table, name) or name in sides.gone[table.name]:
+            continue
+        is_telling = source.kind.family in ("text", "json", "uuid") or len(sample) > 2
+        if is_telling and _went_with_their_keys(sides, profile, name, holder, column):
             return name
     return None
+
+
+def _went_with_their_keys(sides: Sides, profile: TableProfile, name: str, holder: Table, column: Column) -> bool:
+    """Whether each value stands in a row that also has the key of the row that it came from."""
+    session, writes = sides.new.session, sides.writes(profile.table)
+    selected = ", ".join(session.engine.filling.readable(session.engine, each) for each in holder.columns)
+    rows = sides.new.rows(f"SELECT {selected} FROM {holder.source} WHERE {_filled(sides.new, column)} LIMIT {_SAMPLE}")
+    held = [set(map(str, row)) for row in rows]
+    for row in profile.stored:
+        if row.values.get(name) not in (None, ""):
+            wanted = {str(value) for value in (row.values[name], *writes.key_of(row.values).values())}
+            if not any(wanted <= each for each in held):
+                return False
+    return True
+
+
+def _filled(side: Side, column: Column) -> str:
+    return f"{side.session.quote(column.name)} IS NOT NULL"
 
 
 def _is_key(table: Table, name: str) -> bool:
@@ -140,6 +160,6 @@ def _texts(side: Side, table: Table, column: Column, key: Values) -> set[str]:
     """A column's values, as text so that those of different types can be compared."""
     session = side.session
     selected = session.engine.filling.readable(session.engine, column)
-    condition = f"{session.quote(column.name)} IS NOT NULL AND {session.matching(key)}"
+    condition = f"{_filled(side, column)} AND {session.matching(key)}"
     rows = side.rows(f"SELECT {selected} FROM {table.source} WHERE {condition} LIMIT {_SAMPLE}")
     return {str(value) for (value,) in rows}

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from harness.schema import ForeignKey, Table
+from harness.trials.rolling.edges import may_be_orphaned
 from harness.trials.rolling.sides import Sides
 from harness.trials.rolling.statements import Values
 
@@ -17,6 +18,8 @@ def try_deleting_parents(sides: Sides, writable: Collection[str]) -> None:
             parent = sides.old.catalog.table(key.target)
             if parent is None or parent.name not in writable or (was and _has_the_like(was, key)):
                 continue
+            if was and not _may_be_orphaned(sides, was, key):
+                continue
             made = _made_parent(sides, parent, was, key) if was and was.name in writable else None
             for row in [made] if made else _stored_parents(sides, child, key):
                 delete = sides.writes(parent).delete(row)
@@ -30,6 +33,14 @@ def _has_the_like(table: Table, key: ForeignKey) -> bool:
         (each.columns, each.target, each.options) == (key.columns, key.target, key.options)
         for each in table.foreign_keys
     )
+
+
+def _may_be_orphaned(sides: Sides, child: Table, key: ForeignKey) -> bool:
+    """A suite can say that the old release keeps a key that the old schema lacked."""
+    if any(each.columns == key.columns for each in child.foreign_keys):
+        return True
+    columns = sides.generator.profiles.of(child.name).columns
+    return all(may_be_orphaned(columns[name]) for name in key.columns if name in columns)
 
 
 def _made_parent(sides: Sides, parent: Table, child: Table, key: ForeignKey) -> Values | None:

@@ -21,7 +21,7 @@ _WAIT_OR_DECLARE = (
 def findings_of(sides: Sides, context: CellContext) -> Iterator[Finding]:
     causes: dict[tuple[str, str, str | None], list[Refusal]] = {}
     for refusal in sides.refusals:
-        table, error = refusal.statement.table, refusal.failure.shown
+        table, error = refusal.statement.table, _error(refusal)
         now = context.upgraded_catalog.table(context.intent.new_table(table))
         if _follows_from_a_rename(refusal, sides, context):
             continue
@@ -53,7 +53,12 @@ def _finding(context: CellContext, table: str, name: str | None, refusals: Seque
         lines.append(_GIVE_A_DEFAULT)
     else:
         lines.append(_WAIT_OR_DECLARE)
-    return CODES.finding(code, table, "\n".join(lines), object=name, cause=failure.shown)
+    return CODES.finding(code, table, "\n".join(lines), object=name, cause=_error(refusals[0]))
+
+
+def _error(refusal: Refusal) -> str:
+    """MySQL has one error for a NULL that is given, and another for a column that is left out."""
+    return "NOT NULL" if refusal.failure.null_column else refusal.failure.shown
 
 
 def _follows_from_a_rename(refusal: Refusal, sides: Sides, context: CellContext) -> bool:

@@ -4,12 +4,13 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from harness.engines import DatabaseError, Session
 from harness.engines.probing import SECONDS, Failure, Reason
 from harness.engines.session import Row as Record
 from harness.generate import Generator, Guidance, Row
+from harness.generate.generator import roll_back
 from harness.generate.links import declared_links
 from harness.generate.rows import advances, groups
 from harness.schema import Catalog, Table
@@ -34,12 +35,12 @@ class Side:
             return prober.explain(error)
 
     def rows(self, query: str) -> list[Record]:
-        """None if it fails."""
+        """No rows if it fails."""
         found = self.run(query)
         return [] if isinstance(found, Failure) else found
 
     def columns_of(self, source: str) -> list[str]:
-        """None if it cannot be read."""
+        """No columns if it cannot be read."""
         try:
             return self.session.columns_in(source)
         except DatabaseError as error:
@@ -100,7 +101,9 @@ class Sides:
             if insertion.row is None and values:  # a check or a partition may bound the ids
                 insertion = self.generator.insert(table.name)
         else:
-            insertion = self.generator.insert(table.name, values, most_refusals=_REFUSALS_OF_AN_EDGE)
+            insertion = self.generator.insert(
+                table.name, values, most_refusals=_REFUSALS_OF_AN_EDGE, is_odd=bool(about)
+            )
         if insertion.row is None:
             if pinned is None:
                 self.untried[table.name] = f"no row could be generated for it: {insertion.reason}"
@@ -117,14 +120,14 @@ class Sides:
         session, last = self.new.session, group[-1]
         filling = session.engine.filling
         for row in group:
-            owner = self.generator.profiles.of(row.table.name).owner
-            filling.act_for(session, self.old.catalog, row.table, row.values.get(owner or ""))
+            filling.act_for(session, self.old.catalog, row.table, row.tenant)
         inserts = [self.writes(row.table).insert(row.values) for row in group]
         if len(group) == 1:
             self.new_takes(inserts[0], about, last.values)
         else:
             self._repeat_cycle(group, inserts)
-        for statement in advances(session.engine, group):
+        as_now = [replace(row, table=self.new.catalog.table(row.table.name) or row.table) for row in group]
+        for statement in advances(session.engine, as_now):
             self.new.run(statement)
 
     def _repeat_cycle(self, group: Sequence[Row], inserts: Sequence[Statement]) -> None:
@@ -136,7 +139,7 @@ class Sides:
                     session.engine.prober.run(session, sql)
         except DatabaseError as error:
             logger.debug("The upgraded store refuses rows that refer to one another: %s", error)
-            self.new.run("ROLLBACK")  # SQLite keeps the transaction open when its COMMIT fails
+            roll_back(session)
             session.engine.filling.prepare(session)
             failure = session.engine.prober.explain(error)
             if not any(self._clashes(row.table, row.values, failure, group) for row in group):

@@ -11,7 +11,7 @@ from harness.generate.kinds import of_kind
 from harness.results import Finding
 from harness.schema import Index, Table
 from harness.schema.references import mentions
-from harness.trials.rolling.edges import edges, may_be_left_out
+from harness.trials.rolling.edges import edges, may_be_left_out, may_be_orphaned
 from harness.trials.rolling.findings import CODES
 from harness.trials.rolling.sides import Sides
 from harness.trials.rolling.statements import Values
@@ -138,7 +138,7 @@ class TableWrites:
             values = self._columns.get(key.columns[-1])
             if values and (key.columns, key.target) not in known:
                 orphan = of_kind(values.engine, values.kind, "nobody", Random(1), _NOBODYS_NUMBER, datetime(2021, 1, 1))
-                if values.admits(orphan):
+                if values.admits(orphan) and may_be_orphaned(values):
                     self._sides.insert(self._table, {values.column.name: orphan}, key.name or values.column.name)
 
     def _try_edges(self) -> None:
@@ -146,9 +146,13 @@ class TableWrites:
         for name, values in self._columns.items():
             now = self._now.column(name) if self._now else None
             own = [condition for condition in conditions if any(mentions(each, name) for each in condition.columns)]
-            if own or now != values.column:
-                for value in edges(values, now.kind if now else None, own):
-                    self._sides.insert(self._table, {name: value}, name)
+            if not own and now == values.column:
+                continue
+            # An id was left out of the first row, before any row had one that its sequence has not given.
+            if values.column.default and name not in self._profile.numbered:
+                self._sides.insert(self._table, {name: DEFAULT}, name)
+            for value in edges(values, now.kind if now else None, own):
+                self._sides.insert(self._table, {name: value}, name)
 
     def _new_conditions(self) -> list[Condition]:
         if self._now is None:
