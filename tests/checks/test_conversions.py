@@ -168,7 +168,14 @@ SQLITE = [
     Conversion("json", "text", """'"a"'""", "'null'", "json_extract(x, '$')"),
     Conversion("text", "text", None, """'{"a":  1}'""", "json(x)"),
 ]
-CONVERSIONS = {"postgres": POSTGRES, "mysql": MYSQL, "sqlite": SQLITE, "libsql": SQLITE}
+# MariaDB has no UUID_TO_BIN, and keeps a document as it was written.
+MARIADB = [each for each in MYSQL if "UUID" not in (each.using or "") and (each.after != "json" or each.using)] + [
+    Conversion("char(36)", "uuid", ID, "'nobody'"),
+    Conversion("uuid", "char(36)", ID),
+    Conversion("varchar(40)", "inet6", "'2001:db8::1'", "'nowhere'"),
+    Conversion("text", "json", """'{"b":1.50,"a":1}'"""),
+]
+CONVERSIONS = {"postgres": POSTGRES, "mysql": MYSQL, "mariadb": MARIADB, "sqlite": SQLITE, "libsql": SQLITE}
 BEFORE_ALL = {"postgres": "CREATE EXTENSION hstore;\nCREATE TYPE mood AS ENUM ('glad');\n"}
 
 
@@ -197,8 +204,9 @@ def failing_conversions(lab, engine, examples, key):
 
 @pytest.mark.parametrize("key", ["PRIMARY KEY", pytest.param("", marks=pytest.mark.nightly, id="no key")])
 def test_only_the_values_that_a_conversion_loses_are_reported(lab, engine, key):
-    kept = {f"kept{n}": (each, each.kept) for n, each in enumerate(CONVERSIONS[engine]) if each.kept}
-    lost = {f"lost{n}": (each, each.lost) for n, each in enumerate(CONVERSIONS[engine]) if each.lost}
+    conversions = CONVERSIONS[lab.serving(engine)]
+    kept = {f"kept{n}": (each, each.kept) for n, each in enumerate(conversions) if each.kept}
+    lost = {f"lost{n}": (each, each.lost) for n, each in enumerate(conversions) if each.lost}
     failing = failing_conversions(lab, engine, kept | lost, key)
     false_alarms = [kept[table] for table in kept if table in failing]
     false_passes = [lost[table] for table in lost if table not in failing]

@@ -215,6 +215,25 @@ BROKEN = [
         upgrade=rebuild("t", f"{ID}, mail text") + LITE_TRIGGER,
         errors="use.insert t.g",
     ),
+    *also(
+        Verdict(
+            "a trigger drops every new row without an error",
+            SQLITE,
+            MAIL,
+            "CREATE TRIGGER g BEFORE INSERT ON t BEGIN SELECT RAISE(IGNORE); END;",
+            errors="use.insert t.g",
+            says="stores no row",
+        ),
+        POSTGRES,
+        old=LOWERED,
+        upgrade="CREATE OR REPLACE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN RETURN NULL; END$$;",
+    ),
+    Verdict(
+        "a trigger gives every new row another key",
+        POSTGRES,
+        LOWERED,
+        "CREATE OR REPLACE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN NEW.id := NEW.id + 9; RETURN NEW; END$$;",
+    ),
     Verdict(
         "a search index is made anew and left empty",
         SQLITE,

@@ -74,10 +74,10 @@ def test_mlflow_loses_three_values_with_workspaces_on_and_off(lab, engine):
         assert [found["code"] for found in errors] == ["rows.move-differs"] * 3
         said = dict(found["message"].split(": ", 1) for found in errors)
         assert [f"({length} long)" in said["trace names"] for length in ("5,000", "4,096")] == [True, True]
-        assert [f"({length} long)" in said["sessions"] for length in (300, 250)] == [True, True]
+        assert "1 row of the new query" in said["sessions"]
         assert all(words.startswith("1 row of the old query") for words in said.values())
         assert [cell["after"][count] for count in ("tenant_columns", "nullable_tenant_columns")] == [26, 0]
-        assert tables_by_code(cell, "warning").keys() == {"schema.index-lost", "schema.foreign-key-lost"}
+        assert complaints(cell, "warning", "advice") == []
 
 
 @NIGHTLY

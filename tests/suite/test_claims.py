@@ -186,7 +186,8 @@ def test_ledgers_are_named_and_not_counted_as_tested(lab):
     lab.suite("sqlite", old, ADD_NOTE + "\nUPDATE alembic_version SET version_num = 'b';")
     assert "alembic_version" in lab.cli("run").stdout
     (cell,) = lab.measurement()["cells"]
-    assert (cell["ledgers"], list(cell["coverage"].values())) == (["alembic_version", "schema_migrations"], [1, 1])
+    assert cell["ledgers"] == ["alembic_version", "schema_migrations"]
+    assert (cell["coverage"]["changed"], cell["coverage"]["with_rows"]) == (1, 1)
 
 
 @pytest.mark.parametrize(

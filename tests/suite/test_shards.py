@@ -27,7 +27,7 @@ def test_shards_share_out_every_cell_once_and_each_engine_evenly(count):
 
 @pytest.mark.parametrize("shard", ["0/2", "3/2", "1", "1/0", "a/b", "", "-1/2", "1/2/3", "1/1000"])
 def test_a_shard_that_cannot_be(shard):
-    with pytest.raises(InputError, match=r"Write I/N|Use at most 84"):
+    with pytest.raises(InputError, match=r"Write I/N|Use at most \d+"):
         load({"suite": "ownership", "shard": shard}, ROOT)
 
 

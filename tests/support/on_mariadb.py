@@ -13,7 +13,6 @@ _ONLY_ON_MYSQL = {
     ),
     "it lacks that parser, collation, clause or function": (
         *("a FULLTEXT index loses its parser", "a new collation makes two", "MySQL's own"),
-        "test_only_the_values_that_a_conversion_loses",
     ),
     "it lengthens such a varchar at once": ("varchar-past-255-bytes",),
     "its json_extract gives NULL for what is no JSON": ("a view reads text as JSON",),

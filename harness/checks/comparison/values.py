@@ -213,6 +213,8 @@ def _typing_of(kind: ColumnType, other: ColumnType, *, is_new: bool) -> Callable
         return _as_it_is
     if is_new and (kind.name == "tinyint" or (kind.family == "bit" and kind.length == 1)):  # MySQL's booleans
         return _as_boolean
+    if kind.family == "uuid":  # SQLite and MariaDB give one as text
+        return lambda value: read_uuid(value) or value
     if kind.enforced:
         return _as_it_is
     match kind.family:
@@ -222,8 +224,6 @@ def _typing_of(kind: ColumnType, other: ColumnType, *, is_new: bool) -> Callable
             return lambda value: read_moment(value) or value
         case "time" | "interval":
             return lambda value: Duration(value) if isinstance(value, str) else value
-        case "uuid":
-            return lambda value: read_uuid(value) or value
     return _as_it_is
 
 
