@@ -12,7 +12,7 @@ _ONLY_ON_MYSQL = {
         *("a table and a column are renamed", "a functional index becomes plain", "a COALESCE unique becomes plain"),
     ),
     "it lacks that parser, collation, clause or function": (
-        *("a FULLTEXT index loses its parser", "a new collation makes two", "MySQL's own"),
+        *("a FULLTEXT index loses its parser", "a new collation makes two", "MySQL's own", "blind to accents"),
     ),
     "it lengthens such a varchar at once": ("varchar-past-255-bytes",),
     "its json_extract gives NULL for what is no JSON": ("a view reads text as JSON",),
@@ -21,6 +21,7 @@ _ONLY_ON_MYSQL = {
     "the test names MySQL's server or files itself": (
         *("test_measure_reads_a_store_folder", "test_diff_gives_a_plain_dump", "test_missing_rights_are_named"),
         *("test_a_seed_gives_one_dump", "test_a_live_database_is_only_read", "test_every_table_of_a_real_store"),
+        "test_only_longer_texts_stop_the_way_back",
     ),
 }
 
