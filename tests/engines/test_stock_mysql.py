@@ -81,5 +81,6 @@ def test_a_read_only_server_is_a_fault(stock):
 def test_what_needs_a_file_for_each_table_gets_a_server_that_has_that(lab, change):
     old, altered = "CREATE TABLE t (id int PRIMARY KEY);\nINSERT INTO t VALUES (1);\n", f"ALTER TABLE t {change};"
     lab.suite("mysql", old, altered)
-    assert [run.result.outcome for run in lab.cells()] == ["upgraded"]
+    (cell,) = lab.cells()
+    assert cell.result.outcome == "upgraded", cell.result.findings
     assert api.measure(lab.write("dump.sql", old + altered), engine="mysql", pool=lab.shared).rows == 1

@@ -42,7 +42,8 @@ _FLAGS = [
     f"--init-connect={INIT_CONNECT}",
 ]
 _NEEDS_ITS_OWN_FILE = re.compile(
-    r"shared tablespace|innodb_file_per_table|file.per.table|system tablespace|doesn't have this option", re.I
+    r"shared tablespace|innodb_file_per_table|file.per.table|system tablespace|innodb_system|doesn't have this option",
+    re.I,
 )
 
 
