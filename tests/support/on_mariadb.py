@@ -16,6 +16,7 @@ _ONLY_ON_MYSQL = {
     ),
     "it lengthens such a varchar at once": ("varchar-past-255-bytes",),
     "its json_extract gives NULL for what is no JSON": ("a view reads text as JSON",),
+    "it stores DEFAULT (pi()) as a constant": ("values-copied-under-a-default-of-their-own",),
     "its GET_LOCK takes no negative timeout": ("take_a_lock_pass[named",),
     "its error has other words": ("a utf8mb4 table cannot reference", "test_a_refused_row_leaves_no_parent"),
     "the test names MySQL's server or files itself": (
