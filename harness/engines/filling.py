@@ -11,7 +11,7 @@ from harness.schema import Catalog, Column, Table
 from harness.schema.types import ColumnType
 
 if TYPE_CHECKING:
-    from harness.engines.base import Engine
+    from harness.engines.driver import Driver
     from harness.engines.session import Session
 
 CLOCK = "2025-01-01 00:00:00"  # what a trigger that reads the clock is made to have written, in UTC
@@ -35,7 +35,7 @@ class Filling:
         """False for a table that only shows or indexes the rows of another."""
         return True
 
-    def readable(self, engine: Engine, column: Column) -> str:
+    def readable(self, engine: Driver, column: Column) -> str:
         """What to select for a value that `literal` can write back."""
         return engine.exactly(column)
 
@@ -51,19 +51,19 @@ class Filling:
         """The SQL that says by what the table is partitioned, and that of the bounds. Both are empty if it is not."""
         return "", ""
 
-    def insert(self, engine: Engine, table: Table, values: Mapping[str, object]) -> str:
+    def insert(self, engine: Driver, table: Table, values: Mapping[str, object]) -> str:
         if not values:
             return f"INSERT INTO {table.source} DEFAULT VALUES"
         return f"INSERT INTO {table.source} {self.columns_and_values(engine, values)}"
 
-    def columns_and_values(self, engine: Engine, values: Mapping[str, object], between: str = "") -> str:
+    def columns_and_values(self, engine: Driver, values: Mapping[str, object], between: str = "") -> str:
         literals = ", ".join(self._spelt(engine, value) for value in values.values())
         return f"({_names(engine, tuple(values))}) {between}VALUES ({literals})"
 
     def repeated(self, literal: str, times: int) -> str:
         return f"repeat({literal}, {times})"
 
-    def _spelt(self, engine: Engine, value: object) -> str:
+    def _spelt(self, engine: Driver, value: object) -> str:
         if isinstance(value, str) and len(value) > _LONGEST_SPELT_OUT and not value.strip("x"):
             return self.repeated("'x'", len(value))
         return engine.literal(value)
@@ -72,7 +72,7 @@ class Filling:
         """Statements that insert rows which refer to one another in a cycle."""
         return list(inserts)
 
-    def advance(self, engine: Engine, table: Table, column: Column, value: object) -> str | None:
+    def advance(self, engine: Driver, table: Table, column: Column, value: object) -> str | None:
         """A statement that moves the column's sequence past this id, where an INSERT does not."""
         return None
 
@@ -82,5 +82,5 @@ class Filling:
 
 
 @lru_cache(maxsize=4096)
-def _names(engine: Engine, columns: tuple[str, ...]) -> str:
+def _names(engine: Driver, columns: tuple[str, ...]) -> str:
     return ", ".join(map(engine.quote, columns))

@@ -11,7 +11,7 @@ from harness.schema import Column, Table
 from harness.schema.types import ColumnType
 
 if TYPE_CHECKING:
-    from harness.engines.base import Engine
+    from harness.engines.driver import Driver
 
 _FIRST_ADDRESSES: dict[str, IPv4Address | IPv6Address] = {
     "inet4": IPv4Address("192.0.2.0"),
@@ -25,7 +25,7 @@ class MariadbFilling(MysqlFilling):
             return [str(_FIRST_ADDRESSES[kind.name] + number)]
         return super().other_values(kind, number)
 
-    def advance(self, engine: Engine, table: Table, column: Column, value: object) -> str | None:
+    def advance(self, engine: Driver, table: Table, column: Column, value: object) -> str | None:
         """SETVAL never sets a sequence back."""
         sequence = drawn_on(column)
         return f"DO SETVAL({sequence}, {value})" if sequence and isinstance(value, int) else None

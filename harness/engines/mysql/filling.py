@@ -11,7 +11,7 @@ from harness.schema import Catalog, Column, Table
 from harness.schema.types import ColumnType
 
 if TYPE_CHECKING:
-    from harness.engines.base import Engine
+    from harness.engines.driver import Driver
     from harness.engines.session import Session
 
 _KEYS_OFF, _KEYS_ON = "SET foreign_key_checks = 0", "SET foreign_key_checks = 1"
@@ -25,7 +25,7 @@ class MysqlFilling(Filling):
     def prepare_scratch(self, session: Session, seed: int) -> None:
         session.execute(f"SET timestamp = UNIX_TIMESTAMP('{CLOCK}')")
 
-    def readable(self, engine: Engine, column: Column) -> str:
+    def readable(self, engine: Driver, column: Column) -> str:
         if column.kind.family in ("date", "time", "timestamp"):
             return f"CAST({engine.quote(column.name)} AS CHAR)"
         return engine.exactly(column)
@@ -40,7 +40,7 @@ class MysqlFilling(Filling):
         partitions = str(table.options.get("partitions", ""))
         return partitions, partitions
 
-    def insert(self, engine: Engine, table: Table, values: Mapping[str, object]) -> str:
+    def insert(self, engine: Driver, table: Table, values: Mapping[str, object]) -> str:
         return f"INSERT INTO {table.source} {self.columns_and_values(engine, values)}"
 
     def together(self, inserts: Sequence[str]) -> list[str]:

@@ -13,7 +13,7 @@ from harness.schema import Catalog, Column, Table
 from harness.schema.types import ColumnType
 
 if TYPE_CHECKING:
-    from harness.engines.base import Engine
+    from harness.engines.driver import Driver
     from harness.engines.session import Session
 
 _READ_AS_THEY_ARE = ("integer", "decimal", "float", "boolean", "bytes")
@@ -43,7 +43,7 @@ class PostgresFilling(Filling):
                 for name in _SETTING.findall(" ".join(map(str, policy.attributes.values()))):
                     session.execute(f"SELECT set_config({name}, {session.literal(str(tenant))}, false)")
 
-    def readable(self, engine: Engine, column: Column) -> str:
+    def readable(self, engine: Driver, column: Column) -> str:
         name = engine.quote(column.name)
         if column.kind.family in _READ_AS_THEY_ARE and column.kind.name != "money":
             return name
@@ -101,7 +101,7 @@ class PostgresFilling(Filling):
             bounds.append(table.options.get("bounds"))
         return " ".join(map(str, filter(None, keys))), " ".join(map(str, filter(None, bounds)))
 
-    def insert(self, engine: Engine, table: Table, values: Mapping[str, object]) -> str:
+    def insert(self, engine: Driver, table: Table, values: Mapping[str, object]) -> str:
         if not values:
             return f"INSERT INTO {_name(table)} DEFAULT VALUES"
         is_always = any(column.identity == "generated always" for column in table.columns)
@@ -113,7 +113,7 @@ class PostgresFilling(Filling):
         earlier = ", ".join(f"row_{number} AS ({insert})" for number, insert in enumerate(inserts[:-1], 1))
         return [f"WITH {earlier} {inserts[-1]}"]
 
-    def advance(self, engine: Engine, table: Table, column: Column, value: object) -> str | None:
+    def advance(self, engine: Driver, table: Table, column: Column, value: object) -> str | None:
         if not isinstance(value, int):
             return None
         if column.identity:

@@ -11,7 +11,7 @@ from harness.engines.sqlite.virtual_tables import VirtualTable
 from harness.schema import Catalog, Table
 
 if TYPE_CHECKING:
-    from harness.engines.base import Engine
+    from harness.engines.driver import Driver
     from harness.engines.session import Session
 
 
@@ -28,7 +28,7 @@ class SqliteFilling(Filling):
         module = table.options.get("module")
         return module is None or VirtualTable.parse(table.name, str(module)).has_rows_of_its_own
 
-    def insert(self, engine: Engine, table: Table, values: Mapping[str, object]) -> str:
+    def insert(self, engine: Driver, table: Table, values: Mapping[str, object]) -> str:
         statement = super().insert(engine, table, values)
         if "on conflict" in table.options:  # REPLACE would delete a row of the store's
             return statement.replace("INSERT", "INSERT OR ABORT", 1)
