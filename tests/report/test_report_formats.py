@@ -7,6 +7,7 @@ import json
 import re
 import tomllib
 import unicodedata
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -186,9 +187,17 @@ def test_cells_with_long_names_have_a_log_each(tmp_path):
     assert len(list((tmp_path / "cells").glob("*.log"))) == 2
 
 
+@pytest.mark.parametrize("form", ["md", "html"])
+def test_the_summary_counts_the_cells_that_started_from_a_recorded_schema(form):
+    cells = [replace(cell(name), source=source) for name, source in (("v1", "recorded"), ("v2", "ported"))]
+    for text in (files.render(run(*cells), form), terminal.render(run(*cells))):
+        assert "1 of 2 cells started from a recorded schema." in text
+
+
 def test_a_brief_report_keeps_the_table_and_nothing_that_varies():
-    measurement = run(cell(findings=[LOST]))
+    measurement = run(cell(findings=[replace(LOST, marks=("00ff",))], idle={"drop[1]": "never came true"}))
     brief = saved.brief(measurement)
+    assert (brief.cells[0].idle, brief.cells[0].findings) == ({}, (LOST,))
     assert files.render(brief, "md") == files.render(measurement, "md")
     (data,) = json.loads(files.as_json(brief))["cells"]
     assert (data["steps"], data["before"]["by_table"], data["before"]["null_rows"]) == ([], {}, 40)

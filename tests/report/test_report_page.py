@@ -117,6 +117,7 @@ def test_the_whole_matrix_and_long_names_fit_the_window(opened, width):
         (run(cell(), unavailable(), named_engines=("mysql",)), "!</span> The run gives no verdict"),
         (run(cell(), incomplete=True), "?</span> The run is incomplete"),
         (run(cell(), findings=(LOST,)), "✕</span> The suite has an error"),
+        (run(cell(), findings=(Finding("suite.idle-declaration", "warning", "t", "Idle."),)), "The upgrade passes"),
         (run(), "!</span> The run gives no verdict"),
     ],
 )
