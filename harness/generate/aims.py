@@ -45,12 +45,16 @@ class Aims:
 
     def all(self, ordinary: Row | None) -> Iterator[Aim]:
         """The likeliest to matter come first. `ordinary` is a generated row for duplicates and twins to repeat."""
+        if ordinary:  # first, as other rows share parents by chance, and would be blamed for it
+            yield from self._duplicates(ordinary, [*self._profile.distinct, *(link.columns for link in self._links)])
         for name, column in self._profile.columns.items():
             if column.column.nullable and not column.column.identity and column.admits(None):
                 yield self._with(name, Edge(None, "NULL", {"null": False}))
         yield from self._orphans()
         if ordinary:
-            yield from self._duplicates(ordinary)
+            singles = [(name,) for name in self._profile.columns if name not in (*self._linked, self._profile.owner)]
+            others = [names for names in singles if names not in self._profile.distinct]
+            yield from self._duplicates(ordinary, [*others, tuple(self._copy_of(ordinary.values))])
         for name in self._profile.columns:
             yield from (self._with(name, edge) for edge in self._edges(name))
         if ordinary:
@@ -98,12 +102,9 @@ class Aims:
                 about = f"a row whose {name} names no row of {link.target}"
                 yield Aim(self._table, about, (name,), {name: value}, self._rule([name], {"orphans": False}))
 
-    def _duplicates(self, row: Row) -> Iterator[Aim]:
-        """In the uniques that the upgrade adds, in each link and column, and in all that may repeat at once."""
+    def _duplicates(self, row: Row, column_sets: Sequence[tuple[str, ...]]) -> Iterator[Aim]:
         profile = self._profile
-        singles = [(name,) for name in profile.columns if name not in self._linked and name != profile.owner]
-        whole = tuple(self._copy_of(row.values))
-        for names in dict.fromkeys([*profile.distinct, *(link.columns for link in self._links), *singles, whole]):
+        for names in dict.fromkeys(column_sets):
             pinned = {name: row.values.get(name) for name in {*names, profile.owner} if name in profile.columns}
             is_forbidden = any(set(unique) <= pinned.keys() for unique in (*profile.uniques, *profile.stated_uniques))
             if names and not is_forbidden and any(pinned[name] is not None for name in names):

@@ -42,12 +42,14 @@ class Teller:
             message = f"with {len(witness.specimens):,} generated rows ({why}), {found.message}"
             return replace(found, message=message, generated=True, rows=None, marks=())
         aim = witness.culprit.aim
-        rule = aim.rule if aim.columns else self._rule_for_ordinary(found, witness)
+        rule, about = aim.rule, self.about(witness)
+        if not aim.columns and (rule := self._rule_for_ordinary(found, witness)) and rule.unique:
+            about = f"in {aim.table}, two rows with the same {', '.join(rule.column or ())}"
         return replace(
             found,
             table=found.table or self._context.intent.new_table(aim.table),
             object=found.object if found.table else ", ".join(aim.columns) or None,
-            message=f"with generated rows ({self.about(witness)}), {found.message}",
+            message=f"with generated rows ({about}), {found.message}",
             marks=(),
             generated=True,
             witness=None if self._context.hide_values else self._as_sql(witness),
