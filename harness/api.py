@@ -14,9 +14,8 @@ from typing import Any, Literal
 
 from harness.checking.opening import opened_check
 from harness.checking.options import OF_THE_TOOL
-from harness.checks.drift import drift
 from harness.checks.evidence import Check, Evidence
-from harness.checks.snapshot import Snapshot, snapshot
+from harness.checks.snapshot import Snapshot
 from harness.codes import Codes
 from harness.engines import ConstraintError, Database, DatabaseError, get_engine
 from harness.engines.databases import Databases
@@ -31,15 +30,15 @@ from harness.results import Cell, CellResult, Census, Finding, Measurement, Sect
 from harness.run.attempt import Attempt
 from harness.run.context import CellContext, Trial, TrialReport
 from harness.run.filling import Filler, read_config
+from harness.run.reading import census_of_all, differences_between
 from harness.run.recording import origins
+from harness.run.recording.populating import Populator
 from harness.run.recording.recorder import Recorder
 from harness.run.runner import Run, pool_for
 from harness.run.server_pool import ServerPool
 from harness.run.sources import opened
 from harness.stores.folder import Target
 from harness.stores.manifest import Manifest
-from harness.suite.binding import bound
-from harness.suite.declarations import Intent
 from harness.trials.released import with_sections
 from harness.validation import Model as Options
 
@@ -165,11 +164,8 @@ def measure(
 ) -> Census:
     """Count a database URL, a store folder, a dump or a SQLite file. It is only read."""
     pool = pool_for(pool, {"servers": servers, "server_versions": server_versions})
-    with (
-        opened([os.fspath(source)], engine, pool, superuser) as (database,),
-        snapshot(database, tenant_column) as taken,
-    ):
-        return taken.census
+    with opened([os.fspath(source)], engine, pool, superuser) as (databases,):
+        return census_of_all(databases, tenant_column)
 
 
 def diff(
@@ -183,15 +179,9 @@ def diff(
     pool: ServerPool | None = None,
 ) -> list[Finding]:
     """Compare two schemas by meaning, with the first in the place of an upgraded store. They are only read."""
-    catalogs = []
     pool = pool_for(pool, {"servers": servers, "server_versions": server_versions})
-    with opened([os.fspath(first), os.fspath(second)], engine, pool, superuser) as databases:
-        for database in databases:
-            with database.connect(read_only=True) as session:
-                catalogs.append(session.catalog())
-    first_catalog, second_catalog = catalogs
-    intent = bound(Intent(), first_catalog, second_catalog)  # so that it knows the ledgers
-    return list(drift(first_catalog, second_catalog, intent, ("the first", "the second")))
+    with opened([os.fspath(first), os.fspath(second)], engine, pool, superuser) as (one, other):
+        return list(differences_between(one, other))
 
 
 @dataclass(frozen=True)
@@ -206,6 +196,7 @@ def record(
     *,
     out: PathLike,
     populate: Sequence[str] = (),
+    databases: Sequence[str] = (),
     engines: Sequence[str] = (),
     release: str = "",
     masks: Sequence[str] = (),
@@ -219,14 +210,17 @@ def record(
     superuser: bool = False,
     pool: ServerPool | None = None,
 ) -> Recording:
-    """Write a store folder from a source, or from what `populate` puts in an empty database, and check it."""
-    if bool(source) == bool(populate):
-        raise InputError("Give either SOURCE or --populate CMD.")
-    engines = list(dict.fromkeys(engines))
-    if source:
-        found = origins.of_source(os.fspath(source), engines, superuser)
+    """Write a store folder from a source, or from what `populate` makes of it or of an empty database, and check it."""
+    engines, others = list(dict.fromkeys(engines)), origins.named_databases(databases)
+    if populate:
+        if any(others.values()):
+            raise InputError("With --populate, give --database NAME alone: the command writes that database.")
+        populator = Populator.of(populate, others, superuser, timeout, reads_database_url)
+        found = populator.from_store(os.fspath(source), engines) if source else populator.from_nothing(engines)
+    elif source:
+        found = origins.of_source(os.fspath(source), engines, superuser, others)
     else:
-        found = origins.of_commands(populate, engines, superuser, timeout, reads_database_url)
+        raise InputError("Give SOURCE, --populate CMD or both.")
     found = [replace(origin, made=made or origin.made, source=as_ or origin.source) for origin in found]
     warnings: list[str] = []
     pool = pool_for(pool, {"servers": servers, "server_versions": server_versions})
@@ -260,7 +254,7 @@ def fill(
     pool = pool_for(pool, {"servers": servers, "server_versions": server_versions})
     filler = Filler(pool, warnings.append, settings, tenant_column, seed, superuser)
     manifest = filler.write(os.fspath(source), list(dict.fromkeys(engines)), Target(Path(out), force=force))
-    written = {dialect: Path(out, get_engine(dialect).dump_name) for dialect in filler.filled}
+    written = filler.written
     return FilledStore(manifest, written, list(dict.fromkeys(warnings)), filler.filled)
 
 

@@ -76,6 +76,8 @@ class Finding:
     generated: bool = False  # it is about generated rows, and the store's own do not show it
     witness: str | None = field(default=None, repr=False)  # the INSERTs of the generated rows that show it
     rule: str | None = field(default=None, repr=False)  # the `generate` entry that rules out such rows, as TOML
+    database: str | None = None  # in a cell that has several
+    schemas: tuple[str, ...] = field(default=(), repr=False)  # the tenant schemas that share it, where several do
 
     @property
     def fails(self) -> bool:

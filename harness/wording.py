@@ -1,6 +1,6 @@
 """Phrases that messages share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 def counted(count: int, noun: str) -> str:
@@ -22,3 +22,8 @@ def nearest(name: str, valid: Iterable[str]) -> str:
     """The end of a message about a misspelt name: the likeliest one, then all of them."""
     names = list(valid)
     return f"{guess(name, names)}Valid: {', '.join(names) or 'none'}."
+
+
+def some_of(names: Sequence[str], most: int = 3) -> str:
+    listed = ", ".join(names[:most])
+    return f"{listed} and {len(names) - most:,} more" if len(names) > most else listed

@@ -63,7 +63,7 @@ class BaseStore:
         if "--mask" not in warning:  # the values are made up
             self.say(f"Warning: {warning}")
 
-    def _filled(self, engine: str, scratch: ServerPool) -> Database:
+    def _filled(self, engine: str, scratch: ServerPool) -> Databases:
         learnt = self.learnt[get_engine(engine).dump_kind] = Learnt()
         cell = Cell(BASE_STORE, next(iter(self.setup.suite.postures)), engine)
         side, databases = self._migrated(scratch, cell, needs_of(self.setup.suite, (), cell), learnt)
@@ -77,7 +77,7 @@ class BaseStore:
             self._fill(side, databases.main, learnt)
         except DatabaseError as error:
             raise HarnessError(f"Cannot fill the base's store on {engine}. {error}") from None
-        return databases.main
+        return databases
 
     def _migrated(self, scratch: ServerPool, cell: Cell, needs: Needs, learnt: Learnt) -> tuple[Side, Databases]:
         suite = self.setup.suite

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from harness.checks.evidence import Check, Evidence
+from harness.checks.tenancy import Tenancy
 from harness.codes import Codes, Level
 from harness.results import Finding
 from harness.schema import Catalog
@@ -35,8 +36,17 @@ class DriftCheck(Check):
     def run(self, evidence: Evidence, options: object) -> Iterator[Finding]:
         if evidence.fresh and evidence.finished:
             upgraded = _without_local_grants(evidence.new.catalog, evidence.old.catalog, evidence.fresh.catalog)
-            findings = list(drift(upgraded, evidence.fresh.catalog, evidence.intent, _SIDES))
+            if evidence.tenancy:
+                findings = list(_drift_of_tenants(evidence.tenancy, upgraded, evidence.fresh.catalog, evidence.intent))
+            else:
+                findings = list(drift(upgraded, evidence.fresh.catalog, evidence.intent, _SIDES))
             yield from _without_unmanaged(findings, evidence.old.catalog, evidence.fresh.catalog, evidence.intent)
+
+
+def _drift_of_tenants(tenancy: Tenancy, upgraded: Catalog, fresh: Catalog, intent: Intent) -> Iterator[Finding]:
+    for schema, own, expected in tenancy.against_fresh(upgraded, fresh):
+        for found in drift(own, expected, intent, _SIDES):
+            yield tenancy.placed(found, schema, intent) if schema else found
 
 
 def _without_unmanaged(findings: list[Finding], old: Catalog, fresh: Catalog, intent: Intent) -> list[Finding]:

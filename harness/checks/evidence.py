@@ -10,6 +10,7 @@ from typing import Any
 from harness.checks.comparison.changes import Changes
 from harness.checks.comparison.tables import compare
 from harness.checks.snapshot import Snapshot
+from harness.checks.tenancy import Tenancy
 from harness.extensions import Extension
 from harness.results import Coverage, Finding
 from harness.schema import Catalog
@@ -39,6 +40,13 @@ class Evidence:
     def changes(self) -> list[Changes]:
         """What became of each table's rows."""
         return compare(self.old, self.new, self.intent, self.hide_values, self.started)
+
+    @cached_property
+    def tenancy(self) -> Tenancy | None:
+        """Where the suite gives each tenant a schema, on an engine that has schemas."""
+        if self.intent.tenant_schemas is None or not self.new.session.engine.has_schemas:
+            return None
+        return Tenancy(self.intent.tenant_schemas, self.old, self.new, self.fresh, self.changes)
 
     @cached_property
     def expected(self) -> Catalog:

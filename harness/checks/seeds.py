@@ -51,7 +51,8 @@ class SeedsCheck(Check):
 def _findings(evidence: Evidence, lineage: Lineage, changes: Changes, table: Table) -> Iterator[Finding]:
     fresh, missing = evidence.fresh, Tally()
     inserted = _added_by_the_upgrade(lineage, changes, table) - changes.duplicated.count
-    twin = fresh.catalog.table(table.name) if fresh else None
+    name = evidence.tenancy.twin_in_template(table.name) if evidence.tenancy else table.name
+    twin = fresh.catalog.table(name) if fresh else None
     if fresh and twin and twin.partition_of is None and fresh.rows_in(twin):
         try:
             seeds = _Seeds(lineage, table, fresh, twin)

@@ -11,13 +11,15 @@ from harness.wording import counted
 
 if TYPE_CHECKING:
     from harness.api import Recording
+    from harness.stores.manifest import DumpEntry
 
 
 @server_options
 @click.command()
 @click.argument("source", required=False)
 @click.option("--out", metavar="FOLDER", required=True, type=click.Path(path_type=Path), help="The store to write.")
-@click.option("--populate", metavar="CMD", multiple=True, help="Fills an empty database. Several run in order.")
+@click.option("--populate", metavar="CMD", multiple=True, help="Fills an empty database, or a copy of SOURCE.")
+@click.option("--database", "databases", metavar="NAME[=SOURCE]", multiple=True, help="Another database of the store.")
 @click.option("--engine", "engines", metavar="E", multiple=True, help="Where to populate, or a dump's engine.")
 @click.option("--release", metavar="TEXT", default="", help="The release that wrote the data.")
 @click.option("--mask", "masks", metavar="TABLE.COLUMN", multiple=True, help="Replace its values. * matches any text.")
@@ -35,7 +37,8 @@ def record(**options: Any) -> None:
     """Write a store folder, and check that it restores.
 
     SOURCE is a database URL, a store folder, a dump or a SQLite file. It is only read. With --populate instead, an
-    old release's own command fills an empty database on each engine.
+    old release's own command fills an empty database on each engine. With both, the command runs on a copy of the
+    store, which moves it forward to the command's release.
     """
     from harness import api
 
@@ -47,13 +50,20 @@ def record(**options: Any) -> None:
 
 
 def describe(recording: "Recording") -> str:
+    from harness.stores.store import dump_name
+
     lines = []
-    for kind, entry in recording.manifest.dumps.items():
+    for kind in recording.manifest.dumps:
         if kind not in recording.written:
             lines.append(f"Kept the folder's {kind} dump as it was.")
             continue
-        rows = (entry.tables or {}).values()
-        masked = f" Masked: {', '.join(entry.masked)}." if entry.masked else ""
-        counts = f"{counted(len(rows), 'table')}, {counted(sum(rows), 'row')}"
-        lines.append(f"Wrote {recording.written[kind]}: {counts}, restored and compared.{masked}")
+        for database, entries in recording.manifest.entries.items():
+            if kind in entries:
+                lines.append(_written(recording.written[kind].with_name(dump_name(kind, database)), entries[kind]))
     return printable("\n".join(lines))
+
+
+def _written(file: Path, entry: "DumpEntry") -> str:
+    rows = (entry.tables or {}).values()
+    masked = f" Masked: {', '.join(entry.masked)}." if entry.masked else ""
+    return f"Wrote {file}: {counted(len(rows), 'table')}, {counted(sum(rows), 'row')}, restored and compared.{masked}"

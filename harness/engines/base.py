@@ -53,6 +53,7 @@ class Engine(Driver):
     default_database = ""  # to connect to when a URL names only the server
     transactional_ddl = True
     clones_while_open = True
+    has_schemas = False  # several within one database
 
     @abstractmethod
     def open(self, database: Database, read_only: bool) -> Any:
@@ -94,6 +95,10 @@ class Engine(Driver):
     def settings(self, session: Session) -> Mapping[str, object]:
         """What a database keeps of itself, outside its catalog and its rows."""
         return {}
+
+    def schema_edits(self, session: Session) -> int | None:
+        """How many statements have changed the database's schema, where the engine counts them."""
+        return None
 
     def faults(self, session: Session) -> list[str]:
         """What would keep a run from using this server, each as a sentence that names the way out. It only reads."""

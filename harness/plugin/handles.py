@@ -78,6 +78,9 @@ class SubjectHandle:
     def upgrade(self, store: StoreHandle, env: dict[str, str] | None = None) -> Attempt:
         return self._attempt("upgrade", store, env)
 
+    def via(self, store: StoreHandle, env: dict[str, str] | None = None) -> Attempt:
+        return self._attempt("via", store, env)
+
     def boot(self, store: StoreHandle, env: dict[str, str] | None = None) -> Attempt:
         return self._attempt("boot", store, env)
 

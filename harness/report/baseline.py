@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from harness.engines.databases import MAIN
 from harness.errors import InputError
 from harness.report import first_release
 from harness.results import CellResult, Change, Comparison, Finding, Measurement, status_of
@@ -45,7 +46,8 @@ def compare(run: Measurement, baseline: Measurement) -> Measurement:
 
 def _identity(found: Finding) -> Hashable:
     """A strict run reports a warning as an error, and it is still the same finding."""
-    return found.cosmetic, found.code, found.table, found.object, found.fingerprint
+    database = None if found.database == MAIN else found.database
+    return found.cosmetic, found.code, database, found.table, found.object, found.fingerprint
 
 
 def _has_other_marks(now: Finding, then: Finding) -> bool:

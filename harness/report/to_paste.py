@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from harness.engines.databases import MAIN
 from harness.report.layout import WIDTH, width
 from harness.results import AXES, Cell, CellResult, Finding
 from harness.toml_text import assignment, table_of, value_of
@@ -14,20 +15,21 @@ _NARROWEST_FIRST = ("[[rename]]", "[[drop]]", "[[delete]]", "[[rewrite]]")
 def to_paste(cells: Sequence[CellResult]) -> Iterator[str]:
     """Declarations come first. An acceptance is for what no declaration can say."""
     declared: dict[str, list[CellResult]] = defaultdict(list)
-    accepted: dict[tuple[str, str | None, str | None], list[CellResult]] = defaultdict(list)
+    accepted: dict[tuple[str, str | None, str | None, str | None], list[CellResult]] = defaultdict(list)
     for cell in cells:
         for found in filter(_can_be_waived, cell.findings if cell.verdict == "fail" else ()):
             if found.suggestion:
                 declared[found.suggestion].append(cell)
             else:
-                accepted[found.code, found.table, found.object].append(cell)
+                database = None if found.database == MAIN else found.database
+                accepted[found.code, database, found.table, found.object].append(cell)
     for text in sorted(declared, key=_rank):
         yield "\n".join(filter(None, [text, _scope(declared[text], cells)]))
-    tables: dict[tuple[str, str | None, str, bool], list[str]] = defaultdict(list)
-    for (code, table, object), failing in accepted.items():
-        tables[code, object, _scope(failing, cells), table is None].append(table or "")
-    for (code, object, scope, has_no_table), names in tables.items():
-        entry = table_of("accept", code=code, table=None if has_no_table else names, object=object)
+    tables: dict[tuple[str, str | None, str | None, str, bool], list[str]] = defaultdict(list)
+    for (code, database, table, object), failing in accepted.items():
+        tables[code, database, object, _scope(failing, cells), table is None].append(table or "")
+    for (code, database, object, scope, has_no_table), names in tables.items():
+        entry = table_of("accept", code=code, database=database, table=None if has_no_table else names, object=object)
         yield "\n".join(filter(None, [entry, scope, 'reason = "TODO"']))
 
 

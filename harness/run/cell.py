@@ -3,34 +3,36 @@
 import logging
 import time
 import traceback
-from contextlib import ExitStack, closing, nullcontext
+from contextlib import ExitStack, nullcontext
 from functools import cached_property
 from pathlib import Path
 
-from harness import extensions
 from harness.checks.claims import idle_claims
 from harness.checks.evidence import Evidence
 from harness.checks.judge import judge
-from harness.checks.snapshot import snapshot
+from harness.checks.snapshot import Snapshot, snapshot
 from harness.codes import UPGRADE
-from harness.engines.databases import Databases
+from harness.engines.databases import MAIN, Databases
 from harness.engines.settings import Settings
 from harness.errors import HarnessError, InputError, UnavailableError
 from harness.results import Cell, CellResult, Finding, StepResult
 from harness.run import copies
 from harness.run.attempt import Attempt
 from harness.run.clock import Clock
-from harness.run.context import CellContext, FirstRun, Trial
 from harness.run.draft import Draft
+from harness.run.late_tables import TableActs, late_tables
 from harness.run.observers import Statistics
+from harness.run.part import Part
 from harness.run.redaction import Secrets
 from harness.run.resources import Resources
 from harness.run.steps import Steps
 from harness.run.templates import FreshFailed, Template, Templates
+from harness.run.trying import Journey, TrialRunner
 from harness.run.workers import Workers
-from harness.schema import Catalog
 from harness.schema.diff import diff
 from harness.suite.declarations import Refusal
+from harness.suite.loading import BASE_STORE
+from harness.suite.releases import is_past
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +51,13 @@ class CellRun:
     def steps(self) -> Steps:
         cell = self.cell
         host = self._resources.pool.host(cell.engine, self._suite.settings(cell.posture, cell.engine), self._needs)
-        return Steps(self._resources.subject, host, cell.posture, cell.engine)
+        steps, store = (
+            Steps(self._resources.subject, host, cell.posture, cell.engine),
+            self._resources.stores[cell.store],
+        )
+        is_previous = cell.store == BASE_STORE  # `check` builds it from the commit before this one
+        steps.hops = {name: hop for name, hop in steps.hops.items() if not (is_previous or is_past(store, hop.release))}
+        return steps
 
     @property
     def templates(self) -> Templates:
@@ -91,12 +99,14 @@ class CellRun:
             finally:
                 secrets = self.steps.secrets
                 if self.upgraded and pool.options.keep:
-                    self._draft.facts["kept"] = pool.way_to_open(self.upgraded.main, cell.engine, self._needs)
+                    self._draft.facts["kept"] = "\n".join(
+                        pool.way_to_open(database, cell.engine, self._needs) for database in self.upgraded.values()
+                    )
         except HarnessError as error:
             self._give_up(error)
         except Exception as error:  # a full disk, or a bug of ours: no verdict on the subject, and no end to the run
             self._note_fault(error)
-        return self._draft.result(self.intent, self._suite, secrets, clock.read())
+        return self._draft.result(self._suite, secrets, clock.read())
 
     def _give_up(self, error: HarnessError) -> None:
         code, self._draft.verdict = "run.error", "error"
@@ -123,55 +133,71 @@ class CellRun:
             self._draft.steps += fresh.steps
             return
         old = self.templates.old()
-        self.intent = self._resources.matrix.intent_for(self.cell, old.catalog)
-        self._draft.facts.update(before=old.census, notices=old.notices)
-        with ExitStack() as gate:
+        for name, catalog in old.catalogs.items():
+            intent = self._resources.matrix.intent_for(self.cell, catalog, name)
+            self._draft.parts[name] = Part(name, intent, old.censuses[name])
+        self.intent = self._draft.parts[MAIN].intent
+        self._draft.facts["notices"] = old.notices
+        with ExitStack() as stack:
             # Without `fresh`, only an upgrade can show that the subject uses our database: one goes first, alone.
             with self.steps.clock.waiting():
-                is_first = fresh is None and gate.enter_context(self._resources.folder.first("cell"))
+                is_first = fresh is None and stack.enter_context(self._resources.folder.first("cell"))
             self._raise_if_stopped()
-            self._upgrade_and_judge(old, fresh, is_first)
+            self._started, self._acts = time.time(), TableActs()
+            if before_last := self._pass_through_releases(old, stack):
+                self._upgrade_and_judge(old, before_last, fresh, is_first)
 
     def _raise_if_stopped(self) -> None:
         if reason := self._resources.reason_to_stop:
             raise HarnessError(f"The run stopped before this cell: {reason}.")
 
-    def _upgrade_and_judge(self, old: Template, fresh: Template | None, is_first: bool) -> None:
-        draft, started = self._draft, time.time()
-        upgraded, attempt = self._upgrade(old)
+    def _pass_through_releases(self, old: Template, clean_up: ExitStack) -> Template | None:
+        """The store as the last step of `via` leaves it, or None if one fails."""
+        if not self.steps.hops:
+            return old
+        host = self.steps.host
+        databases, attempt = self.steps.run_on_new("via", lambda: copies.clone(host, old.databases), [self._acts])
+        clean_up.callback(copies.drop, host, databases)
+        self._draft.steps += attempt.steps
+        if not attempt.succeeded:
+            self._draft.outcome = "failed"
+            message = f"on the way, {attempt.problem}{attempt.explanation}"
+            self._note("timed-out" if attempt.timed_out else "failed", message, attempt.problem)
+            return None
+        reached = self.templates.measured(databases, is_read_later=True)
+        if reached.readable is not databases:
+            clean_up.callback(copies.drop, host, reached.readable)
+        return reached
+
+    def _upgrade_and_judge(self, old: Template, before_last: Template, fresh: Template | None, is_first: bool) -> None:
+        draft = self._draft
+        databases, attempt = self._upgrade(before_last)
         refusal = next(filter(attempt.meets, self.intent.refusal), None)
         self._settle_outcome(attempt, refusal)
-        served = self._boot(upgraded, refusal)
-        with (
-            old.snapshot() as before,
-            snapshot(upgraded.main, self.intent.tenant_column) as after,
-            fresh.snapshot() if fresh else nullcontext() as installed,
-        ):
-            draft.facts["after"] = after.census
-            if draft.outcome == "failed":
-                return
-            evidence = Evidence(
-                before, after, installed, self.intent, refusal is None, self._suite.hide_values, started
-            )
-            self.intent = evidence.intent  # its patterns are now names
-            draft.findings += judge(evidence, self._suite)
-            idle = idle_claims(self._suite, self.cell, evidence)
-            draft.facts.update(coverage=evidence.coverage, ledgers=evidence.ledgers, idle=idle)
-            draft.with_rows = {changes.table for changes in evidence.changed_tables if changes.rows}
-            changed = evidence.reshaped | evidence.rewritten
-        if fresh and not refusal:
-            draft.facts.update(compared_with_fresh=True, differences_before=len(diff(old.catalog, fresh.catalog)))
+        served = self._boot(databases, refusal)
+        catalogs, censuses = {}, {}
+        for name, part in draft.parts.items():
+            with snapshot(databases[name], self._suite.tenant_column) as after:
+                catalogs[name], censuses[name], part.after = after.catalog, after.census, after.census
+                if draft.outcome != "failed":
+                    self._judge(part, old.focused_on(name), after, self._fresh_for(name, fresh))
+        if draft.outcome == "failed":
+            return
+        self.intent = draft.parts[MAIN].intent
         if attempt.posture_ignored:
             self._note(
                 "posture-ignored", "foreign_keys reaches only subjects that are Python and use sqlite3 or libsql"
             )
         if refusal:
-            self._check_unchanged(refusal, evidence)
-        elif not changed:
+            self._check_unchanged(refusal)
+        elif not any(part.changed for part in draft.parts.values()):
             self._note_no_change(has_fresh=fresh is not None, is_first=is_first)
         if not self._resources.reason_to_stop:
-            first_run = FirstRun(refusal is not None, served, changed, tuple(draft.findings))
-            self._run_trials(first_run, old, Template(upgraded, upgraded, after.catalog, after.census))
+            releases = [step.release for step in self.steps.hops.values() if step.release]
+            upgraded = Template(databases, databases, catalogs, censuses)
+            journey = Journey(old, before_last, upgraded, releases[-1] if releases else None)
+            workers = Workers(self._resources.folder, self._suite.jobs, self._resources.pool.progress)
+            TrialRunner(draft, self._suite, self.steps, workers, journey, served).run()
 
     def _upgrade(self, old: Template) -> tuple[Databases, Attempt]:
         def new_clone() -> Databases:
@@ -179,11 +205,29 @@ class CellRun:
             return self.upgraded
 
         statistics = Statistics()
-        upgraded, attempt = self.steps.run_on_new("upgrade", new_clone, [statistics])
+        upgraded, attempt = self.steps.run_on_new("upgrade", new_clone, [statistics, self._acts])
         self._draft.steps += attempt.steps
         if attempt.watched_by == "wire":
             self._draft.facts["statements"] = statistics.statements(upgraded.main.engine.dialect)
         return upgraded, attempt
+
+    def _fresh_for(self, database: str, fresh: Template | None) -> Template | None:
+        """A database that only the store has, and that `fresh` leaves empty, is none of the subject's."""
+        if fresh and (database in self._suite.databases or fresh.catalogs[database].tables):
+            return fresh.focused_on(database)
+        return None
+
+    def _judge(self, part: Part, old: Template, after: Snapshot, fresh: Template | None) -> None:
+        finished = self._draft.outcome == "upgraded"
+        with old.snapshot() as before, fresh.snapshot() if fresh else nullcontext() as installed:
+            evidence = Evidence(before, after, installed, part.intent, finished, self._suite.hide_values, self._started)
+            part.findings += judge(evidence, self._suite)
+            if finished:
+                part.findings += late_tables(evidence, self._acts.acts if part.database == MAIN else [])
+            part.note(evidence)
+            part.idle = idle_claims(self._suite, self.cell, evidence)
+        if fresh and finished:
+            part.differences_before = len(diff(old.catalog, fresh.catalog))
 
     def _settle_outcome(self, attempt: Attempt, refusal: Refusal | None) -> None:
         if refusal:
@@ -211,13 +255,10 @@ class CellRun:
             self._note("boot-served", "the store boots after a refusal that should leave it refused")
         return boot.served
 
-    def _check_unchanged(self, refusal: Refusal, evidence: Evidence) -> None:
-        changed = set(evidence.rewritten) if refusal.unchanged else set()
-        if refusal.unchanged is True:
-            changed |= evidence.reshaped
-        for table in sorted(changed):
-            found = UPGRADE.finding("refusal-changed", table, "the upgrade refused, yet changed this")
-            self._draft.findings.append(found)
+    def _check_unchanged(self, refusal: Refusal) -> None:
+        for part in self._draft.parts.values() if refusal.unchanged else ():
+            for table in sorted(part.changed if refusal.unchanged is True else part.rewritten):
+                part.findings.append(UPGRADE.finding("refusal-changed", table, "the upgrade refused, yet changed this"))
 
     def _note_no_change(self, *, has_fresh: bool, is_first: bool) -> None:
         message = "the upgrade succeeded and changed nothing: the store is current, or it used another database"
@@ -225,18 +266,3 @@ class CellRun:
         self._draft.findings.append(found)
         if is_first and not self.intent.reason_for(found):
             self._resources.stop(f"the upgrade changed nothing in {self.cell.id}")
-
-    def _run_trials(self, first_run: FirstRun, old: Template, upgraded: Template) -> None:
-        self.steps.routines = _routine_names(old.catalog) | _routine_names(upgraded.catalog)
-        workers = Workers(self._resources.folder, self._suite.jobs, self._resources.pool.progress)
-        context = CellContext(self.cell, self.intent, first_run, self._suite, self.steps, workers, old, upgraded)
-        trials: list[Trial] = extensions.installed(extensions.TRIALS)
-        with closing(context):
-            for trial in trials:
-                if trial.is_asked_for(self._suite):
-                    logger.info("Starting the trial %s in %s.", trial.name, self.cell.id)
-                    self._draft.add(trial.name, trial.run(context, self._suite))
-
-
-def _routine_names(catalog: Catalog) -> set[str]:
-    return {routine.name.partition("(")[0].rpartition(".")[2].strip('"') for routine in catalog.of_kind("routine")}

@@ -1,7 +1,7 @@
 """The interface of a trial, and all that a trial may touch."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -44,6 +44,11 @@ class Trial(Extension, ABC):
     # For a trial that must be asked for: what a run without it has not checked, such as "crashes".
     covers: ClassVar[str | None] = None
 
+    # Of several databases, each gets a turn, unless the trial sees to them all in one.
+    runs_once: ClassVar[bool] = False
+    # With `via`, a trial's old store is as the release before the last left it, unless it asks for the cell's own.
+    spans_all_releases: ClassVar[bool] = False
+
     def is_asked_for(self, options: Any) -> bool:
         return True
 
@@ -73,6 +78,7 @@ class CellContext:
     _workers: Workers
     _old: Template
     _upgraded: Template
+    by_database: Mapping[str, "CellContext"]  # this one, and its like for the cell's other databases
     _clean_up: ExitStack = field(default_factory=ExitStack)
 
     def close(self) -> None:
@@ -138,10 +144,11 @@ class CellContext:
         return all(self._steps.host.are_identical(one[name], other[name]) for name in one)
 
     def snapshot(self, of: Databases) -> AbstractContextManager[Snapshot]:
+        """Of the database whose turn it is."""
         for known in (self._old, self._upgraded):
             if of is known.databases:
                 return known.snapshot()
-        return snapshot(of.main, self.intent.tenant_column)
+        return snapshot(of[self.upgraded.focus], self.intent.tenant_column)
 
     def judge(self, before: Databases, after: Databases) -> list[Finding]:
         """What the checks find, were `after` the upgrade of `before`."""

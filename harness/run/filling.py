@@ -7,8 +7,8 @@ from pathlib import Path
 
 from pydantic import ConfigDict
 
-from harness.engines import Database, DatabaseError, get_engine
-from harness.engines.host import Host
+from harness.engines import Database, DatabaseError, Session, get_engine
+from harness.engines.databases import MAIN, Databases, qualified
 from harness.engines.settings import Settings
 from harness.errors import HarnessError, InputError
 from harness.generate import Guidance, Rule, as_sql
@@ -19,15 +19,13 @@ from harness.run.recording.origins import Origin, of_source
 from harness.run.recording.recorder import Recorder
 from harness.run.server_pool import ServerPool
 from harness.schema import Table
-from harness.servers.needs import Needs
-from harness.stores.extensions import extensions_of
 from harness.stores.folder import Target
 from harness.stores.manifest import Manifest
-from harness.stores.store import Store, load_store
+from harness.stores.store import Store, dump_name, load_store, with_databases
 from harness.suite.declarations import Ledger, Tenant
 from harness.suite.ledgers import is_known_ledger
 from harness.suite.loading import suite_file
-from harness.validation import Model, validate
+from harness.validation import Model, OneOrMore, validate
 
 USUAL_TENANT_COLUMN = "organization_id"
 
@@ -37,6 +35,7 @@ class FillConfig(Model):
 
     model_config = ConfigDict(extra="ignore")
 
+    databases: OneOrMore[str] = []
     generate: list[Rule] = []
     tenant: Tenant | None = None
     ledger: list[Ledger] = []
@@ -60,7 +59,8 @@ class Filler:
     tenant_column: str | None = None
     seed: int = 0
     superuser: bool = False
-    filled: dict[str, Filled] = field(default_factory=dict)  # by the dumps' keys in the manifest
+    filled: dict[str, Filled] = field(default_factory=dict)  # by the dumps' keys in the manifest, as `logs:sqlite`
+    written: dict[str, Path] = field(default_factory=dict)  # by the same
 
     def write(self, source: str, engines: Sequence[str], target: Target) -> Manifest:
         found = sources.find(source, engines)
@@ -71,10 +71,17 @@ class Filler:
         recorder = Recorder(self.pool, self._warn_unless_of_masks, (), self.superuser)
         manifest = recorder.record(origins, target)
         for origin in origins:
-            inserts = as_sql(get_engine(origin.engine), self.filled[origin.dump_kind].rows)
-            listing = target.folder / f"generated.{origin.dump_kind}.sql"
-            listing.write_text(inserts, encoding="utf-8", errors="surrogateescape", newline="")
+            for database, entries in manifest.entries.items():
+                if origin.dump_kind in entries:
+                    self._list(origin, database, target.folder)
         return manifest
+
+    def _list(self, origin: Origin, database: str, folder: Path) -> None:
+        key = qualified(origin.dump_kind, database)
+        self.written[key] = folder / dump_name(origin.engine, database)
+        listing = folder / f"generated.{key.replace(':', '.')}.sql"
+        inserts = as_sql(get_engine(origin.engine), self.filled[key].rows)
+        listing.write_text(inserts, encoding="utf-8", errors="surrogateescape", newline="")
 
     def _warn_unless_of_masks(self, warning: str) -> None:
         if "--mask" not in warning:
@@ -91,25 +98,31 @@ class Filler:
         opener = partial(self._filled_copy, origin, found)
         return replace(origin, source="reconstructed", made=made.strip(), open=opener, is_live=False)
 
-    def _filled_copy(self, origin: Origin, found: Database | Store, scratch: ServerPool) -> Database:
+    def _filled_copy(self, origin: Origin, found: Database | Store, scratch: ServerPool) -> Databases:
         store = found if isinstance(found, Store) else self._recorded(origin, scratch)
-        database, host = self._restored(store, origin.engine, scratch)
-        login = host.login(database, Settings(superuser=self.superuser))
-        try:
-            with login.connect() as writer, database.connect(read_only=True) as reader:
-                catalog = reader.catalog()
-                check_names(self.config.generate, catalog)
-                guidance = self._guidance()
-                owners = [table.column(guidance.tenant_column or "") for table in catalog.stored_tables]
-                if self.tenant_column and not any(owners):
-                    raise InputError(f"No table has the tenant column {self.tenant_column}. Correct --tenant-column.")
-                ledgers = [table.name for table in catalog.tables.values() if self.config.is_ledger(table)]
-                filled = self.filled[origin.dump_kind] = fill(writer, reader, catalog, guidance, ledgers, self.seed)
-        except DatabaseError as error:
-            raise HarnessError(f"Cannot fill on {origin.engine}, so nothing was written. {error}") from None
-        for warning in filled.warnings:
-            self.warn(f"on {origin.engine}, {warning}.")
-        return database
+        store = with_databases(store, self.config.databases)
+        databases, needs = scratch.restore_all(store, origin.engine, self.superuser)
+        settings = Settings(superuser=self.superuser)
+        host = scratch.host(origin.engine, settings, needs)
+        for name, database in databases.items():
+            try:
+                with host.login(database, settings).connect() as writer, database.connect(read_only=True) as reader:
+                    filled = self.filled[qualified(origin.dump_kind, name)] = self._fill(writer, reader, name)
+            except DatabaseError as error:
+                raise HarnessError(f"Cannot fill on {origin.engine}, so nothing was written. {error}") from None
+            for warning in filled.warnings:
+                self.warn(f"on {origin.engine}, {warning}.")
+        return databases
+
+    def _fill(self, writer: Session, reader: Session, database: str) -> Filled:
+        catalog, guidance = reader.catalog(), self._guidance()
+        if database == MAIN:  # the others need not have what the suite names
+            check_names(self.config.generate, catalog)
+            owners = [table.column(guidance.tenant_column or "") for table in catalog.stored_tables]
+            if self.tenant_column and not any(owners):
+                raise InputError(f"No table has the tenant column {self.tenant_column}. Correct --tenant-column.")
+        ledgers = [table.name for table in catalog.tables.values() if self.config.is_ledger(table)]
+        return fill(writer, reader, catalog, guidance, ledgers, self.seed)
 
     def _guidance(self) -> Guidance:
         tenant = self.config.tenant
@@ -122,18 +135,6 @@ class Filler:
         folder = scratch.folder.path / f"source-{origin.dump_kind}"
         Recorder(scratch.share(), self._warn_of_live_source, (), self.superuser).record([origin], Target(folder))
         return load_store(folder)
-
-    def _restored(self, store: Store, engine: str, scratch: ServerPool) -> tuple[Database, Host]:
-        """With the host that it is on, which gives the subject's login."""
-        needs = Needs(likely_extensions=extensions_of([store], engine))
-        try:
-            database = scratch.restore(store, engine, self.superuser, needs=needs)
-        except InputError as error:
-            if (other := scratch.needs_shown_by(str(error), engine, needs)) is None:
-                raise
-            needs = other
-            database = scratch.restore(store, engine, self.superuser, needs=needs)
-        return database, scratch.host(engine, Settings(superuser=self.superuser), needs)
 
 
 def _check_apart(source: Database | Store | None, out: Path) -> None:

@@ -32,9 +32,9 @@ def read(file: Path, values: Mapping[str, str]) -> str:
             stream.seek(max(len(raw), size - _READ_FROM_END))
             raw += b"\n" + stream.read()
     text = raw.decode(errors="replace")
-    for name in ("work", "path"):
-        if values.get(name):
-            text = text.replace(values[name], f"{{{name}}}")
+    for name, path in values.items():
+        if path and name.partition(":")[0] in ("work", "path"):
+            text = text.replace(path, f"{{{name}}}")
     return text
 
 

@@ -11,6 +11,7 @@ from functools import partial
 from typing import Self
 
 from harness.engines import Database, get_engine
+from harness.engines.databases import Databases
 from harness.engines.host import Charset, Host
 from harness.engines.server_spec import LocalServerSpec
 from harness.engines.settings import Settings
@@ -83,28 +84,39 @@ class ServerPool:
             self.folder.once(("login", engine, server.admin, settings), lambda: _prepare(server, settings))
         return server.host
 
-    def restore(
+    def restore(self, store: Store, engine: str, superuser: bool) -> Database:
+        """Its main database alone."""
+        databases, _ = self.restore_all(replace(store, others={}), engine, superuser)
+        return databases.main
+
+    def restore_all(self, store: Store, engine: str, superuser: bool) -> tuple[Databases, Needs]:
+        """On a server that has what the store itself needs. Those needs lead to that server again."""
+        needs = Needs(likely_extensions=extensions_of([store], engine))
+        try:
+            return self.restore_on(needs, store, engine, superuser), needs
+        except InputError as error:
+            if (more := self.needs_shown_by(str(error), engine, needs)) is None:
+                raise
+        return self.restore_on(more, store, engine, superuser), more
+
+    def restore_on(
         self,
+        needs: Needs,
         store: Store,
         engine: str,
         superuser: bool,
         charset: str | None = None,
-        needs: Needs | None = None,
         notify: Callable[[str], object] = logger.warning,
-    ) -> Database:
-        """With no `needs`, on a server that has what the store itself needs."""
-        if needs is None:
-            needs = Needs(likely_extensions=extensions_of([store], engine))
-            try:
-                return self.restore(store, engine, superuser, charset, needs, notify)
-            except InputError as error:
-                if (needs := self.needs_shown_by(str(error), engine, needs)) is None:
-                    raise
+    ) -> Databases:
         settings = Settings(superuser=superuser)
         host = self.host(engine, settings, needs)
         # A named server may lack what a dump names, such as its roles, and then the user must hear what was skipped.
-        is_named = get_engine(engine).server_spec and not host.is_ours
-        return restore(store, get_engine(engine), host, settings, charset, notify if is_named else logger.info)
+        if host.is_ours or not get_engine(engine).server_spec:
+            notify = logger.info
+        restored = {}
+        for name, part in store.on(engine).items():
+            restored[name] = restore(part, get_engine(engine), host, settings, charset, notify)
+        return Databases(restored)
 
     def needs_shown_by(self, error: str, engine: str, needs: Needs) -> Needs | None:
         """Those of a server on which the error would not come, if it comes of a shortcut that our servers take."""

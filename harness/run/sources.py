@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from harness.engines import Database, database_at, get_engine
+from harness.engines.databases import Databases
 from harness.engines.registry import as_served
 from harness.errors import InputError
 from harness.run.server_pool import ServerPool
@@ -18,7 +19,7 @@ logger = logging.getLogger(__name__)
 
 
 @contextmanager
-def opened(sources: Sequence[str], engine: str | None, pool: ServerPool, superuser: bool) -> Iterator[list[Database]]:
+def opened(sources: Sequence[str], engine: str | None, pool: ServerPool, superuser: bool) -> Iterator[list[Databases]]:
     """All on one engine. Files are restored into scratch databases, so nothing of the user's is written."""
     given = [get_engine(engine).name] if engine else []
     found = [_find(source, given) for source in sources]
@@ -33,7 +34,10 @@ def opened(sources: Sequence[str], engine: str | None, pool: ServerPool, superus
         problem = f"That is not for {engine}." if given else "These are not on one engine."
         raise InputError(" ".join([problem, *map(describe, found)]))
     with pool:
-        yield [pool.restore(each, common[0], superuser) if isinstance(each, Store) else each for each in found]
+        yield [
+            pool.restore_all(each, common[0], superuser)[0] if isinstance(each, Store) else Databases.of(each)
+            for each in found
+        ]
 
 
 def find(source: str, engines: Sequence[str]) -> Database | Store:

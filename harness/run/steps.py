@@ -13,7 +13,7 @@ from pathlib import Path
 
 from harness.checks.secrecy import names_a_secret
 from harness.engines import DatabaseError
-from harness.engines.databases import Databases
+from harness.engines.databases import MAIN, Databases
 from harness.engines.host import Host
 from harness.engines.tap.observer import Observer
 from harness.engines.tap.statements import shape
@@ -24,7 +24,7 @@ from harness.run import copies, output
 from harness.run.activity import IdleClock
 from harness.run.attempt import Attempt
 from harness.run.clock import Clock
-from harness.run.environment import filled, with_hook
+from harness.run.environment import database_variables, filled, placeholders_of, with_hook
 from harness.run.launchers import Launch, Launcher
 from harness.run.observers import ServerError, ServerErrors, Statistics
 from harness.run.redaction import Secrets
@@ -60,6 +60,7 @@ class Steps:
         self._subject, self._posture = subject, posture
         self._suite, self._variables = subject.suite.for_engine(engine), subject.suite.variables(posture, engine)
         self._settings = subject.suite.settings(posture, engine)
+        self.hops = self._suite.subject.steps("via")  # a cell leaves out those that its store has behind it
         self._lent: dict[str, Databases] = {}
 
     def run(
@@ -106,9 +107,9 @@ class Steps:
     @contextmanager
     def _lend(self, databases: Databases) -> Iterator[Databases]:
         """Once, for all the attempts that run on them together."""
-        name = databases.main.name
+        name = databases[MAIN].name
         if name in self._lent:
-            yield self._lent[name]
+            yield self._lent[name].focused_on(databases.focus)
             return
         with ExitStack() as stack:
             self._lent[name] = databases.map(lambda database: stack.enter_context(self.host.lent(database)))
@@ -125,22 +126,24 @@ class Steps:
     ) -> Attempt:
         """With no list of `observers`, there is no tap."""
         subject = self._suite.subject
-        if not subject.steps(phase):
+        steps = self.hops if phase == "via" else subject.steps(phase)
+        if not steps:
             raise InputError(f"The suite's subject has no `{phase}`.")
         errors, results, seconds = ServerErrors(), [], 0.0
         watcher = Watcher([errors, *(observers or ())], self.routines, launcher.kill)
         with ExitStack() as stack:
             files = stack.enter_context(self._private_folder())
-            tapped = Tapped(self.host.login(lent.main, self._settings))
+            logins = lent.map(lambda database: self.host.login(database, self._settings))
+            tapped = Tapped(logins.main)
             if observers is not None and self.can_be_tapped:
                 tapped = stack.enter_context(self.host.tapped(tapped.database, watcher, files))
-            values = tapped.database.placeholders() | {"posture": self._posture, "work": str(files / "work")}
-            values["suite_folder"] = str(self._subject.folder)
+            values = placeholders_of({**logins, logins.focus: tapped.database})
+            values.update(posture=self._posture, work=str(files / "work"), suite_folder=str(self._subject.folder))
             hook = self.host.environment(self._settings, files / "witness")
             environment = with_hook(self._environment(values, env), hook | tapped.environment)
             secrets = Secrets.of(values["password"], environment)
             self.secrets |= secrets
-            for name, step in subject.steps(phase).items():
+            for name, step in steps.items():
                 watcher.step_began(name)
                 words = [filled(word, values) for word in step.words]
                 launch = Launch(words, environment, step.timeout or subject.timeout, files, step.call, tapped.filter)
@@ -183,7 +186,7 @@ class Steps:
         posture = self._suite.postures[self._posture]
         environment = self.host.client_defaults()
         environment |= self._subject.inheritance.variables(values[form] for form in ("dsn", "url", "uri"))
-        environment["DATABASE_URL"] = values["dsn"]
+        environment |= database_variables(values)
         if posture.time_zone:
             environment["TZ"] = posture.time_zone
         for name, value in {**self._variables, **env}.items():

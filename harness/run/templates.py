@@ -1,21 +1,21 @@
 """The databases that cells start from or compare with: restored stores and fresh installs, each made once."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from harness.checks.snapshot import Snapshot, snapshot
 from harness.codes import UPGRADE
 from harness.engines.databases import Databases
-from harness.engines.host import Charset
 from harness.errors import HarnessError, InputError
 from harness.results import Cell, Census, Finding, StepResult
-from harness.run.copies import clone, drop
+from harness.run.copies import clone, completed, drop, is_empty
 from harness.run.resources import Resources
 from harness.run.steps import Steps
 from harness.schema import Catalog
 from harness.servers.needs import Needs
+from harness.stores.store import dump_name
 
 logger = logging.getLogger(__name__)
 
@@ -26,9 +26,20 @@ class Template:
 
     databases: Databases
     readable: Databases  # the same, or a copy where an open database cannot be cloned
-    catalog: Catalog
-    census: Census
+    catalogs: Mapping[str, Catalog]  # by database
+    censuses: Mapping[str, Census]
     notices: tuple[str, ...] = ()  # what its restore skipped
+
+    @property
+    def catalog(self) -> Catalog:
+        return self.catalogs[self.databases.focus]
+
+    @property
+    def census(self) -> Census:
+        return self.censuses[self.databases.focus]
+
+    def focused_on(self, name: str) -> "Template":
+        return replace(self, databases=self.databases.focused_on(name), readable=self.readable.focused_on(name))
 
     @contextmanager
     def snapshot(self) -> Iterator[Snapshot]:
@@ -47,7 +58,7 @@ class Templates:
 
     def __init__(self, resources: Resources, cell: Cell, needs: Needs, steps: Steps) -> None:
         self._resources, self._cell, self._needs, self._steps = resources, cell, needs, steps
-        self._suite, self._store = resources.suite.for_engine(cell.engine), resources.matrix.stores[cell.store]
+        self._suite, self._store = resources.suite.for_engine(cell.engine), resources.stores[cell.store]
         self._charset = self._suite.postures[cell.posture].character_set.get(cell.engine_name)
 
     def old(self) -> Template:
@@ -70,17 +81,25 @@ class Templates:
         resources, cell = self._resources, self._cell
         logger.info("Restoring %s on %s.", cell.store, cell.engine)
         notices: list[str] = []
-        database = resources.pool.restore(
-            self._store, cell.engine, self._suite.superuser, self._charset, self._needs, notices.append
+        restored = resources.pool.restore_on(
+            self._needs, self._store, cell.engine, self._suite.superuser, self._charset, notices.append
         )
-        return self._measured(Databases.of(database), is_read_later=True, notices=tuple(notices))
+        for name in self._suite.databases:
+            if name not in restored:
+                notices.append(
+                    f"{cell.store} has no {dump_name(cell.engine, name)}, so its database {name} began empty."
+                )
+        databases = completed(self._steps.host, restored, self._suite.databases, self._charset)
+        return self.measured(databases, is_read_later=True, notices=tuple(notices))
 
     def _install(self) -> Template | FreshFailed:
         host = self._steps.host
         logger.info("Making a fresh install on %s, under the posture %s.", self._cell.engine, self._cell.posture)
-        databases, attempt = self._steps.run_on_new("fresh", lambda: Databases.of(host.create(Charset(self._charset))))
+        stored = [name for store in self._resources.stores.values() for name in store.others]
+        names = [*self._suite.databases, *stored]
+        databases, attempt = self._steps.run_on_new("fresh", lambda: completed(host, {}, names, self._charset))
         steps = attempt.redacted().steps
-        if attempt.succeeded and _is_empty(databases):
+        if attempt.succeeded and is_empty(databases.main):
             self._resources.stop("`fresh` left its database empty")
             message = "`fresh` succeeded and left its database empty: it may have used another one"
             return FreshFailed(UPGRADE.finding("fresh-empty", None, message), steps)
@@ -93,17 +112,14 @@ class Templates:
             message = attempt.secrets.hide(f"on an empty database, {attempt.problem}{attempt.explanation}")
             return FreshFailed(UPGRADE.finding("fresh-failed", None, message, cause=attempt.problem), steps)
         is_a_store = any(store.born for store in self._resources.matrix.stores.values())
-        return self._measured(databases, is_read_later=is_a_store)
+        return self.measured(databases, is_read_later=is_a_store)
 
-    def _measured(self, databases: Databases, *, is_read_later: bool, notices: tuple[str, ...] = ()) -> Template:
-        with snapshot(databases.main, self._suite.tenant_column) as taken:
-            catalog, census = taken.catalog, taken.census
+    def measured(self, databases: Databases, *, is_read_later: bool, notices: tuple[str, ...] = ()) -> Template:
+        catalogs, censuses = {}, {}
+        for name, database in databases.items():
+            with snapshot(database, self._suite.tenant_column) as taken:
+                catalogs[name], censuses[name] = taken.catalog, taken.census
         readable = databases
         if is_read_later and not databases.main.engine.clones_while_open:
             readable = clone(self._steps.host, databases)
-        return Template(databases, readable, catalog, census, notices)
-
-
-def _is_empty(databases: Databases) -> bool:
-    with databases.main.connect(read_only=True) as session:
-        return not session.catalog().tables
+        return Template(databases, readable, catalogs, censuses, notices)

@@ -21,7 +21,7 @@ def extensions_of(stores: Iterable[Store], engine: str) -> tuple[str, ...]:
     if not (spec and spec.extension_packages):
         return ()
     found: set[str] = set()
-    for store in stores:
+    for store in (part for whole in stores for part in whole.databases.values()):
         for path in _files(store, engine):
             try:
                 found |= _search(path, spec)
@@ -37,7 +37,7 @@ def _files(store: Store, engine: str) -> list[Path]:
     if not store.base:
         return [path]
     files = [*_files(store.base, engine), path]
-    own_overlay = path.with_name(f"overlay.{store.kind_for(engine)}.sql")
+    own_overlay = path.with_suffix(f".{store.kind_for(engine)}.sql")
     if own_overlay.exists():
         files.append(own_overlay)
     return files

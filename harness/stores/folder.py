@@ -6,16 +6,18 @@ import os
 import shutil
 import signal
 import tempfile
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.engines import DUMP_KINDS, get_engine
+from harness.engines import DUMP_KINDS
+from harness.engines.databases import MAIN
 from harness.errors import InputError
 from harness.stores import manifest
-from harness.stores.manifest import DumpEntry, Manifest
-from harness.stores.store import PACKED, Dump, dumps_in, is_store_folder
+from harness.stores.manifest import PACKED, DumpEntry, Manifest
+from harness.stores.store import Dump, dump_name, dumps_in, is_store_folder
 
 
 @dataclass(frozen=True)
@@ -48,10 +50,15 @@ class Target:
                 f"{present[others[0]] if others else folder} is of the release {old.release}, not {self.release}. "
                 "A store is of one release: give another --out, or remove its dumps."
             )
-        return old.model_copy(update={"dumps": {engine: old.dumps.get(engine, DumpEntry()) for engine in others}})
+        databases = {
+            name: {engine: entry for engine, entry in entries.items() if engine in others}
+            for name, entries in old.databases.items()
+        }
+        dumps = {engine: old.dumps.get(engine, DumpEntry()) for engine in others}
+        return old.model_copy(update={"dumps": dumps, "databases": databases})
 
-    def write(self, dumps: Mapping[str, Dump], made: str) -> Manifest:
-        """Moves the dumps in. `made` is added to what the manifest says of those that stay."""
+    def write(self, dumps: Mapping[str, Mapping[str, Dump]], made: str) -> Manifest:
+        """Moves in the dumps, by engine and database. `made` is added to what the manifest says of those that stay."""
         folder = self.folder.resolve()
         folder.parent.mkdir(parents=True, exist_ok=True)
         # On the folder's own file system, so that each last step is a rename. A hidden folder is no store.
@@ -60,16 +67,18 @@ class Target:
         ) as name:
             staged = Path(name) / "store"
             staged.mkdir()
-            for engine, dump in dumps.items():
-                shutil.move(dump.path, staged / get_engine(engine).dump_name)
+            for engine, own in dumps.items():
+                for database, dump in own.items():
+                    shutil.move(dump.path, staged / dump_name(engine, database))
             with _uninterrupted(folder.parent):
                 old = self._kept_beside(Path(name), dumps)
-                entries = old.dumps | {engine: dump.entry for engine, dump in dumps.items()}
+                entries = _entries(old, dumps)
                 written = Manifest(
                     format=1,
                     release=self.release or old.release,
                     made=old.made if made in old.made else f"{old.made} {made}".strip(),
-                    dumps={engine: entries[engine] for engine in DUMP_KINDS if engine in entries},
+                    dumps=entries.pop(MAIN),
+                    databases=entries,
                 )
                 (staged / manifest.NAME).write_text(_as_json(written))
                 _move_in(staged, folder)
@@ -80,10 +89,24 @@ class Target:
         return Manifest(format=1) if is_empty else self.kept(engines)
 
 
+def _entries(kept: Manifest, dumps: Mapping[str, Mapping[str, Dump]]) -> dict[str, dict[str, DumpEntry]]:
+    """By database, and then by engine."""
+    found: dict[str, dict[str, DumpEntry]] = defaultdict(dict)
+    for engine in DUMP_KINDS:
+        for database, entries in kept.entries.items():
+            if engine in entries:
+                found[database][engine] = entries[engine]
+        for database, dump in dumps.get(engine, {}).items():
+            found[database][engine] = dump.entry
+    return dict(found)
+
+
 def _as_json(written: Manifest) -> str:
     data = written.model_dump(exclude_defaults=True)
-    for engine, entry in written.dumps.items():
-        data["dumps"][engine] = {"source": entry.source, **data["dumps"][engine]}
+    for database, entries in written.entries.items():
+        listed = data["dumps"] if database == MAIN else data["databases"][database]
+        for engine, entry in entries.items():
+            listed[engine] = {"source": entry.source, **listed[engine]}
     return json.dumps(data, indent=1) + "\n"
 
 

@@ -1,15 +1,19 @@
 """A store folder's `manifest.json`."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import ConfigDict, NonNegativeInt, field_validator
+from pydantic import AfterValidator, ConfigDict, NonNegativeInt
 
 from harness.engines import DUMP_KINDS
+from harness.engines.databases import MAIN, checked_name
 from harness.validation import Model, read_json, validate
 from harness.wording import nearest
 
 NAME = "manifest.json"
+PACKED = ("", ".gz", ".bz2", ".xz")
+
+_TELEMETRY = "telemetry"  # ObjectStack's second database, which its manifests do not mention
 
 DumpSource = Literal["recorded", "reconstructed", "ported", "given"]
 
@@ -24,21 +28,35 @@ class DumpEntry(Model):
     masked: list[str] = []
 
 
+def _of_known_engines(dumps: dict[str, DumpEntry]) -> dict[str, DumpEntry]:
+    for engine in dumps:
+        if engine not in DUMP_KINDS:
+            raise ValueError(f"unknown engine {engine!r}. {nearest(engine, DUMP_KINDS)}")
+    return dumps
+
+
+def _of_another_database(name: str) -> str:
+    if name == MAIN:
+        raise ValueError(f"the dumps of the database {MAIN} are listed under `dumps`")
+    return checked_name(name)
+
+
+Entries = Annotated[dict[str, DumpEntry], AfterValidator(_of_known_engines)]
+
+
 class Manifest(Model):
     format: Literal[1]
     release: str = ""
     made: str = ""
     born: bool = False
     base: str | None = None
-    dumps: dict[str, DumpEntry] = {}
+    dumps: Entries = {}
+    databases: dict[Annotated[str, AfterValidator(_of_another_database)], Entries] = {}
 
-    @field_validator("dumps")
-    @classmethod
-    def _engines_exist(cls, dumps: dict[str, DumpEntry]) -> dict[str, DumpEntry]:
-        for engine in dumps:
-            if engine not in DUMP_KINDS:
-                raise ValueError(f"unknown engine {engine!r}. {nearest(engine, DUMP_KINDS)}")
-        return dumps
+    @property
+    def entries(self) -> dict[str, Entries]:
+        """Of every database."""
+        return {MAIN: self.dumps, **self.databases}
 
 
 class _ObjectStackManifest(Model):
@@ -57,4 +75,7 @@ def read_manifest(folder: Path) -> Manifest:
     theirs = validate(_ObjectStackManifest, data, path)
     made = f"Recorded by ObjectStack from {theirs.ref} {theirs.sha}".strip() + "."
     dump = DumpEntry(source="recorded", tables=theirs.tables)
-    return Manifest(format=1, release=theirs.ref, made=made, dumps={"sqlite": dump})
+    others = {}
+    if any((folder / f"{_TELEMETRY}.sql{suffix}").is_file() for suffix in PACKED):
+        others[_TELEMETRY] = {"sqlite": DumpEntry(source="recorded")}
+    return Manifest(format=1, release=theirs.ref, made=made, dumps={"sqlite": dump}, databases=others)

@@ -1,7 +1,7 @@
 """Work out which columns the mask rules reach."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 
 from harness.errors import InputError
@@ -32,6 +32,19 @@ def masked_columns(rules: Sequence[str], catalog: Catalog) -> dict[str, frozense
     return {table: frozenset(names) for table, names in found.items()}
 
 
+def rules_by_database(rules: Sequence[str], catalogs: Mapping[str, Catalog]) -> dict[str, list[str]]:
+    """A rule holds in every database that has such a column, and at least one must."""
+    found: dict[str, list[str]] = {database: [] for database in catalogs}
+    for rule in rules:
+        reached = [database for database, catalog in catalogs.items() if _named(rule, catalog)]
+        if not reached:
+            names = [name for catalog in catalogs.values() for name in _places(catalog).values()]
+            raise InputError(f"--mask {rule} names no column. {guess(rule, names)}Write TABLE.COLUMN.")
+        for database in reached:
+            found[database].append(rule)
+    return found
+
+
 def widths(columns: dict[str, frozenset[str]], catalog: Catalog) -> list[int]:
     found = set()
     for table, names in columns.items():
@@ -48,16 +61,20 @@ def _column(catalog: Catalog, place: Place) -> Column:
     return column
 
 
-def _named(rule: str, catalog: Catalog) -> list[Place]:
+def _places(catalog: Catalog) -> dict[Place, str]:
     places: dict[Place, str] = {}
     for table in catalog.tables.values():
         for column in table.columns:
             places[table.name, column.name] = f"{table.name}.{column.name}"
-    pattern = rule.replace("[", "[[]").replace("?", "[?]")
+    return places
+
+
+def _named(rule: str, catalog: Catalog) -> list[Place]:
+    places, pattern = _places(catalog), rule.replace("[", "[[]").replace("?", "[?]")
     for fold in (str, str.lower):
         if found := [place for place, name in places.items() if fnmatchcase(fold(name), fold(pattern))]:
             return found
-    raise InputError(f"--mask {rule} names no column. {guess(rule, places.values())}Write TABLE.COLUMN.")
+    return []
 
 
 def _ties(catalog: Catalog) -> Iterator[tuple[Place, Place]]:

@@ -34,7 +34,7 @@ def restore(
     if store.base:
         database = restore(store.base, engine, host, settings, charset, notify)
     elif dumps.is_sqlite_file(dump.path):
-        return _from_sqlite_file(dump, host)
+        return _from_sqlite_file(store, dump, host)
     else:
         database = host.create(Charset(charset)) if charset else _created_for(dump, host)
     digest = hashlib.sha256()
@@ -53,9 +53,9 @@ def restore(
                 raise InputError(f"{error}\n{store.hint}".strip()) from None
 
     run(dump.path, bool(dump.entry.sha256))
-    if store.base and (own := dump.path.with_name(f"overlay.{store.kind_for(engine.name)}.sql")).exists():
+    if store.base and (own := dump.path.with_suffix(f".{store.kind_for(engine.name)}.sql")).exists():
         run(own, is_hashed=False)
-    _check(database, dump)
+    _check(database, dump, store.may_be_empty)
     if dump.entry.sha256 and dump.entry.sha256 != digest.hexdigest():
         raise InputError(
             f"{dump.path} has the rows that its manifest counts, but not its checksum: it was edited. Restore the "
@@ -77,7 +77,7 @@ def _created_for(dump: Dump, host: Host) -> Database:
         ) from None
 
 
-def _from_sqlite_file(dump: Dump, host: Host) -> Database:
+def _from_sqlite_file(store: Store, dump: Dump, host: Host) -> Database:
     if dumps.is_sqlite_file(dump.path, packed=False):
         try:
             database = host.clone(database_at(f"file:{dump.path.resolve()}"))
@@ -87,11 +87,11 @@ def _from_sqlite_file(dump: Dump, host: Host) -> Database:
         database = host.create(Charset())
         with dumps.unpacked(dump.path) as stream, Path(database.name).open("wb") as file:
             shutil.copyfileobj(stream, file)
-    _check(database, dump)
+    _check(database, dump, store.may_be_empty)
     return database
 
 
-def _check(database: Database, dump: Dump) -> None:
+def _check(database: Database, dump: Dump, may_be_empty: bool) -> None:
     try:
         with database.connect(read_only=True) as session:
             tables = session.catalog().base_tables
@@ -101,7 +101,7 @@ def _check(database: Database, dump: Dump) -> None:
         if remedy := database.engine.remedy(error):
             raise HarnessError(f"The server failed after restoring {dump.path}: {error}. {remedy}") from None
         raise InputError(f"{dump.path} cannot be read as a database: {error}") from None
-    if not tables:
+    if not (tables or may_be_empty):
         raise InputError(f"{dump.path} creates no table. Give a dump of the schema and the rows.")
     expected = dump.entry.tables or {}
     if _LARGE_OBJECTS not in expected:  # they are compared as a table, which a manifest need not list

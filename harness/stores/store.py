@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from harness.engines import DEFAULT_ENGINES, DUMP_KINDS, get_engine
+from harness.engines.databases import MAIN
 from harness.errors import InputError
 from harness.results import Source
 from harness.stores import dumps, manifest
-from harness.stores.manifest import DumpEntry
+from harness.stores.manifest import PACKED, DumpEntry
 from harness.stores.recognition import recognise
 
-PACKED = ("", ".gz", ".bz2", ".xz")
 _SUFFIXES = (".sql", ".dump", ".pgdump", ".db", ".sqlite", ".sqlite3")
 _TAR_SUFFIXES = (".tar", ".tgz")
 
@@ -37,6 +37,21 @@ class Store:
     release: str = ""
     hint: str = ""  # to end an error with, when nobody named the engine and it is a guess
     guess_weight: int = 0  # of the signs behind that guess
+    others: dict[str, Store] = field(default_factory=dict)  # its databases beside `main`, each as a store of its own
+    may_be_empty: bool = False  # as one of those may
+
+    @property
+    def databases(self) -> dict[str, Store]:
+        return {MAIN: self, **self.others}
+
+    def on(self, engine: str) -> dict[str, Store]:
+        """Its databases, each of which must have a dump for the engine."""
+        for name, part in self.others.items():
+            if not part.runs_on(engine):
+                raise InputError(
+                    f"{part.path} has the database {name}, but not for {engine}. Add {dump_name(engine, name)}."
+                )
+        return self.databases
 
     def runs_on(self, engine: str) -> bool:
         return self.born or self.kind_for(engine) in self.dumps
@@ -83,13 +98,33 @@ def load_store(path: Path, engines: Sequence[str] = (), overlays: tuple[Path, ..
         return Store(name, path, described.made, born=True)
     if described.base:
         return _overlay(name, path, described, overlays)
-    found = dumps_in(path, DUMP_KINDS)
-    if lacking := sorted(described.dumps.keys() - found.keys()):
-        raise InputError(f"{path} lacks {get_engine(lacking[0]).dump_name}, which its manifest lists.")
-    if not found:
+    own = {database: _dumps_of(database, path, listed) for database, listed in described.entries.items()}
+    if not own[MAIN]:
         raise InputError(f"{path} has a manifest and no dump. Add database.sql, postgres.sql or mysql.sql.")
-    entries = {engine: Dump(file, described.dumps.get(engine, DumpEntry())) for engine, file in found.items()}
-    return Store(name, path, described.made, entries, release=described.release)
+    store = Store(name, path, described.made, own.pop(MAIN), release=described.release)
+    return replace(store, others={database: _part_of(store, each) for database, each in own.items()})
+
+
+def with_databases(store: Store, names: Iterable[str]) -> Store:
+    """With those of the named databases that its folder has dumps for, though no manifest lists them."""
+    if store.base:
+        return _on_base(store, with_databases(store.base, names))
+    others = dict(store.others)
+    for name in names if store.path.is_dir() else ():
+        if name not in store.databases and (found := _dumps_of(name, store.path, {})):
+            others[name] = _part_of(store, found)
+    return replace(store, others=others)
+
+
+def _dumps_of(database: str, folder: Path, listed: Mapping[str, DumpEntry]) -> dict[str, Dump]:
+    found = dumps_in(folder, DUMP_KINDS, database)
+    if lacking := sorted(listed.keys() - found.keys()):
+        raise InputError(f"{folder} lacks {dump_name(lacking[0], database)}, which its manifest lists.")
+    return {engine: Dump(file, listed.get(engine, DumpEntry())) for engine, file in found.items()}
+
+
+def _part_of(store: Store, own: dict[str, Dump]) -> Store:
+    return Store(store.name, store.path, store.made, own, may_be_empty=True)
 
 
 def _from_file(path: Path, engines: Sequence[str]) -> Store:
@@ -133,14 +168,35 @@ def _overlay(name: str, path: Path, described: manifest.Manifest, above: tuple[P
         engine: Dump(path / "overlay.sql", described.dumps.get(engine, DumpEntry(source="reconstructed")))
         for engine in base.dumps
     }
-    return Store(name, path, described.made, overlays, base=base, why_not=base.why_not, release=described.release)
+    return _on_base(Store(name, path, described.made, overlays, why_not=base.why_not, release=described.release), base)
 
 
-def dumps_in(folder: Path, engines: Iterable[str]) -> dict[str, Path]:
+def _on_base(overlay: Store, base: Store) -> Store:
+    """A database for which it has no overlay of its own is as the base has it."""
+    others = dict(base.others)
+    for name, below in base.others.items():
+        if (file := overlay.path / f"{name}.overlay.sql").is_file():
+            own = {engine: Dump(file, DumpEntry(source="reconstructed")) for engine in below.dumps}
+            others[name] = replace(_part_of(overlay, own), base=below)
+    return replace(overlay, base=base, others=others)
+
+
+def dump_name(engine: str, database: str = MAIN) -> str:
+    """In a store folder: `postgres.sql`, or `logs.postgres.sql`. SQLite's is just `logs.sql`, where that is free."""
+    usual = get_engine(engine).dump_name
+    if database == MAIN:
+        return usual
+    taken = ["overlay.sql", *(get_engine(kind).dump_name for kind in DUMP_KINDS)]
+    if get_engine(engine).dump_kind == "sqlite" and f"{database}.sql" not in taken:
+        return f"{database}.sql"
+    return f"{database}.{usual}"
+
+
+def dumps_in(folder: Path, engines: Iterable[str], database: str = MAIN) -> dict[str, Path]:
     found: dict[str, Path] = {}
     for engine in engines:
         for suffix in PACKED:
-            file = folder / f"{get_engine(engine).dump_name}{suffix}"
+            file = folder / f"{dump_name(engine, database)}{suffix}"
             if file.is_file():
                 found.setdefault(engine, file)
     return found

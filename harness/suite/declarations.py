@@ -1,17 +1,19 @@
 """What a suite says that its upgrade is meant to do."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, Field, PrivateAttr, StringConstraints, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, StringConstraints, model_validator
 
 from harness.codes import SUITE
+from harness.engines.databases import MAIN
 from harness.extensions import known_codes
 from harness.results import Cell, Finding
+from harness.suite.fields import TEXT_SCHEMA
 from harness.suite.names import matches, matches_loosely
-from harness.validation import Model, OneOrMore
+from harness.validation import AlsoWritten, Model, OneOrMore
 from harness.wording import nearest
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -44,6 +46,7 @@ def _has_a_version(release: str) -> str:
 
 
 Code = Annotated[str, AfterValidator(_exists)]
+Release = Annotated[Text, AfterValidator(_has_a_version)]
 
 
 class CellFilter(Model):
@@ -60,9 +63,16 @@ class CellFilter(Model):
         return True
 
 
-class Declaration(Model):
+class OnDatabases(Model):
+    database: Names = [MAIN]
+
+    def is_for(self, database: str | None) -> bool:
+        return any(matches(pattern, database or MAIN) for pattern in self.database)
+
+
+class Declaration(OnDatabases):
     cells: CellFilter = Field(default_factory=CellFilter)
-    release: Annotated[Text, AfterValidator(_has_a_version)] | None = None  # it is for the stores older than this
+    release: Release | None = None  # it is for the stores older than this
     has: Names | None = None  # and for those with all these tables, or columns as table.column
     lacks: Names | None = None  # and with none of these
     optional: bool = False  # it is for stores that the suite need not hold, and so is never idle or stale
@@ -98,7 +108,7 @@ class Owner(OnMostTables):
 class Identify(Declaration):
     """The release of the stores that it applies to, where their manifest gives none."""
 
-    version: Annotated[Text, AfterValidator(_has_a_version)]
+    version: Release
 
 
 class Define(Declaration):
@@ -200,6 +210,8 @@ class Excuse(OnTables):
         """Through one of its tables and one of its objects. With no object, it is about the table itself."""
         if not (any(matches(code, found.code) for code in self.excused) and matches_loosely(table, found.table or "")):
             return False
+        if found.database and not self.is_for(found.database):
+            return False
         if object is None:
             return found.object in (None, found.table)
         return matches_loosely(object, found.object or "")
@@ -257,6 +269,8 @@ class Acceptance(Declaration):
         """Through one entry of `table`."""
         if found.code != self.code or (self.says or "") not in found.message:
             return False
+        if found.database and not self.is_for(found.database):
+            return False
         if self.object and not any(matches_loosely(name, found.object or "") for name in self.object):
             return False
         return matches_loosely(table, found.table) if table and found.table else table == found.table
@@ -266,13 +280,41 @@ class Acceptance(Declaration):
         return [*self.table] if self.table else [None]
 
 
-class Tenant(Model):
+class Tenant(OnDatabases):
     column: Text
     parents: dict[Annotated[str, StringConstraints(pattern=r".\..")], Text] = {}
 
 
+class TenantSchemas(OnDatabases):
+    match: Names
+    excepted: Names | None = Field(default=None, alias="except")
+    template: Text | None = None  # the schema of a fresh install that they must all be like
+
+    def includes(self, schema: str) -> bool:
+        is_excepted = any(matches(pattern, schema) for pattern in self.excepted or ())
+        return schema == self.template or (any(matches(pattern, schema) for pattern in self.match) and not is_excepted)
+
+    def pattern_of(self, schema: str) -> str:
+        return next((pattern for pattern in self.match if "*" in pattern and matches(pattern, schema)), "*")
+
+
+def _patterns_alone(given: object) -> object:
+    return {"match": given} if isinstance(given, str | list) else given
+
+
+_SETTINGS = ("tenant", "tenant_schemas")  # the keys of an intent that are no lists of declarations
+
+
 class Intent(Model):
     tenant: Tenant | None = None
+    tenant_schemas: (
+        Annotated[
+            TenantSchemas,
+            BeforeValidator(_patterns_alone),
+            AlsoWritten(lambda table: [table, TEXT_SCHEMA, {"type": "array", "items": TEXT_SCHEMA}]),
+        ]
+        | None
+    ) = None
     rename: list[Rename] = []
     rewrite: list[Rewrite] = []
     drop: list[Drop] = []
@@ -298,18 +340,30 @@ class Intent(Model):
         return f"{Intent.model_fields[field].alias or field}[{number}]"
 
     def declarations(self) -> dict[str, list[Declaration]]:
-        return {name: getattr(self, name) for name in Intent.model_fields if name != "tenant"}
+        return {name: getattr(self, name) for name in Intent.model_fields if name not in _SETTINGS}
 
     def with_fields(self, known_ledgers: frozenset[str] = frozenset(), **fields: Any) -> "Intent":
-        changed = Intent.model_construct(**{"tenant": self.tenant, **self.declarations(), **fields})
+        settings = {name: getattr(self, name) for name in _SETTINGS}
+        changed = Intent.model_construct(**{**settings, **self.declarations(), **fields})
         changed._known_ledgers = known_ledgers
         return changed
 
     def of(self, cell: Cell) -> "Intent":
         """The declarations that apply to one cell."""
+        return self.only(lambda declaration: declaration.cells.include(cell))
+
+    def only(self, applies: Callable[[Declaration], bool]) -> "Intent":
+        kept: dict[str, Any] = {name: list(filter(applies, each)) for name, each in self.declarations().items()}
+        return self.with_fields(self._known_ledgers, **kept)
+
+    def in_database(self, database: str) -> "Intent":
+        """The declarations that apply to one database of a cell. A refusal is of the whole upgrade."""
         kept: dict[str, Any] = {}
+        for name in _SETTINGS:
+            setting = getattr(self, name)
+            kept[name] = setting if setting and setting.is_for(database) else None
         for name, declarations in self.declarations().items():
-            kept[name] = [declaration for declaration in declarations if declaration.cells.include(cell)]
+            kept[name] = [each for each in declarations if name == "refusal" or each.is_for(database)]
         return self.with_fields(**kept)
 
     @property

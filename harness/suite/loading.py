@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.engines import ENGINES, get_engine
+from harness.engines.databases import MAIN
 from harness.errors import InputError, unknown
 from harness.extensions import all_options
 from harness.options import given
@@ -54,9 +55,9 @@ class Matrix:
             own[name] = declarations[: len(declarations) - self.inherited.get(name, 0)]
         return self.suite.with_fields(**own)
 
-    def intent_for(self, cell: Cell, old: Catalog) -> Intent:
-        """The declarations that apply to a cell, whose store has this catalog."""
-        intent = of_release(fitted(self.suite.of(cell), old), self.stores[cell.store])
+    def intent_for(self, cell: Cell, old: Catalog, database: str = MAIN) -> Intent:
+        """The declarations that apply to a database of a cell, which has this catalog in the store."""
+        intent = of_release(fitted(self.suite.of(cell).in_database(database), old), self.stores[cell.store])
         return with_links_in(intent, old) if cell.store in self.brought else intent
 
 

@@ -11,21 +11,22 @@ from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, Posi
 
 from harness import extensions
 from harness.engines import DEFAULT_ENGINES, ENGINES
+from harness.engines.databases import MAIN, checked_name, variable_of
 from harness.engines.settings import Settings
 from harness.errors import HarnessError
 from harness.suite.by_engine import ByEngine, PerEngine, chosen
 from harness.suite.checking import CheckKeys
-from harness.suite.declarations import Intent, Names, Text
+from harness.suite.declarations import Intent, Names, Release, Text
 from harness.suite.fields import TEXT_SCHEMA, EngineLabel, Environment
 from harness.suite.postures import Posture
 from harness.suite.servers import ServerKeys
 from harness.suite.severity import Severities
-from harness.validation import AlsoWritten, Model
+from harness.validation import AlsoWritten, Model, OneOrMore
 from harness.wording import nearest
 
-PHASES = ("upgrade", "fresh", "boot", "plan", "old", "downgrade", "recover")
+PHASES = ("upgrade", "via", "fresh", "boot", "plan", "old", "downgrade", "recover")
 
-_DATABASE_PLACEHOLDER = re.compile(r"(?<!\$)\{(url(\+\w+)?|dsn|uri|jdbc|path|database)\}")
+_DATABASE_PLACEHOLDER = re.compile(r"(?<!\$)\{(url(\+\w+)?|dsn|uri|jdbc|path|database)(:[\w-]+)?\}")
 
 
 def _words(command: object) -> object:
@@ -49,6 +50,7 @@ class Step(Model):
     call: Text | None = None
     args: Words = ["{url}"]
     name: Text | None = None
+    release: Release | None = None  # of a step of `via`: it runs on the stores that are older
     exits: list[int] = [0]
     timeout: PositiveFloat | None = None
     explains_from: Text | None = None  # if it fails and prints this text, the finding quotes all from that line on
@@ -106,6 +108,7 @@ def _not_empty(phase: Phase) -> Phase:
 
 class Subject(Model):
     upgrade: Annotated[Phase, AfterValidator(_not_empty)]
+    via: Phase = []  # the releases on the way, which run once, before `upgrade`
     fresh: Phase = []
     boot: Phase = []
     plan: Phase = []
@@ -136,11 +139,19 @@ class Subject(Model):
         return self.model_copy(update={**phases, "env": _variables_for(engine, self.env)})
 
 
+def _beside_main(names: list[str]) -> list[str]:
+    others = [name for name in dict.fromkeys(names) if name != MAIN]
+    if len(set(map(variable_of, [MAIN, *others]))) <= len(others):
+        raise ValueError("two of these names differ only in case, or in a hyphen. Rename one")
+    return others
+
+
 class Suite(Intent, ServerKeys, Severities):
     format: Literal[1] = 1
     stores: Names | None = None
     engines: Annotated[list[EngineLabel], Field(min_length=1)] | None = None
     default_engines: Annotated[list[EngineLabel], Field(min_length=1)] = list(DEFAULT_ENGINES)
+    databases: Annotated[OneOrMore[Annotated[str, AfterValidator(checked_name)]], AfterValidator(_beside_main)] = []
     extends: Text | None = None
     superuser: bool = False
     hide_values: bool = False
@@ -188,6 +199,8 @@ class Suite(Intent, ServerKeys, Severities):
             if len(subject.steps(phase)) != len(getattr(subject, phase)):
                 yield f"subject.{phase}: two steps have the same name"
             for name, step in subject.steps(phase).items():
+                if step.release and phase != "via":
+                    yield f"subject.{phase}: only a step of `via` has a `release`. Put earlier releases there"
                 told = subject.reads_database_url or step.reads_database_url or through_environment
                 if not (told or _names_the_database(step.words)):
                     yield (

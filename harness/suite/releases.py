@@ -74,6 +74,21 @@ def of_release(intent: Intent, store: Store) -> Intent:
     return intent.with_fields(**kept)
 
 
+def after_release(intent: Intent, release: str) -> Intent:
+    """Without the declarations that a store of this release has behind it."""
+    return intent.only(lambda declaration: not _has_reached(version_in(release), declaration.release))
+
+
+def is_past(store: Store, release: str | None) -> bool:
+    """Whether the store is of this release or a later one. A store that `fresh` makes is past them all."""
+    return store.born or _has_reached(_release_of(store), release)
+
+
+def _has_reached(version: Version | None, release: str | None) -> bool:
+    limit = version_in(release or "")
+    return version is not None and limit is not None and version >= limit
+
+
 def _has_stated_release(store: Store) -> bool:
     if store.release:
         return version_in(store.release) is not None

@@ -4,7 +4,7 @@ import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
 from harness.checks.snapshot import Snapshot
@@ -49,8 +49,11 @@ class CleanRuns:
     def __init__(self, context: CellContext, observer: Observer) -> None:
         """Makes the first, which shows `observer` where the upgrade writes and commits."""
         self._context = context
-        known = frozenset((found.code, found.table) for found in context.first_run.findings)
-        self._reference = Reference(context.intent, context.hide_values, known)
+        # A run that is disturbed in one database may leave another wrong, so all are compared.
+        self._references = {}
+        for database, own in context.by_database.items():
+            known = frozenset((found.code, found.table) for found in own.first_run.findings)
+            self._references[database] = Reference(own.intent, own.hide_values, known)
         self._confirmed: set[tuple[str | None, str]] = set()
         self._names: set[str] = set()
         try:
@@ -101,24 +104,32 @@ class CleanRuns:
             if not self.ends_well(attempt):
                 raise UnsteadyError(f"on another copy, {attempt.problem or 'it succeeded'}{attempt.explanation}")
             self._boot(copy)
-            with self._snapshots(copy) as (old, clean, again):
-                self._reference.learn(old, clean, again)
-                for table in (*old.catalog.tables.values(), *clean.catalog.tables.values()):
-                    self._names |= {table.name, *(column.name for column in table.columns)}
+            for database, reference in self._references.items():
+                with self._snapshots(copy, database) as (old, clean, again):
+                    reference.learn(old, clean, again)
+                    for table in (*old.catalog.tables.values(), *clean.catalog.tables.values()):
+                        self._names |= {table.name, *(column.name for column in table.columns)}
         return attempt
 
     def _departures(self, copy: Databases) -> list[Departure]:
+        found = []
+        for database in self._references:
+            place = database if len(copy) > 1 else None
+            found += [replace(each, database=place) for each in self._departures_in(copy, database)]
+        return found
+
+    def _departures_in(self, copy: Databases, database: str) -> list[Departure]:
         try:
-            with self._snapshots(copy) as snapshots:
-                return self._reference.departures(*snapshots)
+            with self._snapshots(copy, database) as snapshots:
+                return self._references[database].departures(*snapshots)
         except DatabaseError as error:
             # If this fails too, the server has gone, and the subject is blameless.
             with self._context.snapshot(self._context.upgraded):
                 return [Departure("damaged", None, "unreadable", f"the store cannot be read: {error}")]
 
     @contextmanager
-    def _snapshots(self, copy: Databases) -> Iterator[tuple[Snapshot, Snapshot, Snapshot]]:
-        context = self._context
+    def _snapshots(self, copy: Databases, database: str) -> Iterator[tuple[Snapshot, Snapshot, Snapshot]]:
+        context = self._context.by_database[database]
         with (
             context.snapshot(context.old) as old,
             context.snapshot(context.upgraded) as clean,
@@ -132,6 +143,7 @@ def by_cause(runs: Iterable[Disturbed[Place]]) -> list[tuple[Departure, list[Dis
     groups: dict[object, tuple[Departure, list[Disturbed[Place]]]] = {}
     for run in runs:
         for departure in run.departures:
-            _, alike = groups.setdefault((departure.what, departure.table, departure.cause), (departure, []))
+            key = departure.what, departure.database, departure.table, departure.cause
+            _, alike = groups.setdefault(key, (departure, []))
             alike.append(run)
     return list(groups.values())

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from harness.checks import integrity, queries, sequence
 from harness.checks.comparison.changes import Tally
@@ -28,9 +28,11 @@ class Departure:
     cause: str  # the same wherever the same thing went wrong
     message: str
     severity: Level | None = None
+    database: str | None = None  # where the cell has several
 
     def finding(self, codes: Codes, message: str) -> Finding:
-        return codes.finding(self.what, self.table, message, cause=self.cause, severity=self.severity)
+        found = codes.finding(self.what, self.table, message, cause=self.cause, severity=self.severity)
+        return replace(found, database=self.database)
 
 
 @dataclass

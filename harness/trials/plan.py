@@ -13,6 +13,7 @@ CODES = Codes("upgrade", errors=["plan-failed"])
 
 class PlanTrial(Trial):
     name, codes, order = "plan", CODES, 90  # last, for it runs on the upgraded store itself
+    runs_once = True
 
     def run(self, context: CellContext, options: object) -> TrialReport:
         if not context.step_names("plan"):

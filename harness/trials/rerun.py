@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from dataclasses import replace
 
 from harness.checks import rows
 from harness.checks.drift import finding_of
@@ -9,6 +10,7 @@ from harness.checks.evidence import Evidence
 from harness.checks.sequence import counters, was_set_back
 from harness.codes import Codes
 from harness.engines import DatabaseError
+from harness.engines.databases import Databases
 from harness.results import Finding
 from harness.run.context import CellContext, Trial, TrialReport
 from harness.suite.declarations import Intent
@@ -20,6 +22,7 @@ CODES = Codes("rerun", errors=["failed", "schema-changed", "rows-changed"])
 
 class RerunTrial(Trial):
     name, codes, order = "rerun", CODES, 10
+    runs_once = True
 
     def run(self, context: CellContext, options: object) -> TrialReport:
         if context.first_run.refused:
@@ -36,10 +39,9 @@ class RerunTrial(Trial):
             message = f"in a second run, {again.problem}{again.explanation}"
             findings.append(CODES.finding("failed", None, message, cause=again.problem))
         if not context.are_identical(context.upgraded, copy):
-            # What the suite declares is for the first run. Only its ledgers may move again.
-            ledgers = Intent.model_construct(ledger=context.intent.ledger)
-            with context.snapshot(context.upgraded) as first, context.snapshot(copy) as second:
-                findings += _changes(Evidence(first, second, None, ledgers, hide_values=context.hide_values))
+            for database, own in context.by_database.items():
+                place = database if len(copy) > 1 else None
+                findings += [replace(found, database=place) for found in _changes_in(own, copy)]
         if findings:
             context.discard_spare()
         return TrialReport(findings, again.labelled("rerun"))
@@ -49,6 +51,13 @@ def _is_known_to_be_damaged(context: CellContext) -> bool:
     if context.engine.prober.triggers_that_stop_a_clone(context.upgraded_catalog):  # the use trial reports them
         return True
     return any(found.fails and not context.intent.reason_for(found) for found in context.first_run.findings)
+
+
+def _changes_in(context: CellContext, copy: Databases) -> list[Finding]:
+    # What the suite declares is for the first run. Only its ledgers may move again.
+    ledgers = Intent.model_construct(ledger=context.intent.ledger)
+    with context.snapshot(context.upgraded) as first, context.snapshot(copy) as second:
+        return list(_changes(Evidence(first, second, None, ledgers, hide_values=context.hide_values)))
 
 
 def _changes(evidence: Evidence) -> Iterator[Finding]:

@@ -305,7 +305,7 @@ def test_a_postgres_user_that_is_no_superuser_is_told_what_needs_one(lab):
 def test_a_function_in_an_untrusted_language_restores_and_the_dump_cannot_call_it(lab):
     def load(sql, superuser):
         store = load_store(lab.write("dump", sql), ["postgres"])
-        return lab.shared.restore(store, "postgres", superuser, needs=Needs(extensions=("plpython3u",)))
+        return lab.shared.restore_on(Needs(extensions=("plpython3u",)), store, "postgres", superuser).main
 
     dump = "CREATE EXTENSION plpython3u;\nCREATE TABLE t (a int);\n"
     dump += "CREATE FUNCTION f() RETURNS int LANGUAGE plpython3u AS 'return len([7])';\n"

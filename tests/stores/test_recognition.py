@@ -63,6 +63,6 @@ def test_a_guess_is_warned_of_and_yields_to_a_partner_that_is_sure(lab, caplog):
     guessed, sure = str(lab.write("a.sql", GUESSED[0][1])), str(lab.write("b.sql", SURE[-1][1]))
     with caplog.at_level(logging.WARNING):
         with sources.opened([guessed, sure], None, ServerPool(), superuser=False) as databases:
-            assert ([each.engine_name for each in databases], caplog.text) == (["sqlite", "sqlite"], "")
+            assert ([each.main.engine_name for each in databases], caplog.text) == (["sqlite", "sqlite"], "")
         sources.find(guessed, [])
     assert "postgres is a guess: line 1 suggests it" in caplog.text

@@ -42,6 +42,7 @@ class Postgres(Engine):
     driver = "postgresql+psycopg"
     module = "psycopg"
     dump_name = "postgres.sql"
+    has_schemas = True
     lexicon = LEXICON
     marks = MARKS
     filling = PostgresFilling()

@@ -100,6 +100,9 @@ class Sqlite(Engine):
     def settings(self, session: Session) -> Mapping[str, object]:
         return {pragma: session.value(f"PRAGMA {pragma}") for pragma in USUAL_SETTINGS}
 
+    def schema_edits(self, session: Session) -> int | None:
+        return int(session.value("PRAGMA schema_version")) if self.server_spec is None else None
+
     def damage(self, session: Session) -> list[tuple[str | None, str]]:
         problems = [problem for problem in session.values("PRAGMA main.integrity_check") if problem != "ok"]
         owners = session.rows("SELECT name, tbl_name FROM sqlite_master ORDER BY length(name) DESC")

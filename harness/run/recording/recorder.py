@@ -11,6 +11,7 @@ from pathlib import Path
 
 from harness.checks.snapshot import snapshot
 from harness.engines import Database, DatabaseError, get_engine
+from harness.engines.databases import MAIN
 from harness.engines.dumping import Dumper, Masks
 from harness.engines.host import Charset
 from harness.errors import HarnessError, InputError, UnavailableError
@@ -21,10 +22,10 @@ from harness.run.recording.secrets import suspects
 from harness.run.server_pool import ServerPool
 from harness.stores.folder import Target
 from harness.stores.manifest import DumpEntry, Manifest
-from harness.stores.masks import masked_columns, widths
+from harness.stores.masks import masked_columns, rules_by_database, widths
 from harness.stores.programs import postgres_program
 from harness.stores.stand_ins import StandIns
-from harness.stores.store import Dump, Store
+from harness.stores.store import Dump, Store, dump_name
 
 KEY_VARIABLE = "HARNESS_MASK_KEY"
 
@@ -49,34 +50,50 @@ class Recorder:
         target = replace(target, release=target.release or origins[0].release)
         target.kept(kinds)
         with self.pool as scratch:
-            dumps = {origin.dump_kind: self._dump(origin, scratch) for origin in origins}
+            dumps = {origin.dump_kind: self._dumps(origin, scratch) for origin in origins}
             return target.write(dumps, origins[0].made)
 
-    def _dump(self, origin: Origin, scratch: ServerPool) -> Dump:
-        database = origin.open(scratch)
+    def _dumps(self, origin: Origin, scratch: ServerPool) -> dict[str, Dump]:
+        databases = origin.open(scratch)
         try:
             with ExitStack() as stack:
-                original = stack.enter_context(database.engine.open_dumper(database, postgres_program))
-                if not original.catalog.tables:
-                    raise InputError(f"{database.label} has no table, so there is nothing to record.")
-                columns = masked_columns(self.rules, original.catalog)
-                stand_ins = StandIns(os.environ.get(KEY_VARIABLE, ""), widths(columns, original.catalog))
-                masks = Masks(columns, stack.enter_context(closing(stand_ins)))
-                search = stack.enter_context(closing(LeftoverSearch(original, masks)))
-                return self._verified(origin, original, masks, search, scratch)
+                originals = {
+                    name: stack.enter_context(database.engine.open_dumper(database, postgres_program))
+                    for name, database in databases.items()
+                }
+                if not originals[MAIN].catalog.tables:
+                    raise InputError(f"{databases.main.label} has no table, so there is nothing to record.")
+                rules = rules_by_database(self.rules, {name: each.catalog for name, each in originals.items()})
+                return {
+                    name: self._for(name, rules[name])._dump(origin, original, name, scratch)
+                    for name, original in originals.items()
+                }
         except DatabaseError as error:
             raise HarnessError(f"Cannot record on {origin.engine}, so nothing was written. {error}") from None
 
+    def _for(self, database: str, rules: Sequence[str]) -> "Recorder":
+        if database == MAIN:
+            return replace(self, rules=rules)
+        return replace(self, rules=rules, warn=lambda warning: self.warn(f"in the database {database}, {warning}"))
+
+    def _dump(self, origin: Origin, original: Dumper, database: str, scratch: ServerPool) -> Dump:
+        columns = masked_columns(self.rules, original.catalog)
+        with closing(StandIns(os.environ.get(KEY_VARIABLE, ""), widths(columns, original.catalog))) as stand_ins:
+            masks = Masks(columns, stand_ins)
+            with closing(LeftoverSearch(original, masks)) as search:
+                return self._verified(origin, original, database, masks, search, scratch)
+
     def _verified(
-        self, origin: Origin, original: Dumper, masks: Masks, search: LeftoverSearch, scratch: ServerPool
+        self, origin: Origin, original: Dumper, database: str, masks: Masks, search: LeftoverSearch, scratch: ServerPool
     ) -> Dump:
         session, tables = original.session, original.catalog.base_tables
         version, counters = session.engine.version(session), session.engine.counters(session, original.catalog)
-        path = scratch.folder.path / session.engine.dump_name
+        path = scratch.folder.path / dump_name(origin.engine, database)
         sha256 = _write(search.searching(original.text(masks)), path)
         engine = self._like(origin, version, scratch)
         charset = self._available(original.charset(), engine, scratch)
         masked: set[str] = set()
+        masked_before = origin.masked.get(database, ())
         for table in tables:
             masked.update(f"{table.name}.{name}" for name in masks.columns.get(table.name, ()))
         entry = DumpEntry(
@@ -85,7 +102,7 @@ class Recorder:
             character_set=charset.name,
             collation=charset.collation,
             sha256=sha256,
-            masked=sorted(masked.union(origin.masked)),
+            masked=sorted(masked.union(masked_before)),
         )
         with snapshot(self._restored(Dump(path, entry), engine, scratch), None) as copy:
             skipped = []
@@ -102,7 +119,7 @@ class Recorder:
             for warning in original.warnings(masks):
                 self.warn(f"on {origin.engine}, {warning}.")
             for column, reason in suspects(original, masks):
-                if column not in origin.masked:
+                if column not in masked_before:
                     self.warn(f"{column} {reason}, and is not masked. Add --mask {shlex.quote(column)}")
             for warning in search.warnings(copy.session):
                 self.warn(warning)
@@ -110,7 +127,7 @@ class Recorder:
         return Dump(path, entry.model_copy(update={"tables": counts}))
 
     def _restored(self, dump: Dump, engine: str, scratch: ServerPool) -> Database:
-        store = Store("recording", dump.path.parent, "", {get_engine(engine).dump_kind: dump})
+        store = Store("recording", dump.path.parent, "", {get_engine(engine).dump_kind: dump}, may_be_empty=True)
         try:
             return scratch.restore(store, engine, self.superuser)
         except InputError as error:

@@ -25,6 +25,7 @@ _ROWS_OF_A_VIEW = 100
 
 class UseTrial(Trial):
     name, codes, order = "use", CODES, 20
+    spans_all_releases = True
 
     def run(self, context: CellContext, options: object) -> TrialReport:
         if context.first_run.refused or not context.first_run.changed:
