@@ -52,5 +52,5 @@ def test_the_wheel_runs_the_bundled_suite_on_sqlite(lab):
 @pytest.mark.parametrize("source", ["wheel", "sdist", "git"])
 def test_pip_installs_it_and_both_front_doors_work(lab, source):
     run = installed(lab, f"git+{ROOT.as_uri()}" if source == "git" else built(source, lab.folder / "dist"), "pip")
-    assert "21 cells: 21 pass" in run("upgrade-harness", "run", "--suite", "ownership", "--engine", "sqlite")
+    assert "27 cells: 27 pass" in run("upgrade-harness", "run", "--suite", "ownership", "--engine", "sqlite")
     assert "1 cell: 1 pass" in run("pytest", "--harness-suite=ownership", "-k", "[fixture_18_0-single-sqlite]")
