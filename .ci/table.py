@@ -33,8 +33,10 @@ def main(action: str) -> str | None:
 
 
 def _lines(measurement: Measurement) -> list[str]:
-    """One fact a line. The engines' versions are left out: they are the machine's."""
-    lines = json.dumps(replace(measurement, cells=(), named_engines=()), default=vars, indent=1).splitlines()
+    """One fact a line. The engines' versions and the withheld variables are left out: they are the machine's."""
+    lines = json.dumps(
+        replace(measurement, cells=(), named_engines=(), withheld=()), default=vars, indent=1
+    ).splitlines()
     for cell in measurement.cells:
         facts = vars(replace(cell, engine_version=None, findings=()))
         lines += [f"{cell.id} {key}: {value}" for key, value in facts.items()]

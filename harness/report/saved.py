@@ -34,14 +34,14 @@ def read(path: Path) -> Measurement:
 
 
 def brief(measurement: Measurement) -> Measurement:
-    """Without the per-table counts and the marks, which are most of its size, and what differs from run to run."""
+    """Without the per-table counts, the marks that no baseline compares, and what differs from run to run."""
 
     def totals(census: Census | None) -> Census | None:
         return census and replace(census, by_table={})
 
     def cut(cell: CellResult) -> CellResult:
         before, after = totals(cell.before), totals(cell.after)
-        findings = tuple(replace(found, marks=()) for found in cell.findings)
+        findings = tuple(found if found.needs_attention else replace(found, marks=()) for found in cell.findings)
         cell = replace(cell, before=before, after=after, findings=findings, idle={})
         return replace(cell, steps=(), seconds=Seconds(), statements=None, kept=None)
 

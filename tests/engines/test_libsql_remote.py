@@ -67,7 +67,7 @@ def test_a_store_goes_there_and_back_whole_and_the_database_is_left_empty(lab, r
     write_suite(lab, "UPDATE t SET org = 'a'", "[postures.one]\n[postures.two]")
     result, left = remote("--jobs", "2")
     assert (result.returncode, left) == (0, []), result.stdout
-    assert [each["code"] for each in lab.measurement()["cells"][0]["findings"]] == ["rows.filled"]
+    assert [each["code"] for each in lab.measurement()["cells"][0]["findings"]] == ["rows.backfilled", "rows.filled"]
     assert TOKEN not in result.stdout + json.dumps(lab.measurement())
 
 

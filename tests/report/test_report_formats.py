@@ -195,9 +195,10 @@ def test_the_summary_counts_the_cells_that_started_from_a_recorded_schema(form):
 
 
 def test_a_brief_report_keeps_the_table_and_nothing_that_varies():
-    measurement = run(cell(findings=[replace(LOST, marks=("00ff",))], idle={"drop[1]": "never came true"}))
+    marked, accepted = replace(LOST, marks=("00ff",)), replace(LOST, accepted="Meant.")
+    measurement = run(cell(findings=[marked, replace(accepted, marks=("00ff",))], idle={"drop[1]": "never came true"}))
     brief = saved.brief(measurement)
-    assert (brief.cells[0].idle, brief.cells[0].findings) == ({}, (LOST,))
+    assert (brief.cells[0].idle, brief.cells[0].findings) == ({}, (marked, accepted))
     assert files.render(brief, "md") == files.render(measurement, "md")
     (data,) = json.loads(files.as_json(brief))["cells"]
     assert (data["steps"], data["before"]["by_table"], data["before"]["null_rows"]) == ([], {}, 40)

@@ -30,7 +30,7 @@ def test_a_second_run_that_writes_only_to_the_log_is_seen(lab):
         if is_second:
             os._exit(0)
     """
-    assert codes(judged(lab, program)) == {"rerun.rows-changed t"}
+    assert codes(judged(lab, program)) == {"rerun.rows-changed t", "rows.inserted t"}
 
 
 def test_rows_are_compared_across_a_change_of_encoding(lab):

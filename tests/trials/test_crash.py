@@ -164,7 +164,7 @@ run("INSERT INTO account (cents) VALUES (0)")
 run("INSERT INTO entry (account) SELECT id FROM account WHERE cents = 0")
 """
     result = crashed(lab, server_engine, atomic(body), old=old)
-    assert (codes(result), outcomes(result)) == (set(), ["recovered"] * 2)
+    assert (codes(result), outcomes(result)) == ({"rows.inserted account"}, ["recovered"] * 2)
 
 
 def test_a_subject_in_another_language_is_killed_at_its_commits(lab):

@@ -33,16 +33,19 @@ FAULTS = [
         ledger=False,
     ),
 ]
+FILL = "UPDATE users SET age = 0 WHERE age IS NULL;"
+FILL_IS_MEANT = '[[backfill]]\ntable = "users"\ncolumns = "age"\n'
 CORRECT = [
     Case(
         "a ledger is rewritten on every run",
-        USERS + "    CREATE TABLE alembic_version (v varchar(9));\n    INSERT INTO alembic_version VALUES ('a');"
+        USERS
+        + "    CREATE TABLE alembic_version (version_num varchar(9));\n    INSERT INTO alembic_version VALUES ('a');"
         "\n    CREATE TABLE runs (n integer);\n    INSERT INTO runs VALUES (1);",
-        "UPDATE alembic_version SET v = 'b';\nUPDATE runs SET n = n + 1;\nUPDATE users SET age = 0 WHERE age IS NULL;",
-        suite='[[ledger]]\ntable = "runs"',
+        f"UPDATE alembic_version SET version_num = 'b';\nUPDATE runs SET n = n + 1;\n{FILL}",
+        suite=f'{FILL_IS_MEANT}[[ledger]]\ntable = "runs"',
         ledger=False,
     ),
-    Case("a second run finds nothing to do", USERS, "UPDATE users SET age = 0 WHERE age IS NULL;", ledger=False),
+    Case("a second run finds nothing to do", USERS, FILL, suite=FILL_IS_MEANT, ledger=False),
 ]
 
 
