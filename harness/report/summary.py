@@ -9,6 +9,18 @@ from harness.wording import counted
 _MOST_NAMES = 12
 
 
+def verdict(measurement: Measurement) -> str:
+    """The exit status, in words."""
+    return {0: "pass", 1: "fail"}.get(measurement.exit_status, "no verdict")
+
+
+def grounds(measurement: Measurement) -> str:
+    """What follows the verdict. Against a baseline, a run can pass with cells that fail, and fail with none."""
+    if measurement.comparison:
+        return f"{totals(measurement)}; {len(measurement.comparison.worse) or 'nothing'} worse than the baseline"
+    return totals(measurement)
+
+
 def totals(measurement: Measurement) -> str:
     verdicts = Counter(cell.verdict for cell in measurement.cells)
     parts = [counted(len(measurement.cells), "cell")]
@@ -30,6 +42,17 @@ def totals(measurement: Measurement) -> str:
 
 def notes(measurement: Measurement) -> Iterator[str]:
     """What fails no run, and still bears on how far a pass can be trusted."""
+    if measurement.cells:
+        yield recorded(measurement)
+    yield from tolerated(measurement)
+
+
+def recorded(measurement: Measurement) -> str:
+    count = sum(cell.source == "recorded" for cell in measurement.cells)
+    return f"{count:,} of {counted(len(measurement.cells), 'cell')} started from a recorded schema."
+
+
+def tolerated(measurement: Measurement) -> Iterator[str]:
     cells = measurement.cells
     findings = [found for cell in cells for found in cell.findings]
     lists = {
@@ -40,9 +63,6 @@ def notes(measurement: Measurement) -> Iterator[str]:
         ],
         "Declared or accepted": [found.code for found in findings if found.accepted],
     }
-    if cells:
-        recorded = sum(cell.source == "recorded" for cell in cells)
-        yield f"{recorded:,} of {counted(len(cells), 'cell')} started from a recorded schema."
     for title, names in lists.items():
         distinct = list(dict.fromkeys(names))
         if len(distinct) > _MOST_NAMES:
@@ -51,11 +71,15 @@ def notes(measurement: Measurement) -> Iterator[str]:
             yield f"{title}: {', '.join(distinct)}."
 
 
+def engines(measurement: Measurement) -> str:
+    ran = [cell for cell in measurement.cells if cell.engine_version]
+    return ", ".join(dict.fromkeys(f"{cell.engine_name} {cell.engine_version}" for cell in ran))
+
+
 def versions(measurement: Measurement) -> dict[str, str]:
-    engines = dict.fromkeys(f"{c.engine_name} {c.engine_version}" for c in measurement.cells if c.engine_version)
     return {
         "subject": measurement.subject_version or "version not given",
-        "engines": ", ".join(engines) or "none ran",
+        "engines": engines(measurement) or "none ran",
         "harness": f"upgrade-harness {measurement.harness_version}".strip(),
     }
 
@@ -80,8 +104,11 @@ def stores(measurement: Measurement) -> dict[str, str]:
     return {cell.store: measurement.stores.get(cell.store, "") for cell in measurement.cells}
 
 
-def not_run(measurement: Measurement) -> Iterator[str]:
-    """All that a reader might take to have been tested, and was not."""
+def not_run(measurement: Measurement, *, all_checks: bool = True) -> Iterator[str]:
+    """All that a reader might take to have been tested, and was not.
+
+    Without `all_checks`, a project that names no tenant column is taken to have no tenants.
+    """
     cells, shard = measurement.cells, measurement.shard
     if measurement.missing:
         yield f"Incomplete. Missing: {_ids(measurement.missing)}."
@@ -103,7 +130,7 @@ def not_run(measurement: Measurement) -> Iterator[str]:
         )
     if measurement.left_out:
         yield f"Not selected: {counted(len(measurement.left_out), 'cell')} of the suite{_absent_axes(measurement)}."
-    if checks := _checks_not_run(measurement):
+    if checks := _checks_not_run(measurement, all_checks):
         yield f"Not checked: {'; '.join(checks)}."
 
 
@@ -128,11 +155,11 @@ def _absent_axes(measurement: Measurement) -> str:
     return f" ({'; '.join(parts)})" if parts else ""
 
 
-def _checks_not_run(measurement: Measurement) -> list[str]:
+def _checks_not_run(measurement: Measurement, all_checks: bool) -> list[str]:
     judged = [cell for cell in measurement.cells if cell.is_judged]
     lacking = {
         "drift from a fresh install": [cell for cell in judged if not cell.compared_with_fresh],
-        "tenant owners": [] if measurement.tenant_column else judged,
+        "tenant owners": judged if all_checks and not measurement.tenant_column else [],
     }
     for name, covers in measurement.optional_trials.items():
         lacking[covers] = [cell for cell in judged if name not in cell.trials]

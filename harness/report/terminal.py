@@ -1,4 +1,4 @@
-"""What a run prints: what went wrong and what to do about it, then what ran, then the table."""
+"""What a run prints: what went wrong and what to do about it, then what did not run, the table and the verdict."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -7,13 +7,14 @@ from pathlib import Path
 
 from harness.report import summary
 from harness.report.layout import fitted, wrapped
-from harness.report.table import legend, table
+from harness.report.table import table_that_applies
 from harness.report.text import printable
 from harness.report.to_paste import to_paste
-from harness.results import GRAVEST_FIRST, Cell, CellResult, Census, Comparison, Finding, Measurement
+from harness.results import AXES, GRAVEST_FIRST, Cell, CellResult, Census, Comparison, Finding, Measurement
 
 MOST_FINDINGS = 40  # a cell; the files have them all
-_COLOURS = {"pass": "32", "fail": "1;31", "error": "1;35", "unavailable": "33"}
+_SLOW_SECONDS = 1.0  # with no statement as slow, only the files list them
+_COLOURS = {"pass": "32", "fail": "1;31", "error": "1;35", "unavailable": "33", "no verdict": "1;35"}
 
 
 def render(
@@ -30,11 +31,11 @@ def render(
         return f"\x1b[{code}m{verdict}\x1b[0m" if colour and code else verdict
 
     cells = tuple(sorted(measurement.cells, key=lambda cell: GRAVEST_FIRST.index(cell.verdict)))
-    headings, rows = table(replace(measurement, cells=cells))
+    headings, rows, legend = table_that_applies(replace(measurement, cells=cells))
+    verdict = summary.verdict(measurement).upper()
     lead = "If a change is meant, paste its lines into the suite file. An acceptance needs a reason:"
     lines = list(to_paste(cells))
     blocks = [
-        printable(f"Reports and each cell's output are in {folder}") if folder else "",
         *_stories([cell for cell in cells if cell.verdict != "pass"], command_for, paint),
         "\n".join(map(describe, measurement.findings)),
         wrapped(summary.doubles(measurement)),
@@ -44,15 +45,10 @@ def render(
         "\n".join(_trials(cells)),
         "\n".join(_statements(cells)),
         "\n".join(printable(f"Kept {cell.id}: {cell.kept}") for cell in cells if cell.kept),
-        "\n".join(
-            wrapped(f"{name} ({summary.sources(measurement, name)}). {made}")
-            for name, made in summary.stores(measurement).items()
-        ),
-        "\n".join(
-            map(wrapped, [*summary.notes(measurement), summary.provenance(measurement), *summary.not_run(measurement)])
-        ),
-        "\n".join(map(wrapped, legend(measurement))) if rows else "",
-        "\n".join([*([fitted(rows, headings, 3, paint)] if rows else []), wrapped(summary.totals(measurement))]),
+        "\n".join(map(wrapped, _origins(measurement))),
+        "\n".join([*map(wrapped, _notes(measurement)), *([printable(f"Reports: {folder}")] if folder else [])]),
+        "\n".join([*map(wrapped, legend), fitted(rows, headings, _names(headings), paint)]) if rows else "",
+        paint(verdict) + wrapped(f"{verdict}. {summary.grounds(measurement)}").removeprefix(verdict),
     ]
     return "\n\n".join(filter(None, blocks))
 
@@ -111,6 +107,31 @@ def _stories(
         yield "\n".join(lines)
 
 
+def _names(headings: Sequence[str]) -> int:
+    """How many of the table's columns name the cell."""
+    return sum(heading in AXES for heading in headings)
+
+
+def _origins(measurement: Measurement) -> Iterator[str]:
+    """A store that was recorded or given needs no word. Any other is weaker evidence."""
+    sources = {cell.source for cell in measurement.cells}
+    if sources <= {"recorded", "given"}:
+        return
+    for name, made in summary.stores(measurement).items():
+        yield f"{name} ({summary.sources(measurement, name)}). {made}"
+    if "recorded" in sources:
+        yield summary.recorded(measurement)
+
+
+def _notes(measurement: Measurement) -> Iterator[str]:
+    yield from summary.tolerated(measurement)
+    yield from summary.not_run(measurement, all_checks=False)
+    if engines := summary.engines(measurement):
+        yield (
+            f"Ran {measurement.subject_version} on {engines}." if measurement.subject_version else f"Ran on {engines}."
+        )
+
+
 def _changes(comparison: Comparison) -> str:
     lines = list(map(wrapped, summary.against_baseline(comparison)))
     for title, changes in {"worse": comparison.worse, "better": comparison.better}.items():
@@ -126,14 +147,16 @@ def _trials(cells: Iterable[CellResult]) -> Iterator[str]:
 
 
 def _statements(cells: Sequence[CellResult]) -> Iterator[str]:
-    if counts := [cell.statements.count for cell in cells if cell.statements]:
-        span = " to ".join(f"{count:,}" for count in sorted({min(counts), max(counts)}))
-        slowest = summary.slowest(cells, 3)
-        if len(counts) > 1:
-            span += " a cell"
-        if len(counts) < len(cells):
-            span += f", counted in {len(counts)} of {len(cells)} cells"
-        yield f"Statements: {span}. The slowest:" if slowest else f"Statements: {span}."
-        for statement, cell in slowest:
-            where = f" in {cell.id}" if len(cells) > 1 else ""
-            yield wrapped(f"{statement.seconds:.3f} s{where}: {' '.join(statement.text.split())[:300]}", "  ")
+    slowest = summary.slowest(cells, 3)
+    if not any(statement.seconds >= _SLOW_SECONDS for statement, _ in slowest):
+        return
+    counts = [cell.statements.count for cell in cells if cell.statements]
+    span = " to ".join(f"{count:,}" for count in sorted({min(counts), max(counts)}))
+    if len(counts) > 1:
+        span += " a cell"
+    if len(counts) < len(cells):
+        span += f", counted in {len(counts)} of {len(cells)} cells"
+    yield f"Statements: {span}. The slowest:"
+    for statement, cell in slowest:
+        where = f" in {cell.id}" if len(cells) > 1 else ""
+        yield wrapped(f"{statement.seconds:.3f} s{where}: {' '.join(statement.text.split())[:300]}", "  ")

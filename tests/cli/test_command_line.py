@@ -27,7 +27,7 @@ def one_line(lab, upgrade, *more, engine="sqlite", **environment):
 def test_one_line_gives_the_whole_verdict(lab, engine):
     result = one_line(lab, GOOD, engine=engine)
     assert result.returncode == 0
-    assert result.stdout.splitlines()[-2].split() == f"old default {engine} 1 > 2 1 > 2 - 0 1/1 upgraded pass".split()
+    assert result.stdout.split("-\n")[-1].split() == f"old {engine} 1 > 2 1 > 2 pass PASS. 1 cell: 1 pass".split()
     measurement = lab.measurement()
     (cell,) = measurement["cells"]
     assert (measurement["format"], cell["source"], cell["drift"], cell["before"]["rows"]) == (1, "given", None, 1)

@@ -49,7 +49,7 @@ def test_each_names_the_versions_the_stores_and_what_did_not_run(form):
     )
     text = shown(measurement, form)
     for fact in (
-        *("0.1.0", "3.40.1", "shop 2.0", "recorded", "Recorded from the release."),
+        *("3.40.1", "shop 2.0", "recorded", "Recorded from the release."),
         "Incomplete. Missing: v2-single-sqlite.",
         "mysql was unavailable, so 1 cell did not run.",
         "v1 has no cell on postgres",
@@ -57,6 +57,7 @@ def test_each_names_the_versions_the_stores_and_what_did_not_run(form):
         "Not checked: crashes; races.",
     ):
         assert fact in text
+    assert ("0.1.0" in text) == (form != "terminal")
 
 
 @pytest.mark.parametrize("form", FOR_PEOPLE)
