@@ -126,3 +126,13 @@ def test_a_registry_that_is_given_says_which_tables_are_tightened(lab):
     (run,) = lab.cells(postures=["single"], engines=["sqlite"])
     assert "crm_new" in run.result.after.by_table
     assert {code.partition(" crm_")[0] for code in codes(run.result)} == {"tenant.nullable"}
+
+
+@NIGHTLY
+def test_the_collation_and_the_numbers_that_17_4_0_writes_on_mysql_are_accepted(lab):
+    dump = lab.folder / their_dump(lab, "mysql")
+    dump.write_text(
+        dump.read_text().replace("utf8mb4_0900_bin", "utf8mb4_0900_ai_ci").replace(" double", " float(8,2)")
+    )
+    (run,) = lab.cells(suite="ownership", stores=[dump.name], postures=["single"], engines=["mysql"])
+    assert (run.result.verdict, story(run)) == ("pass", "")
