@@ -25,6 +25,7 @@ _FEWEST_TO_TELL_A_KIND = 8  # stored values
 _FLOAT_DIGITS = 15
 _ASTRAL = "\U0001f600"
 _ID = re.compile(r"(^|_)(id|[ug]uid|hash|digest|token|checksum|sha\d*|md5)$")
+_TAG = re.compile(r"(^|[_$@])(name|type|kind|class|status|state|mode|version|format|schema)_*$")
 _WORD = re.compile(r"[A-Za-z][\w.:/-]{0,63}")
 _EARLY, _LATE, _USUAL = datetime(1965, 7, 20, 10, 30, 15), datetime(2045, 7, 20, 10, 30, 15), datetime(2022, 7, 20, 10)
 _ACCENTED = dict(zip("aeiouAEIOUcnsz", "áéíóúÁÉÍÓÚçñšž", strict=True))
@@ -211,22 +212,27 @@ class _Edges:
         return start + ("9" if self._column.form == "number" else "x") * room + end if room > 0 else None
 
     def _documents(self) -> Iterator[Edge]:
-        try:
-            document = json.loads(str(self._like))
-        except (ValueError, RecursionError):
-            document = [] if self._column.form == "json-array" else {}
+        document = _parsed(self._like, [] if self._column.form == "json-array" else {})
         if not isinstance(document, dict | list):
             return
-        yield Edge(json.dumps(type(document)()), "an empty document", {"pattern": ".{3,}"})
+        if not self._always_has_members:
+            yield Edge(json.dumps(type(document)()), "an empty document", {"pattern": ".{3,}"})
         if isinstance(document, dict):
             document = document or {"item": ""}
-            name = next((name for name, member in document.items() if _is_prose(member)), None)
+            name = next((name for name, member in document.items() if _is_prose(name, member)), None)
             if name is not None:
                 odd = json.dumps({**document, name: f'a{_ASTRAL} "b"'}, ensure_ascii=False)
                 yield Edge(fitted(self._kind, odd), "a character outside the BMP", {"pattern": r"[\x00-\uffff]*"})
                 size = min(self._room, _PAST_AN_INDEX) - len(json.dumps({**document, name: ""}))
                 long = json.dumps({**document, name: "x" * size})
                 yield Edge(fitted(self._kind, long), "a long text in its JSON", self._shorter(len(long)))
+
+    @property
+    def _always_has_members(self) -> bool:
+        """Whether many stored documents all have some member, which the application is then taken to write always."""
+        documents = [_parsed(value, None) for value in self._column.stored]
+        names = [set(document) if isinstance(document, dict) else set() for document in documents]
+        return len(names) >= _FEWEST_TO_TELL_A_KIND and bool(set.intersection(*names))
 
     def _moments(self) -> Iterator[Edge]:
         kind, form, like = self._kind, self._column.form, str(self._like or "")
@@ -261,5 +267,15 @@ def _largest(kind: ColumnType) -> int | Decimal | None:
     return kind.maximum
 
 
-def _is_prose(member: object) -> bool:
-    return isinstance(member, str) and not (member and forms.form_of_values([member]))
+def _parsed(text: object, otherwise: object) -> object:
+    try:
+        return json.loads(str(text))
+    except (ValueError, RecursionError):
+        return otherwise
+
+
+def _is_prose(name: str, member: object) -> bool:
+    """Not a member that says what kind of document this is."""
+    if not isinstance(member, str) or (_TAG.search(forms.snake_case(name)) and _WORD.fullmatch(member)):
+        return False
+    return not (member and forms.form_of_values([member]))

@@ -70,6 +70,11 @@ def test_a_data_migration_that_an_empty_store_hides_is_found_and_can_be_declared
         (table("body text NOT NULL DEFAULT '{}'"), "body text NOT NULL CHECK (json_valid(body))", "*"),
         (table("metadata text NOT NULL"), "metadata text NOT NULL CHECK (json_valid(metadata))", "*"),
         (table("status text NOT NULL", "'on'", "'off'"), "status text NOT NULL CHECK (status IN ('on', 'off'))", "*"),
+        (
+            table("body text NOT NULL", *[f"""'{{"type": "circle", "size": {size}}}'""" for size in range(8)]),
+            "body text NOT NULL CHECK (json_extract(body, '$.type') IS 'circle')",
+            "*",
+        ),
         (table("is_open integer NOT NULL"), "is_open integer NOT NULL CHECK (is_open IN (0, 1))", "*"),
         (table("email text NOT NULL"), "email text NOT NULL CHECK (email LIKE '%@%')", "*"),
         (table("seen_at text NOT NULL"), "seen_at text NOT NULL, day text NOT NULL", "*, date(seen_at)"),
@@ -118,6 +123,13 @@ def test_a_rule_may_be_for_the_new_schema_and_a_misspelt_one_is_named(lab):
     result = filled(lab, table("note text"), "ALTER TABLE t ADD extra integer;\n", top=f"generate = [{rules}]")
     (found,) = [found for found in result.findings if found.code == "fill.misspelt"]
     assert (result.verdict, result.coverage.generated, "Did you mean 'note'?" in found.message) == ("pass", 1, True)
+
+
+def test_a_release_that_cannot_read_a_generated_row_is_no_fault_of_the_upgrade(lab):
+    lab.write("boot.sql", "SELECT json(CASE WHEN note IS NULL THEN 'no note' ELSE '1' END) FROM t ORDER BY 1;\n")
+    boot = 'boot = { call = "migrate:main", args = ["{url}", "boot.sql", "none"] }\n'
+    result = filled(lab, table("note text"), INDEX, boot, strict=True)
+    assert (result.verdict, "fill.not-served" in codes(result), result.coverage.generated) == ("pass", True, 1)
 
 
 def test_a_table_that_admits_no_row_is_named(lab):

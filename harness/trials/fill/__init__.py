@@ -20,7 +20,7 @@ from harness.trials.fill.telling import Teller, first_of_each
 from harness.validation import Model
 from harness.wording import counted, rows
 
-CODES = Codes("fill", warnings=["unfinished"], cosmetic=["unfilled", "set-aside", "misspelt"])
+CODES = Codes("fill", warnings=["unfinished"], cosmetic=["unfilled", "set-aside", "misspelt", "not-served"])
 
 
 class FillOptions(Model):
@@ -94,6 +94,9 @@ class _Filled:
         """What a reader might take to have been tried."""
         if self._hunt.doubt:
             yield CODES.finding("unfinished", None, f"generated rows were not judged: {self._hunt.doubt}")
+        if self._hunt.judged and (refusal := self._hunt.judged.boot_refusal):
+            message = f"`boot` fails once generated rows are there, perhaps on one that no release writes: {refusal}"
+            yield CODES.finding("not-served", None, message)
         for rule in self._rules:  # no error, since another store of the suite may have what it names
             problem = misspelling(rule, self._context.old_catalog)
             if problem and misspelling(rule, self._context.upgraded_catalog):

@@ -52,6 +52,7 @@ class Outcome:
     changed: frozenset[str] = frozenset()  # tables, by their new names
     read: frozenset[str] = frozenset()
     claims_met: frozenset[str] = frozenset()
+    boot_refusal: str | None = None  # no fault, as the old release may not have read such rows either
 
 
 class Runs:
@@ -95,23 +96,23 @@ class Runs:
                 started = time.time()
                 upgrade = context.run("upgrade", after, [read])
                 if not upgrade.succeeded:
-                    stop = self._failure("timed-out" if upgrade.timed_out else "failed", upgrade)
-                    return Outcome(inserted, replace(stop, is_in_upgrade=True), steps=upgrade.steps)
+                    return Outcome(inserted, replace(self._failure(upgrade), is_in_upgrade=True), steps=upgrade.steps)
                 if upgrade_only:
                     return Outcome(inserted)
-                if context.first_run.served and not (boot := context.run("boot", after)).served:
-                    return Outcome(inserted, self._failure("boot-refused", boot), steps=boot.steps)
+                boot = context.run("boot", after) if context.first_run.served else None
                 try:
                     judged = self._judge(inserted, before, after, started)
                 except (DatabaseError, InputError) as error:  # such as the suite's own SQL, on an extreme value
                     return Outcome(inserted, Stop(f"the result cannot be judged: {self._without_values(str(error))}"))
-        return replace(judged, steps=upgrade.steps, read=frozenset(read.names))
+        refusal = boot.complaint or boot.problem if boot and not boot.served else None
+        return replace(judged, steps=upgrade.steps, read=frozenset(read.names), boot_refusal=refusal)
 
-    def _failure(self, name: str, attempt: Attempt) -> Stop:
+    def _failure(self, attempt: Attempt) -> Stop:
         if any(map(attempt.meets, self._suite.refusal)):
             return Stop("the upgrade refuses, as the suite declares for other cells", said=attempt.explanation)
         statement = attempt.server_error.statement if attempt.server_error else ""
         sign = f"{attempt.problem}: {self._without_values(attempt.complaint)} {statement}"
+        name = "timed-out" if attempt.timed_out else "failed"
         found = UPGRADE.finding(name, None, f"{attempt.problem}{attempt.explanation}", cause=sign)
         return Stop(sign, found, attempt.explanation)
 
