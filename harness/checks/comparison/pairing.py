@@ -3,12 +3,14 @@
 import pickle
 import sqlite3
 from collections import Counter, OrderedDict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Container, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
 from functools import cached_property
 from itertools import chain, groupby, islice, zip_longest
 from operator import itemgetter
 from typing import Any, Self
 
+from harness.checks.comparison.gaps import CodedRows, Gaps
 from harness.checks.comparison.values import loosely, same
 from harness.engines.matching import WINDOW, Side, Sided
 from harness.engines.session import Row
@@ -66,6 +68,8 @@ class RowSpool:
             here, there = next(old, None) if has_old else here, next(new, None) if has_new else there
 
     def _entry(self, side: Side, row: Row) -> tuple[str, str, str, bytes]:
+        if not self._positions:
+            return side, "", "", pickle.dumps(row)
         exact = ascii([str(row[position]) for position in self._positions])
         return side, _key(row, self._positions), exact, pickle.dumps(row)
 
@@ -118,34 +122,82 @@ def by_key(
             yield from _as_multisets(keyless, free)
 
 
-def _as_multisets(spool: RowSpool, free: Callable[[Row], frozenset[int]]) -> Iterator[Pair]:
+def _as_multisets(spool: RowSpool, free: Gaps) -> Iterator[Pair]:
     """Rows pair when all their values agree, but for NULLs that were filled and the columns that `free` gives."""
-    surplus: list[int] = []  # NULLs in each column: the old side's less the new side's
+    surplus = Counter[int]()  # NULLs in each column: the old side's less the new side's
+    freed = set[int]()
     for side, row in spool.rows():
-        nulls = ((value is None) * (1 if side == "old" else -1) for value in row)
-        surplus = [sum(both) for both in zip_longest(surplus, nulls, fillvalue=0)]
+        nulls = [position for position, value in enumerate(row) if value is None]
+        if side == "old":
+            surplus.update(nulls)
+            freed |= free(row)
+        else:
+            surplus.subtract(nulls)
+    filled = list(+surplus)
 
-    def mask(row: Row) -> frozenset[int]:
-        return free(row) | {position for position, value in enumerate(row) if value is None and surplus[position] > 0}
+    def gaps(row: Row) -> frozenset[int]:
+        return free(row).union([position for position in filled if row[position] is None])
 
-    masks = {frozenset[int]()} | {mask(row) for side, row in spool.rows() if side == "old"}
-    for current in sorted(masks, key=lambda positions: (len(positions), sorted(positions))):
+    if gapped := freed.union(filled):
+        # A row that is still there as it was must not pass for another that changed.
+        for spell in (ascii, loosely) if freed else (ascii,):
+            spool = yield from _guessed(spool, lambda _: frozenset(), (), spell)
+        for spell in (ascii, loosely):
+            spool = yield from _guessed(spool, gaps, gapped, spell)
+    yield from _searched(spool, gaps)
+
+
+def _guessed(
+    spool: RowSpool, gaps: Gaps, gapped: Collection[int], spell: Callable[[object], str]
+) -> Generator[Pair, None, RowSpool]:
+    """The guesses that prove right. Returns the other rows."""
+    rest = RowSpool()
+    with spool, closing(CodedRows(spool.rows(), gaps, gapped, spell)) as coded:
+        if gapped and spell is loosely:  # no search would find these a partner
+            yield from ((row, None) for row in coded.take_stranded())
+        for old, new in coded.guesses():
+            if old is not None and new is not None and _agree(old, new, gaps(old)):
+                yield old, new
+                continue
+            if old is not None:
+                rest.add("old", old)
+            if new is not None:
+                rest.add("new", new)
+    return rest
+
+
+def _agree(old: Row, new: Row, gaps: Container[int]) -> bool:
+    return all(position in gaps or same(was, new[position]) for position, was in enumerate(old))
+
+
+def _searched(spool: RowSpool, gaps: Gaps) -> Iterator[Pair]:
+    """One pass over the rows for each pattern of gaps."""
+    patterns, width = {frozenset[int]()}, 0
+    for side, row in spool.rows():
+        width = len(row)
+        if side == "old":
+            patterns.add(gaps(row))
+    for current in sorted(patterns, key=lambda positions: (len(positions), sorted(positions))):
         later = RowSpool()
 
         def due(spool: RowSpool = spool, later: RowSpool = later, current: frozenset[int] = current) -> Iterator[Sided]:
             for side, row in spool.rows():
-                if side == "new" or not current or mask(row) == current:
+                if side == "new" or not current or gaps(row) == current:
                     yield side, row
                 else:
                     later.add(side, row)
 
-        with spool, RowSpool(due(), [p for p in range(len(surplus)) if p not in current]) as round_:
+        has_new = False
+        with spool, RowSpool(due(), [p for p in range(width) if p not in current]) as round_:
             for old, new in round_.pairs():
                 if old is not None and new is not None:
                     yield old, new
                 else:
+                    has_new = has_new or old is None
                     later.add(*(("old", old) if old is not None else ("new", new or ())))
         spool = later
+        if not has_new:
+            break
     with spool:
         for side, row in spool.rows():
             yield (row, None) if side == "old" else (None, row)
