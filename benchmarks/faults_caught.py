@@ -3,7 +3,6 @@
 python -m benchmarks.faults_caught
 """
 
-import json
 import os
 import shutil
 import subprocess
@@ -14,6 +13,7 @@ from pathlib import Path
 
 from tabulate import tabulate
 
+from harness import api
 from harness.engines import Database
 from harness.engines.host import Charset
 from harness.engines.settings import Settings
@@ -32,14 +32,17 @@ FAULTS = {
     "second run": ("A second run seeds its rows again", BOTH),
     "sequence": ("The id counter is set back", BOTH),
 }
-UPGRADE = f"{sys.executable} -m alembic upgrade head"
-FRESH_INSTALLS = {"`fresh` from the models": f"{sys.executable} models.py", "`fresh` replays the migrations": UPGRADE}
-SUITE = f"""
+SET_UPS = {"models": "`fresh` from the models", "replay": "`fresh` replays the migrations"}
+SUITE = """
 strict = true
 stores = "old"
 [subject]
-upgrade = "{UPGRADE}"
-env = {{ APP_URL = "{{url}}" }}
+upgrade = {{ call = "models:upgrade", args = [] }}
+fresh = {{ call = "fresh:install", args = ["{{posture}}"] }}
+preload = ["alembic.command", "sqlalchemy.dialects.postgresql", "sqlalchemy.dialects.sqlite", "psycopg"]
+env = {{ APP_URL = "{{url}}", FAULT = "{FAULT}", IS_FAULTY = "{IS_FAULTY}" }}
+[postures.models]
+[postures.replay]
 [tenant]
 column = "org"
 """
@@ -69,23 +72,20 @@ def verdicts(scratch: ServerPool, fault: str, engine: str, *, is_faulty: bool) -
         project = Path(shutil.copytree(Path(__file__).with_name("alembic_project"), Path(folder, "project")))
         python(project, environment, "alembic", "upgrade", "one").check_returncode()
         save(database, project / "old")
-        peer = python(project, environment, "pytest", "-q", "-rf", "--tb=no", "test_migrations.py")
-        if peer.returncode not in (0, 1) or " error" in peer.stdout.splitlines()[-1]:
-            raise SystemExit(peer.stdout + peer.stderr)
-
-        (project / "upgrade-harness.toml").write_text(SUITE)
-        if admin := getattr(host, "admin", None):
-            environment[admin.engine.url_variable] = admin.placeholders()["url"]
-        ours = [failing_codes(project, environment, fresh) for fresh in FRESH_INSTALLS.values()]
-    return [*ours, [line.split("::")[1].split()[0] for line in peer.stdout.splitlines() if line.startswith("FAILED")]]
+        failed_tests = failures_of_peer(project, environment)
+        (project / "upgrade-harness.toml").write_text(SUITE.format(**environment))
+        run = api.run(folder=project, pool=scratch, engines=[engine], jobs=1)
+    if run.exit_status not in (0, 1):
+        raise SystemExit(str(run.cells))
+    codes = {cell.posture: [found.code for found in cell.findings if found.fails] for cell in run.cells}
+    return [*(list(dict.fromkeys(codes[posture])) for posture in SET_UPS), failed_tests]
 
 
-def failing_codes(project: Path, environment: dict[str, str], fresh: str) -> list[str]:
-    run = python(project, environment | {"HARNESS_SERVERS": "url"}, "harness", "run", "--fresh", fresh)
-    if run.returncode not in (0, 1):
-        raise SystemExit(run.stdout + run.stderr)
-    (cell,) = json.loads((project / "reports/latest/measurement.json").read_text())["cells"]
-    return list(dict.fromkeys(found["code"] for found in cell["findings"] if found["severity"] == "error"))
+def failures_of_peer(project: Path, environment: dict[str, str]) -> list[str]:
+    peer = python(project, environment, "pytest", "-q", "-rf", "--tb=no", "test_migrations.py")
+    if peer.returncode not in (0, 1) or " error" in peer.stdout.splitlines()[-1]:
+        raise SystemExit(peer.stdout + peer.stderr)
+    return [line.split("::")[1].split()[0] for line in peer.stdout.splitlines() if line.startswith("FAILED")]
 
 
 def fails_without_strict(names: list[str]) -> bool:
@@ -107,7 +107,7 @@ def main() -> None:
     ):
         rows.append([title, "", *(f"{sum(map(counts, tool))} of {len(tool)}" for tool in zip(*results, strict=True))])
     peer = f"pytest-alembic {version('pytest-alembic')}, Alembic {version('alembic')}"
-    print(tabulate(rows, ["Fault", "Engine", *FRESH_INSTALLS, peer], "github"))
+    print(tabulate(rows, ["Fault", "Engine", *SET_UPS.values(), peer], "github"))
 
 
 if __name__ == "__main__":
