@@ -4,10 +4,10 @@ import pytest
 
 
 def each_by_night(cases):
-    """A case runs on its first engine at every commit, and on the others nightly."""
+    """A case runs on SQLite at every commit, and on the other engines nightly."""
     pairs = [
-        pytest.param(case, engine, id=f"{case.name}-{engine}", marks=[pytest.mark.nightly] if later else [])
+        pytest.param(case, engine, id=f"{case.name}-{engine}", marks=() if engine == "sqlite" else pytest.mark.nightly)
         for case in cases
-        for later, engine in enumerate(case.engines)
+        for engine in case.engines
     ]
     return pytest.mark.parametrize(("case", "engine"), pairs)
