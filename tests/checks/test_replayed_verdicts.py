@@ -6,8 +6,6 @@ from support.lab import ENGINES
 from support.nights import each_by_night
 from support.stores import MYSQL, POSTGRES, SQLITE, rebuild
 
-from harness import api
-
 SERVERS = (*POSTGRES, *MYSQL)
 NEWEST = ("postgres@18",)
 
@@ -558,8 +556,10 @@ def listed(findings):
 def test_verdict(lab, case, engine):
     schema = "".join(line for line in case.old.splitlines(keepends=True) if not line.startswith(("INSERT", "SELECT")))
     lab.suite(engine, case.old, case.upgrade, case.fresh or schema + case.upgrade, case.suite)
-    whole = api.run(folder=lab.folder, pool=lab.shared, jobs=1)
-    found = [*whole.findings, *whole.cells[0].findings]
+    run = lab.open_run(jobs=1)
+    (cell,) = run.results()
+    whole = run.journal.finish()
+    found = [*whole.findings, *cell.findings]
     story = "\n".join(f"{each.code}: {each.message}" for each in found)
     assert (
         listed([each for each in found if each.fails]),
