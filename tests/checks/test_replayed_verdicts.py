@@ -107,6 +107,7 @@ HARM = [
     ),
     replace(
         quoted,
+        name="an object becomes a string in MySQL's own JSON",
         engines=MYSQL,
         old=quoted.old.replace('"', '""'),
         upgrade="UPDATE t SET d = JSON_QUOTE(d);\nALTER TABLE t MODIFY d json;",
@@ -121,6 +122,7 @@ HARM = [
             warnings="schema.column-type t.d",
         ),
         MYSQL,
+        name="a key that came twice loses a value in MySQL's own JSON",
         old=twice.old.replace('"', '""').replace("json", "text"),
         upgrade="ALTER TABLE t MODIFY d json;",
     ),
@@ -362,7 +364,7 @@ WEAKER = [
     ),
     *also(
         Verdict(
-            "a check is not enforced, and a fresh install's is",
+            "a check has MySQL's own NOT ENFORCED, and a fresh install's has not",
             MYSQL,
             table("a integer", "(1)"),
             "ALTER TABLE t ADD CONSTRAINT c CHECK (a > 0) NOT ENFORCED;",
@@ -370,6 +372,7 @@ WEAKER = [
             fresh="CREATE TABLE t (a integer, CONSTRAINT c CHECK (a > 0));",
         ),
         NEWEST,
+        name="a check is not enforced, and a fresh install's is only not valid",
         fresh="CREATE TABLE t (a integer);\nALTER TABLE t ADD CONSTRAINT c CHECK (a > 0) NOT VALID;",
     ),
 ]
@@ -532,6 +535,7 @@ CORRECT = [
     ),
     replace(
         text,
+        name="plain text is quoted into MySQL's own JSON",
         engines=MYSQL,
         old=VARIABLE.replace("VARCHAR", "text"),
         upgrade="UPDATE t SET value = JSON_QUOTE(value);\nALTER TABLE t MODIFY value json;",
@@ -555,7 +559,8 @@ def listed(findings):
 @each_by_night([*HARM, *BROKEN, *WEAKER, *DECLARATIONS, *CORRECT])
 def test_verdict(lab, case, engine):
     schema = "".join(line for line in case.old.splitlines(keepends=True) if not line.startswith(("INSERT", "SELECT")))
-    lab.suite(engine, case.old, case.upgrade, case.fresh or schema + case.upgrade, case.suite)
+    suite = lab.suite(engine, case.old, case.upgrade, case.fresh or schema + case.upgrade, case.suite)
+    suite.write_text(suite.read_text().replace('["mysql"]', f'["{lab.serving(engine)}"]'))  # or the run is not full
     run = lab.open_run(jobs=1)
     (cell,) = run.results()
     whole = run.journal.finish()
