@@ -25,6 +25,10 @@ from harness.suite.model import Subject
 
 NO_CHANGE = "the branch changes nothing in the database"
 
+_MADE_UP = (
+    "The store's rows are generated, and are among the reports, in base-store. If the application never writes such "
+    "rows, say so with [[generate]] in the suite"
+)
 _NUMBERED = re.compile(r"[VR]?\d|[0-9a-f]{8}")
 _NOT_SHIPPED = re.compile(r"tests?|spec|__tests__|fixtures|examples?|docs?")
 
@@ -65,16 +69,25 @@ class CheckRun(Run):
     def _of_the_base(self, run: CellRun, result: CellResult) -> CellResult:
         learnt = self._store.learnt[get_engine(result.engine).dump_kind]
         result, models = self._with_models(run, result, learnt)
-        findings = [self._no_change(each) if each.code == "upgrade.no-change" else each for each in result.findings]
-        standing, old_drift = Intent.model_construct(accept=self._store.setup.keys.accept), _identities(learnt.drift)
-        for place, found in enumerate(findings):
-            reason = "The base has this too." if _identity(found) in old_drift else None
-            if result.outcome != "failed":
-                findings[place] = replace(
-                    found, accepted=found.accepted or reason or standing.of(result).reason_for(found)
-                )
+        findings = list(map(self._explained, result.findings))
+        if result.outcome in ("upgraded", "refused"):  # otherwise there is nothing to waive
+            findings = list(self._with_standing_reasons(findings, result, learnt))
         section = self._section(findings, learnt, models)
         return replace(result, findings=tuple(findings), trials={"check": section, **result.trials})
+
+    def _with_standing_reasons(self, findings: Iterable[Finding], cell: Cell, learnt: Learnt) -> Iterator[Finding]:
+        standing = Intent.model_construct(accept=self._store.setup.keys.accept).of(cell)
+        old_drift = _identities(learnt.drift)
+        for found in findings:
+            reason = "The base has this too." if _identity(found) in old_drift else standing.reason_for(found)
+            yield replace(found, accepted=found.accepted or reason)
+
+    def _explained(self, found: Finding) -> Finding:
+        if found.code == "upgrade.no-change":
+            return self._no_change(found)
+        if found.code == "upgrade.failed" and not found.generated:
+            return replace(found, message=f"{found.message}\n{_MADE_UP}")
+        return found
 
     def _with_models(self, run: CellRun, result: CellResult, learnt: Learnt) -> tuple[CellResult, str]:
         """Also says whether they were compared."""
