@@ -83,7 +83,9 @@ def _matrix(store: BaseStore, options: dict[str, Any], start: Path, path: Path) 
         subject = subject.model_copy(
             update={"fresh": setup.steps_of("install") if setup.keys.install else subject.upgrade}
         )
-    matrix = replace(matrix, suite=matrix.suite.model_copy(update={"subject": subject}))
+    # A tool need not create each of its ledgers, so those are no claims of the suite's.
+    inherited = {**matrix.inherited, "ledger": matrix.inherited.get("ledger", 0) + len(setup.tools_ledgers)}
+    matrix = replace(matrix, suite=matrix.suite.model_copy(update={"subject": subject}), inherited=inherited)
     return limited_to_the_branch(matrix, setup.own, store.old.own)
 
 

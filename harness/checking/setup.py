@@ -85,10 +85,13 @@ class Setup:
         if self.project and self.wants_tools_downgrade:
             downgrade = self.project.subject(self.project.tool.folder, answers).get("downgrade", [])
             data["subject"] = self._table("subject") | data.get("subject", {}) | {"downgrade": downgrade}
-        if self.project and isinstance(data.get("ledger", []), list) and not self.has_own_commands:
-            ledgers = self.project.unknown_ledgers()
-            data["ledger"] = [*data.get("ledger", []), *([{"table": ledgers}] if ledgers else [])]
+        if isinstance(data.get("ledger", []), list):
+            data["ledger"] = [*data.get("ledger", []), *self.tools_ledgers]
         return data
+
+    @property
+    def tools_ledgers(self) -> list[Data]:
+        return [{"table": name} for name in self.project.unknown_ledgers()] if self.project else []
 
     @cached_property
     def suite(self) -> Suite:

@@ -194,3 +194,14 @@ def test_a_library_gets_a_scratch_file_for_its_own_sqlite_database(branch):
     branch.ship()
     assert failures(branch.check()) == set()
     assert branch.git("status", "--porcelain") == ""
+
+
+@nightly
+def test_a_suite_needs_only_declarations_and_a_renamed_version_table_is_a_ledger(branch):
+    branch.alembic()
+    branch.edit("alembic/env.py", "connection=connection,", "connection=connection, version_table='applied',")
+    branch.ship()
+    branch.revision('op.drop_column("customer", "name")')
+    branch.edit("models.py", NAME, "")
+    branch.write("upgrade-harness.toml", '[[drop]]\ntable = "customer"\ncolumns = "name"')
+    assert failures(branch.check()) == set()

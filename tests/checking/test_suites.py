@@ -171,6 +171,7 @@ def test_the_copy_has_the_installed_dependencies_and_local_settings(shop):
     shop.write("local_settings.py", "")
     drop_fax(shop)
     assert failures(shop.check()) == FAX_LOST
+    assert (shop.folder / "node_modules/tool").exists()
 
 
 def test_a_copy_that_is_prepared_shares_no_dependency(shop):
