@@ -10,10 +10,10 @@ from harness.checking.old_release import OldRelease
 from harness.checking.setup import Setup
 from harness.checking.side import Side, catalog_of
 from harness.engines import Database, DatabaseError, get_engine
-from harness.engines.databases import Databases
+from harness.engines.databases import MAIN, Databases, qualified
 from harness.errors import HarnessError
 from harness.generate import Guidance
-from harness.generate.filling import Filled, fill
+from harness.generate.filling import fill
 from harness.results import Cell, Finding
 from harness.run.attempt import Attempt
 from harness.run.filling import USUAL_TENANT_COLUMN, FillConfig
@@ -32,7 +32,7 @@ _OLDEST_RELEASE = "0"  # so that a declaration of any `release` can be for it
 class Learnt:
     """What building the store showed, on one kind of engine."""
 
-    filled: Filled = field(default_factory=Filled)
+    unfilled: dict[str, str] = field(default_factory=dict)  # each table that stayed empty, with the reason
     drift: list[Finding] = field(default_factory=list)  # that the base has already
     no_models: str = ""  # why they cannot be compared
     answers: dict[str, list[str]] = field(default_factory=dict)
@@ -74,7 +74,8 @@ class BaseStore:
             if not attempt.succeeded:
                 learnt.no_models = f"in the base, the step for them failed: {attempt.complaint or attempt.problem}"
         try:
-            self._fill(side, databases.main, learnt)
+            for name, database in databases.items():
+                self._fill(side, name, database, learnt)
         except DatabaseError as error:
             raise HarnessError(f"Cannot fill the base's store on {engine}. {error}") from None
         return databases
@@ -106,26 +107,28 @@ class BaseStore:
         cause = f"The base {self.base} cannot migrate an empty database on {cell.engine}: {problem}"
         return (
             cause.replace(f"{self.old.folder}/", "").replace("\n", "\n  ")
-            + "\nIf it was broken, give another --base, and if this is the wrong engine, --engine. If it needs other "
-            "dependencies than those installed, or other commands, set `prepare` or `install` in [check]."
+            + "\nIf it was broken, give another --base, and if this is the wrong engine, --engine. If it needs "
+            "variables, export them or set `env` in a suite's [subject]. For other dependencies than those installed, "
+            "or other commands, set `prepare` or `install` in [check]."
         )
 
-    def _fill(self, side: Side, database: Database, learnt: Learnt) -> None:
+    def _fill(self, side: Side, name: str, database: Database, learnt: Learnt) -> None:
         suite = self.setup.suite
-        config = FillConfig.model_construct(ledger=suite.ledger)
+        config = FillConfig.model_construct(ledger=suite.in_database(name).ledger)
         parents = suite.tenant.parents if suite.tenant else {}
         guidance = Guidance(getattr(suite, "generate", []), suite.tenant_column or USUAL_TENANT_COLUMN, parents)
         login = side.host.login(database, suite.settings(side.cell.posture, side.cell.engine))
         with login.connect() as writer, database.connect(read_only=True) as reader:
             catalog = reader.catalog()
-            if self.old.project and self.setup.wants_tools_downgrade:
-                for name, sql in self.old.project.base_queries(side.cell.engine).items():
-                    learnt.answers[name] = [str(value) for row in reader.rows(sql) for value in row]
+            if name == MAIN and self.old.project and self.setup.wants_tools_downgrade:
+                for value_name, sql in self.old.project.base_queries(side.cell.engine).items():
+                    learnt.answers[value_name] = [str(value) for row in reader.rows(sql) for value in row]
             ledgers = [table.name for table in catalog.tables.values() if config.is_ledger(table)]
-            learnt.filled = fill(writer, reader, catalog, guidance, ledgers, seed=0)
+            filled = fill(writer, reader, catalog, guidance, ledgers, seed=0)
+        learnt.unfilled |= {qualified(table, name): filled.unfilled[table] for table in filled.empty}
 
 
 def _problem_of(databases: Databases, attempt: Attempt) -> str | None:
     if not attempt.succeeded:
         return f"{attempt.problem}{attempt.explanation}"
-    return None if catalog_of(databases).tables else "its commands succeeded, and created no table."
+    return None if catalog_of(databases.main).tables else "its commands succeeded, and created no table."

@@ -13,10 +13,12 @@ from harness.checking.options import CHECK_OPTIONS
 from harness.checking.side import Side
 from harness.codes import UPGRADE
 from harness.engines import get_engine
+from harness.engines.databases import MAIN
 from harness.options import as_flags
 from harness.report.text import without_passwords
 from harness.results import SEVERITIES, Cell, CellResult, Finding, Section, verdict_of
 from harness.run.cell import CellRun
+from harness.run.part import told_where
 from harness.run.runner import Run
 from harness.run.templates import Template
 from harness.suite.declarations import Intent
@@ -100,15 +102,17 @@ class CheckRun(Run):
             return result, "the models were not compared, as a fresh install failed"
         side = Side(self.matrix.suite, self.matrix.folder, self.pool.folder.path, run.steps.host, run.cell)
         unmigrated, attempt = side.unmigrated(self._models, fresh.databases)
-        found = [replace(each, message=f"{each.message}. No migration makes this change") for each in unmigrated]
+        found = [
+            told_where(replace(each, message=f"{each.message}. No migration makes this change")) for each in unmigrated
+        ]
         if not attempt.succeeded:
             message = f"bringing a fresh install to the models, {attempt.problem}{attempt.explanation}"
             found.append(UPGRADE.finding("fresh-failed", None, message, cause=attempt.problem))
-        said = _identities(result.findings)
+        said, intent = _identities(result.findings), self.matrix.suite.of(run.cell)
         weighed = [self.matrix.suite.weigh(each) for each in found if _identity(each) not in said]
         result = replace(
             result,
-            findings=(*result.findings, *(replace(each, accepted=run.intent.reason_for(each)) for each in weighed)),
+            findings=(*result.findings, *(replace(each, accepted=intent.reason_for(each)) for each in weighed)),
             steps=(*result.steps, *attempt.labelled("models")),
             seconds=replace(result.seconds, subject=round(result.seconds.subject + attempt.seconds, 3)),
         )
@@ -129,8 +133,8 @@ class CheckRun(Run):
         is_idle = any(found.message == NO_CHANGE for found in findings)
         is_quiet = is_idle and not any(found.fails for found in findings)
         parts = [f"{NO_CHANGE} since {store.base}" if is_quiet else f"against {store.base}", models]
-        if learnt.filled.empty:
-            parts.append(f"no rows could be made for {', '.join(learnt.filled.empty)}")
+        if learnt.unfilled:
+            parts.append(f"no rows could be made for {', '.join(learnt.unfilled)}")
         data = {
             "base": store.base.commit,
             "how": store.base.how,
@@ -138,14 +142,14 @@ class CheckRun(Run):
             "changes_nothing": is_quiet,
             "advisory": store.setup.advisory,
             "models": models,
-            "unfilled": {table: learnt.filled.unfilled[table] for table in learnt.filled.empty},
+            "unfilled": learnt.unfilled,
             "base_seconds": round(learnt.seconds, 3),
         }
         return Section("Branch", "; ".join(parts), data=data)
 
 
 def _identity(found: Finding) -> tuple[object, ...]:
-    return found.code, found.table, found.object, found.fingerprint
+    return found.code, found.database or MAIN, found.table, found.object, found.fingerprint
 
 
 def _identities(findings: Iterable[Finding]) -> set[tuple[object, ...]]:

@@ -82,6 +82,7 @@ class Setup:
         data = {"fill": True, **dict.fromkeys(self.advisory, True), **deepcopy(self.own), "strict": True}
         if self.project and not self.has_own_commands:
             data["subject"] = self.subject_from(self.project) | self._phases_of(self._table("subject"))
+            data.setdefault("databases", self.project.databases())
         if self.project and self.wants_tools_downgrade:
             downgrade = self.project.subject(self.project.tool.folder, answers).get("downgrade", [])
             data["subject"] = self._table("subject") | data.get("subject", {}) | {"downgrade": downgrade}
@@ -91,7 +92,7 @@ class Setup:
 
     @property
     def tools_ledgers(self) -> list[Data]:
-        return [{"table": name} for name in self.project.unknown_ledgers()] if self.project else []
+        return [{"table": name, "database": "*"} for name in self.project.unknown_ledgers()] if self.project else []
 
     @cached_property
     def suite(self) -> Suite:
@@ -168,6 +169,8 @@ class Setup:
             yield f"Tool:    the commands of {'--upgrade' if 'upgrade' in self.options else 'the suite'}"
         elif self.project:
             yield f"Tool:    {self.project.tool.name}, by {self.project.sign_file}"
+        if self.suite.databases:
+            yield f"Beside the main database: {', '.join(self.suite.databases)}"
         engines, how = self.engines
         yield f"Engine:  {', '.join(engines)}, {how}"
         yield from self.project.notes() if self.project else ()

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from harness.checks.drift import drift
+from harness.engines import Database
 from harness.engines.databases import Databases
-from harness.engines.host import Charset, Host
+from harness.engines.host import Host
 from harness.results import Cell, Finding
 from harness.run import copies
 from harness.run.attempt import Attempt
@@ -29,9 +30,9 @@ class Side:
     cell: Cell
 
     def install(self, subject: Subject) -> tuple[Databases, Attempt]:
-        charset = Charset(self.suite.postures[self.cell.posture].character_set.get(self.cell.engine_name))
+        charset = self.suite.postures[self.cell.posture].character_set.get(self.cell.engine_name)
         with self._steps(subject) as steps:
-            return steps.run_on_new("upgrade", lambda: Databases.of(self.host.create(charset)))
+            return steps.run_on_new("upgrade", lambda: copies.completed(self.host, {}, self.suite.databases, charset))
 
     def unmigrated(self, models: Subject, installed: Databases) -> tuple[list[Finding], Attempt]:
         """What the models have and the migrations lack, or the other way round."""
@@ -42,8 +43,13 @@ class Side:
         return findings, attempt
 
     def differences(self, migrated: Databases, other: Databases) -> list[Finding]:
-        first, second = catalog_of(migrated), catalog_of(other)
-        return list(drift(first, second, bound(self.suite.of(self.cell), first, second), _SIDES))
+        findings = []
+        for name in migrated:
+            first, second = catalog_of(migrated[name]), catalog_of(other[name])
+            intent = bound(self.suite.of(self.cell).in_database(name), first, second)
+            database = name if len(migrated) > 1 else None
+            findings += [replace(found, database=database) for found in drift(first, second, intent, _SIDES)]
+        return findings
 
     @contextmanager
     def _steps(self, subject: Subject) -> Iterator[Steps]:
@@ -52,6 +58,6 @@ class Side:
             yield Steps(runner, self.host, self.cell.posture, self.cell.engine)
 
 
-def catalog_of(databases: Databases) -> Catalog:
-    with databases.main.connect(read_only=True) as session:
+def catalog_of(database: Database) -> Catalog:
+    with database.connect(read_only=True) as session:
         return session.catalog()

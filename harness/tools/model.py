@@ -20,9 +20,9 @@ def _compiles(pattern: str) -> str:
     return pattern
 
 
-def _names_a_variable(pattern: str) -> str:
+def _has_a_name(pattern: str) -> str:
     if "name" not in re.compile(pattern).groupindex:
-        raise ValueError("put the variable's name in a group: (?P<name>...)")
+        raise ValueError("put the name in a group: (?P<name>...)")
     return pattern
 
 
@@ -51,8 +51,11 @@ class Remark(Condition):
     because: Text
 
 
-class Redirect(Search):
-    has: Annotated[Pattern, AfterValidator(_names_a_variable)]
+class Naming(Search):
+    has: Annotated[Pattern, AfterValidator(_has_a_name)]
+
+
+class Redirect(Naming):
     value: Annotated[str | PerEngine[str], ByEngine(str)]
 
 
@@ -80,6 +83,7 @@ class Tool(Model):
     values: dict[str, str] = {}
     find: list[Search] = []
     redirect: list[Redirect] = []
+    database: list[Naming] = []
     refuse: list[Remark] = []
     note: list[Remark] = []
     subject: dict[str, Any]  # it is validated as a suite's, once its values are filled in

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from harness.engines.databases import MAIN, NAME
 from harness.errors import InputError, unknown
 from harness.schema import Table
 from harness.suite.by_engine import chosen
@@ -42,6 +43,13 @@ class Project:
         """Those that a suite has to declare."""
         names = map(self._for_searches().in_text, self.tool.ledgers)
         return [name for name in names if not is_known_ledger(Table(name, name, ()))]
+
+    def databases(self) -> list[str]:
+        """Those beside the main one."""
+        names = []
+        for search in self.tool.database:
+            names += [found["name"] for _, found in matches_of(search, self.root / self.folder, self._for_searches())]
+        return [name for name in dict.fromkeys(names) if name != MAIN and NAME.fullmatch(name)]
 
     def base_queries(self, engine: str) -> dict[str, str]:
         queries = {name: chosen(sql, engine) for name, sql in self.tool.base.items()}

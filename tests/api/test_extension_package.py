@@ -35,8 +35,7 @@ def test_its_check_fails_a_run_and_has_a_suite_key_and_a_code_to_accept(lab, ins
     write_suite(lab, KEYLESS)
     result = lab.cli("run", **installed)
     assert (result.returncode, errors(lab)) == (1, ["keys.missing"])
-    assert "crashes; races" in result.stdout
-    assert "restarts" in result.stdout.partition("Not checked")[2]
+    assert all(word in result.stdout.partition("Not checked")[2] for word in ("crashes", "races", "restarts"))
     write_suite(lab, KEYLESS, top='keyless = ["u"]')
     assert lab.cli("run", **installed).returncode == 0
     assert "unknown key keyless" in lab.cli("run").stderr

@@ -205,3 +205,33 @@ def test_a_suite_needs_only_declarations_and_a_renamed_version_table_is_a_ledger
     branch.edit("models.py", NAME, "")
     branch.write("upgrade-harness.toml", '[[drop]]\ntable = "customer"\ncolumns = "name"')
     assert failures(branch.check()) == set()
+
+
+ROUTER = """
+class Router:
+    def allow_migrate(self, alias, app, **hints):
+        return alias == ("logs" if app == "shop" else "default")
+DATABASE_ROUTERS = [Router()]
+"""
+
+
+@pytest.mark.parametrize("engine", engines())
+def test_a_second_django_alias_has_a_database_of_its_own_and_a_replica_has_none(branch, engine):
+    real = {"default": branch.database(engine), "logs": branch.database(engine)}
+    aliases = {alias: django_settings(database) for alias, database in real.items()}
+    branch.django(aliases | {"replica": aliases["default"]}, ["django.contrib.sessions"])
+    branch.append("site_of_ours/settings.py", ROUTER)
+    branch.ship()
+    branch.migration('migrations.RemoveField("Customer", "name")')
+    branch.write(
+        "shop/models.py", "from django.db import models\nclass Customer(models.Model):\n    age = models.IntegerField()"
+    )
+    (cell,) = branch.check().cells
+    assert {table for table in cell.before.by_table if "migrations" not in table} == {
+        "django_session",
+        "logs:shop_customer",
+    }
+    found = {(each.code, each.database, each.object) for each in cell.findings if each.fails}
+    assert found >= {("rows.column-dropped", "logs", "name"), ("drift.column-missing", "logs", "age")}
+    assert {database for _, database, _ in found} == {"logs"}
+    assert not any(branch.catalog(database).tables for database in real.values())

@@ -83,15 +83,16 @@ def test_a_flag_hides_the_values(lab):
 def test_the_lines_to_paste_make_the_run_pass_and_go_stale_with_the_finding(lab):
     suite = lab.suite("sqlite", OLD, LOSSY)
     printed = lab.cli("run").stdout
-    pasted = printed[printed.index("[[accept]]") : printed.index('"TODO"')] + '"Ann is Bob now."\n'
-    suite.write_text(suite.read_text() + pasted)
-    assert lab.cli("run").returncode == 0
-    assert lab.measurement()["cells"][0]["findings"][0]["accepted"] == "Ann is Bob now."
-
-    lab.write("upgrade.sql", GOOD)
-    stale = lab.cli("run")
-    assert stale.returncode == 1
-    assert "suite.stale-acceptance t: accept[1], for rows.changed, matches no finding" in stale.stdout
+    pasted = printed[printed.index("[[rewrite]]") :].partition("\n\n")[0]
+    accepted = '[[accept]]\ncode = "rows.changed"\ntable = "t"\nreason = "Ann is Bob now."'
+    plain = suite.read_text()
+    for lines, code in {pasted: "suite.idle-declaration", accepted: "suite.stale-acceptance"}.items():
+        suite.write_text(plain + lines)
+        lab.write("upgrade.sql", LOSSY)
+        assert lab.cli("run").returncode == 0
+        lab.write("upgrade.sql", GOOD)
+        stale = lab.cli("run", "--strict")
+        assert (stale.returncode, f"error {code} t: " in stale.stdout) == (1, True)
 
 
 def test_an_acceptance_is_not_stale_in_a_run_that_leaves_out_its_cells(lab):
@@ -174,7 +175,7 @@ def test_keep_leaves_a_sqlite_file_and_the_way_to_open_it(lab):
         ("run --store old.sql --upgrade migrate", "--reads-database-url"),
         ("run --store missing.sql --upgrade {url}", "The store missing.sql does not exist"),
         ("run --store old.sql --upgrade {url} --out old.sql/x", "Cannot write reports to"),
-        ("run --suite ownership --store fixture-18", "Valid: fixture-17.4.0, fixture-18.0, "),
+        ("run --suite ownership --store fixture-18", "Did you mean 'fixture-18.0'? Valid: fixture-17."),
         ("run --suite ownership --server-version postgres=new", "Write postgres=16"),
         ("measure oracle://ann:hunter22@db/x", "Unknown URL scheme 'oracle'"),
         ("measure postgresql://ann:hunter22@db:port/x", "That is not a database URL"),

@@ -102,6 +102,14 @@ def test_it_names_the_projects_python_unless_that_is_the_active_one(lab, start, 
     assert subject(lab)["upgrade"].startswith("python ")
 
 
+def test_it_lists_the_aliases_of_django(lab, start):
+    lab.write("manage.py", MANAGE)
+    aliases = 'DATABASES = {\n"default": {"ENGINE": "x"},\n"logs": {\n"NAME": "y",\n"ENGINE": "x"}}\nDATABASES["old"] = env.db()'
+    lab.write("site/settings.py", aliases + '\nCACHES = {"pages": {"BACKEND": "z"}}')
+    assert "--database logs --database old" in start()
+    assert tomllib.loads((lab.folder / SUITE).read_text())["databases"] == ["logs", "old"]
+
+
 def test_it_names_python3_where_there_is_no_python(lab, start, monkeypatch):
     lab.write("manage.py", MANAGE)
     monkeypatch.setenv("PATH", str(lab.folder))

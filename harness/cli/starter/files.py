@@ -60,6 +60,7 @@ class Starter:
             return ["See the sample pass:\n     upgrade-harness run", record, edit]
         if command := self._example("populate"):
             populate = f"--populate {shlex.quote(command)} --engine postgres --out stores/RELEASE"
+            populate += "".join(f" --database {name}" for name in self.project.databases()) if self.project else ""
             record += f"\n   or fill a new one, on any engine:\n     upgrade-harness record {populate}"
         check = "Judge this branch against its base, with generated rows:\n     upgrade-harness check"
         return [run] if self.store else [check, record, run]
@@ -85,6 +86,7 @@ class Starter:
             stores=self.store or (_SAMPLE if self.is_sample else "stores"),
             subject=self._subject(),
             from_models=self._example("from_models"),
+            databases=self.project.databases() if self.project else [],
             ledgers=self.project.unknown_ledgers() if self.project else [],
         )
         validate(with_added_keys(), tomllib.loads(text), "The command line")

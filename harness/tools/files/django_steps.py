@@ -10,12 +10,13 @@ It runs in the project's Python, which need not have upgrade-harness.
 from __future__ import annotations
 
 import sys
+from typing import Any
 
-from django.db import connection
+from django.db import connections
 from django.db.migrations.executor import MigrationExecutor
 
 
-def back_to(kept: set[tuple[str, str]]) -> None:
+def back_to(connection: Any, kept: set[tuple[str, str]]) -> None:
     executor = MigrationExecutor(connection)
     graph = executor.loader.graph
     forwards = executor.migration_plan(graph.leaf_nodes(), clean_start=True)
@@ -29,4 +30,6 @@ def back_to(kept: set[tuple[str, str]]) -> None:
 
 
 if __name__ == "__main__":
-    back_to(set(zip(sys.argv[1::2], sys.argv[2::2])))  # noqa: B905  The project's Python may be older than ours
+    applied = set(zip(sys.argv[1::2], sys.argv[2::2]))  # noqa: B905  The project's Python may be older than ours
+    for each in dict.fromkeys(connections[alias] for alias in connections):  # aliases may share one
+        back_to(each, applied)

@@ -5,7 +5,8 @@
 
 A command is a module or a .py file with its arguments, `cd FOLDER`, Alembic's `create-all [ALEMBIC_INI]`, or Django's
 `apply-models`. Every SQLAlchemy engine and every Django connection goes to URL. Code that calls a driver itself is
-stopped, unless it asks for that database.
+stopped, unless it asks for that database. A Django alias gets a scratch database of its own if the suite's `databases`
+lists it, and `migrate` then runs for each.
 
 `upgrade-harness init` wrote this file. It runs in the project's Python, which need not have upgrade-harness.
 """
@@ -15,6 +16,7 @@ stopped, unless it asks for that database.
 from __future__ import annotations
 
 import os
+import re
 import runpy
 import sys
 import tempfile
@@ -60,10 +62,10 @@ def refuse(driver: str) -> None:
 
 
 class DriverGuard:
-    """An import hook. It lets a driver connect only when it is given our database's name, which no other has."""
+    """An import hook. It lets a driver connect only when it is given a name of ours, which no other database has."""
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, names: list[str]) -> None:
+        self.names = names
 
     def find_spec(self, module: str, path: Any, target: Any = None) -> Any:
         spec: Any = PathFinder.find_spec(module, path) if module in CONNECTORS else None
@@ -92,20 +94,20 @@ class DriverGuard:
         def connect_to_ours(*positional: Any, **named: Any) -> Any:
             chosen = [named[key] for key in ("dbname", "database", "db") if named.get(key)]
             given = [each for each in (*positional, *named.values()) if isinstance(each, (str, bytes))]
-            if self.name not in str(chosen or given):
+            if not any(name in str(chosen or given) for name in self.names):
                 refuse(module.partition(".")[0])
             return connect(*positional, **named)
 
         return connect_to_ours
 
 
-def guard_sqlite(name: str) -> None:
+def guard_sqlite(names: list[str]) -> None:
     """A library may keep a file of its own, as a task queue does. It gets an empty one, which goes when we end."""
     spare = tempfile.TemporaryDirectory()
 
     def is_anothers(database: Any) -> bool:
         file = unquote(os.fsdecode(database))
-        return bool(file) and not any(mark in file for mark in (name, spare.name, ":memory:", "mode=memory"))
+        return bool(file) and not any(mark in file for mark in (*names, spare.name, ":memory:", "mode=memory"))
 
     def on_event(event: str, arguments: Any) -> None:
         if event == "sqlite3.connect" and is_anothers(arguments[0]):
@@ -122,10 +124,25 @@ def guard_sqlite(name: str) -> None:
         vars(import_module("sqlite3"))["connect"] = connect
 
 
+def name_in(address: str, kind: str) -> str:
+    return address.partition(":///")[2] if kind == "sqlite" else unquote(urlsplit(address).path[1:])
+
+
+def other_addresses(address: str) -> dict[str, str]:
+    """By their variables. Only a scratch database counts, for a shell may have such a variable too."""
+    return {
+        variable: other
+        for variable, other in os.environ.items()
+        if variable.startswith("DATABASE_URL_")
+        and (name := re.search(r"/harness_\w+", other))
+        and name[0] not in address
+    }
+
+
 def guard_drivers(address: str, kind: str) -> None:
-    name = address.partition(":///")[2] if kind == "sqlite" else unquote(urlsplit(address).path[1:])
-    guard_sqlite(name)
-    guard = DriverGuard(name)
+    names = [name_in(each, kind) for each in (address, *other_addresses(address).values())]
+    guard_sqlite(names)
+    guard = DriverGuard(names)
     sys.meta_path.insert(0, guard)
     for module in CONNECTORS.keys() & sys.modules.keys():
         guard.guard(module, sys.modules[module])
@@ -171,32 +188,37 @@ def redirect_django(address: str, kind: str) -> None:
     from django.conf import settings
     from django.db.utils import ConnectionHandler, ConnectionRouter
 
-    url, configure = urlsplit(address), ConnectionHandler.configure_settings
-    place = {
-        "NAME": address.partition(":///")[2] if kind == "sqlite" else unquote(url.path[1:]),
-        "USER": unquote(url.username or ""),
-        "PASSWORD": unquote(url.password or ""),
-        "HOST": url.hostname or "",
-        "PORT": url.port or "",
-    }
+    configure, others = ConnectionHandler.configure_settings, other_addresses(address)
+    own_addresses: dict[str, str] = {}  # by alias. The rest share the default's
     if kind == "mysql" and not find_spec("MySQLdb") and find_spec("pymysql"):
         import_module("pymysql").install_as_MySQLdb()
 
+    def place_of(address: str) -> dict[str, Any]:
+        url = urlsplit(address)
+        login = {"USER": unquote(url.username or ""), "PASSWORD": unquote(url.password or "")}
+        return {"NAME": name_in(address, kind), "HOST": url.hostname or "", "PORT": url.port or "", **login}
+
     def redirected(handler: Any, databases: Any) -> Any:
         databases = settings.DATABASES if databases is None else databases
-        databases.setdefault("default", {})
-        for database in databases.values():
+        default = databases.setdefault("default", {})
+        for alias, database in databases.items():
+            is_replica = database.get("TEST", {}).get("MIRROR") or database.get("NAME") == default.get("NAME")
+            if not is_replica and (own := others.get(f"DATABASE_URL_{alias.upper().replace('-', '_')}")):
+                own_addresses[alias] = own
+        for alias, database in databases.items():
             if not any(name in database.get("ENGINE", "") for name in DJANGO_BACKENDS[kind]):
                 database.update(ENGINE=f"django.db.backends.{DJANGO_BACKENDS[kind][0]}", OPTIONS={})
-            database.update(place, OPTIONS=kept(database.get("OPTIONS", {}), kind))
+            options = kept(database.get("OPTIONS", {}), kind)
+            database.update(place_of(own_addresses.get(alias, address)), OPTIONS=options)
         return configure(handler, databases)
 
-    # Two connections to one database would wait for each other's locks, so the aliases share one.
+    # Two connections to one database would wait for each other's locks, so its aliases share one.
     def shared(handler: Any, alias: str) -> Any:
-        return connection_of(handler, "default" if alias in handler.settings else alias)
+        return connection_of(handler, "default" if alias in handler.settings and alias not in own_addresses else alias)
 
     def allowed_anywhere(router: Any, alias: str, app: str, **hints: Any) -> bool:
-        return any(is_allowed(router, each, app, **hints) for each in settings.DATABASES)
+        sharing = [each for each in settings.DATABASES if each not in own_addresses]
+        return any(is_allowed(router, each, app, **hints) for each in (sharing if alias in sharing else [alias]))
 
     connection_of, is_allowed = ConnectionHandler.__getitem__, ConnectionRouter.allow_migrate
     ConnectionHandler.configure_settings = redirected
@@ -204,12 +226,18 @@ def redirect_django(address: str, kind: str) -> None:
     ConnectionRouter.allow_migrate = allowed_anywhere
 
 
-def apply_models() -> None:
-    """Run the migrations that `makemigrations` would write, and write no file. An earlier command sets Django up."""
+def django_connections() -> list[Any]:
+    """One for each database, the default's first. An earlier command sets Django up."""
+    from django.db import connections
+
+    return list(dict.fromkeys(connections[alias] for alias in ("default", *connections)))
+
+
+def apply_models(connection: Any) -> None:
+    """Run the migrations that `makemigrations` would write, and write no file."""
     from django.apps import apps
     from django.conf import settings
     from django.core.management import call_command
-    from django.db import connection
     from django.db.migrations.autodetector import MigrationAutodetector
     from django.db.migrations.loader import MigrationLoader
     from django.db.migrations.state import ProjectState
@@ -231,7 +259,7 @@ def apply_models() -> None:
             with connection.schema_editor() as editor:
                 state = pending.pop(key).apply(state, editor)
     if any(apps.get_app_config(app).models for app in loader.unmigrated_apps):
-        call_command("migrate", run_syncdb=True, interactive=False, verbosity=0)
+        call_command("migrate", run_syncdb=True, database=connection.alias, interactive=False, verbosity=0)
 
 
 def create_all(*ini: str) -> None:
@@ -260,7 +288,8 @@ def run(program: str, *arguments: str) -> None:
     elif program == "create-all":
         create_all(*arguments)
     elif program == "apply-models":
-        apply_models()
+        for connection in django_connections():
+            apply_models(connection)
     elif program.endswith(".py"):
         sys.path.insert(0, str(Path(program).resolve().parent))
         runpy.run_path(str(Path(program).resolve()), run_name="__main__")
@@ -268,6 +297,14 @@ def run(program: str, *arguments: str) -> None:
         runpy.run_module(program, run_name="__main__")
     else:
         sys.exit(f"{sys.executable} has no module {program}. Activate the project's environment, or name its Python.")
+
+
+def run_to_its_end(*command: str) -> None:
+    try:
+        run(*command)
+    except SystemExit as stop:
+        if stop.code:
+            raise
 
 
 def main(address: str = "", *words: str) -> None:
@@ -283,11 +320,11 @@ def main(address: str = "", *words: str) -> None:
     if find_spec("django"):
         redirect_django(address, kind)
     for command in [list(group) for is_then, group in groupby(words, "then".__eq__) if not is_then]:
-        try:
-            run(*command)
-        except SystemExit as stop:
-            if stop.code:
-                raise
+        run_to_its_end(*command)
+        is_migrate = command[1:2] == ["migrate"] and "django.core.management.commands.migrate" in sys.modules
+        if is_migrate and not any(word.startswith("--database") for word in command):
+            for connection in django_connections()[1:]:
+                run_to_its_end(*command, "--database", connection.alias)
 
 
 if __name__ == "__main__":
