@@ -201,7 +201,8 @@ class _Kills:
         errors = [each for each in departures if (each.severity or CODES[f"crash.{each.what}"]) == "error"]
         detail = "; ".join(f"{each.table}: {each.message}" if each.table else each.message for each in errors[:3])
         if retry.need:
-            departures.append(retry.need)
+            # An unlock command works by editing the ledger.
+            departures = [*(each for each in departures if each.what != "ledger-differs"), retry.need]
             detail = detail or "it needed `recover`"
         place = KillPoint(point.number, after, "ended-elsewhere" if errors else "recovered", detail)
         return Disturbed(place, departures, tuple(step.labelled(label) for step in (*retry.steps, *boot)))

@@ -310,7 +310,7 @@ if run("SELECT * FROM locks"): sys.exit("error: the migration table is locked")
 def test_a_retry_that_needed_recover_is_a_warning(lab, engine):
     body = locking(atomic(SCALE))
     assert codes(crashed(lab, engine, body, REWRITE, LOCKED)) == {"crash.retry-failed"}
-    lab.write("unlock.sql", "DELETE FROM locks;")
+    lab.write("unlock.sql", "DELETE FROM locks;\nUPDATE schema_migrations SET version = 3;")
     result = crashed(lab, engine, body, UNLOCK + REWRITE, LOCKED)
     assert (result.verdict, codes(result), set(outcomes(result))) == ("pass", {"crash.needed-recover"}, {"recovered"})
     assert "Without it, the step upgrade exited with status 1: error: the migration table is locked" in story(result)
