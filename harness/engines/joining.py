@@ -1,9 +1,11 @@
 """Compare rows inside the engine, where one query can read two databases."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from operator import itemgetter
 
-from harness.engines.matching import Matcher, Sided, Sides
+from harness.engines.matching import Matcher, Sided, Sides, TakeSparse
+from harness.engines.session import Row
 from harness.schema import Column
 
 # A condition that holds only for the same value, and is never NULL. Where it fails, the values get a closer look.
@@ -11,6 +13,9 @@ SameValue = Callable[[str, str, Column, Column], str]
 
 _WIDEST = 1000  # columns; a join selects twice as many, and SQLite stops at 2,000
 _TESTS_A_GROUP = 50  # for it also limits the depth of an expression
+_SAMPLE = 500  # differing rows. If there are as many, they show which columns the upgrade wrote to
+_MOST_SPARSE = 100  # columns
+_SAME, _FILLED, _CHANGED, _LOST, _OTHER = range(5)
 
 
 @dataclass(frozen=True)
@@ -43,14 +48,79 @@ class _Join:
     old_source: str
     names: Sequence[tuple[str, str]]  # of each column, on the old side and the new
     tests: Sequence[str]
+    among: str = "1 = 1"  # the rows that are still to be seen to
 
     def differing(self, fillable: Sequence[int] = ()) -> str:
         """The FROM and WHERE of the old rows that have no identical twin."""
-        on = " AND ".join(" = ".join(self.names[position]) for position in self.sides.key)
-        source = f"{self.old_source} o LEFT JOIN {self.sides.new.table.source} n ON {on}"
-        return f"FROM {source} WHERE {self._differs(fillable)}"
+        return f"{self._source} WHERE ({self._differs(fillable)}) AND {self.among}"
 
     def unmatched(self) -> Iterator[Sided]:
+        if self.sides.take_sparse is None:
+            return self._whole_rows()
+        sample = self._sample()
+        written = [position for position, states in enumerate(zip(*sample, strict=True)) if any(states)]
+        written = [position for position in written if position not in self.sides.key]
+        is_backfill = all(state in (_SAME, _FILLED) for states in sample for state in states)
+        if len(sample) < _SAMPLE or is_backfill or len(written) > _MOST_SPARSE:
+            return self._whole_rows() if sample else iter(())
+        if not self._hand_over(written, self.sides.take_sparse):
+            return iter(())
+        return replace(self, among=f"{self._state(written)} = {_OTHER}")._whole_rows()
+
+    @property
+    def _source(self) -> str:
+        on = " AND ".join(" = ".join(self.names[position]) for position in self.sides.key)
+        return f"FROM {self.old_source} o LEFT JOIN {self.sides.new.table.source} n ON {on}"
+
+    @property
+    def _is_lost(self) -> str:
+        return f"{self.names[self.sides.key[0]][1]} IS NULL"
+
+    def _sample(self) -> list[Row]:
+        """What became of each value, in the first rows that differ. Of a lost row, only the key counts as changed."""
+        states = []
+        for position, ((was, _), test) in enumerate(zip(self.names, self.tests, strict=True)):
+            if_lost = _CHANGED if position in self.sides.key else _SAME
+            if_null = _FILLED if position in self.sides.fillable else _CHANGED
+            states.append(
+                f"CASE WHEN {self._is_lost} THEN {if_lost} WHEN {test} THEN {_SAME} "
+                f"WHEN {was} IS NULL THEN {if_null} ELSE {_CHANGED} END"
+            )
+        return self.sides.new.session.rows(f"SELECT {', '.join(states)} {self.differing()} LIMIT {_SAMPLE}")
+
+    def _state(self, written: Sequence[int]) -> str:
+        """Whether a row that differs is lost, is changed in none but these columns, or must be read whole."""
+        has_no_key = " OR ".join(f"{self.names[position][0]} IS NULL" for position in self.sides.key)
+        others = _all_of([test for position, test in enumerate(self.tests) if position not in written])
+        return (
+            f"CASE WHEN {self._is_lost} THEN CASE WHEN {has_no_key} THEN {_OTHER} ELSE {_LOST} END "
+            f"WHEN {others} THEN {_CHANGED} ELSE {_OTHER} END"
+        )
+
+    def _hand_over(self, written: Sequence[int], take: TakeSparse) -> bool:
+        """Returns whether any rows are left."""
+        old, new, key = self.sides.old, self.sides.new, self.sides.key
+        session, exactly = new.session, new.session.engine.exactly
+        selected = [self._state(written), "NULL"]
+        places = [[1] * len(self.tests) for _ in range(2)]  # of each side's values, among those that are selected
+        for position in key:
+            places[0][position] = places[1][position] = len(selected)
+            selected.append(exactly(old.columns[position], "o."))
+        for position in written:
+            places[0][position], places[1][position] = len(selected), len(selected) + 1
+            selected += [exactly(old.columns[position], "o."), exactly(new.columns[position], "n.")]
+        was, now = (itemgetter(*each) if len(each) > 1 else itemgetter(slice(2, 3)) for each in places)
+        likeliest_first = [self.tests[position] for position in written] + list(self.tests)
+        sql = f"SELECT {', '.join(selected)} {self._source} WHERE {self._is_lost} OR NOT {_all_of(likeliest_first)}"
+        are_any_left = False
+        for row in session.stream(sql):
+            if row[0] == _OTHER:
+                are_any_left = True
+            else:
+                take(was(row), now(row) if row[0] == _CHANGED else None, written)
+        return are_any_left
+
+    def _whole_rows(self) -> Iterator[Sided]:
         old, new, key, fillable = self.sides.old, self.sides.new, self.sides.key, self.sides.fillable
         if fillable and not self._count_fills():
             return
@@ -83,5 +153,9 @@ class _Join:
         tests = list(self.tests)
         for position in fillable:
             tests[position] = f"({self.names[position][0]} IS NULL OR {tests[position]})"
-        groups = (" AND ".join(tests[at : at + _TESTS_A_GROUP]) for at in range(0, len(tests), _TESTS_A_GROUP))
-        return f"{self.names[self.sides.key[0]][1]} IS NULL OR NOT (({') AND ('.join(groups)}))"
+        return f"{self._is_lost} OR NOT {_all_of(tests)}"
+
+
+def _all_of(tests: Sequence[str]) -> str:
+    groups = (" AND ".join(tests[at : at + _TESTS_A_GROUP]) for at in range(0, len(tests), _TESTS_A_GROUP))
+    return f"(({') AND ('.join(groups)}))"

@@ -14,6 +14,9 @@ from harness.schema import Column, Table
 Side = Literal["old", "new"]
 Sided = tuple[Side, Row]
 Item = TypeVar("Item", bound=Hashable)
+# Takes an old row, the new one with the very same key if there is one, and the positions at which they may differ.
+# Only these and the key are read from the database. The other values are None.
+TakeSparse = Callable[[Row, Row | None, Sequence[int]], None]
 
 WINDOW = 2000  # rows that wait for a twin; more are handed on as unmatched, which is slower but no less exact
 
@@ -49,15 +52,25 @@ class Sides:
     key: Sequence[int]
     fillable: Sequence[int] = ()  # a row that differs only by NULLs filled in these may be left out
     filled: Counter[int] = field(default_factory=Counter)  # in the rows that were
+    take_sparse: TakeSparse | None = None  # where many rows differ, they may be handed to this and left out
 
     @property
     def is_joinable(self) -> bool:
         """Whether an index of the new table finds each old key, and at most one row for it."""
         pairs = [(self.old.columns[position], self.new.columns[position]) for position in self.key]
-        return self.new.is_keyed_by(self.key) and all((a.type, a.collation) == (b.type, b.collation) for a, b in pairs)
+        return self.new.is_keyed_by(self.key) and all(_compare_alike(*pair) for pair in pairs)
 
     def streamed(self) -> Iterator[Sided]:
         return cancel(self.old.rows(), self.new.rows())
+
+
+def is_integer(column: Column) -> bool:
+    kind = column.kind
+    return kind.family == "integer" and kind.enforced and kind.name != "year"  # MySQL takes 24 to equal the year 2024
+
+
+def _compare_alike(old: Column, new: Column) -> bool:
+    return (old.type, old.collation) == (new.type, new.collation) or (is_integer(old) and is_integer(new))
 
 
 class Matcher:

@@ -14,6 +14,7 @@ EXAMPLES = 3
 KEPT_MARKS = 32
 
 _MARK_BYTES = 5
+_MARKS = 256**_MARK_BYTES
 
 
 @dataclass
@@ -32,7 +33,7 @@ class Tally:
     def mark(self, what: object) -> None:
         """Note which row or value this one is, so that a later run can tell whether it has the same ones."""
         digest = int.from_bytes(hashlib.blake2b(ascii(what).encode(), digest_size=_MARK_BYTES).digest())
-        self._sum = (self._sum + digest) % 256**_MARK_BYTES
+        self._sum = (self._sum + digest) % _MARKS
         if len(self._least) < KEPT_MARKS or digest < self._least[-1]:
             insort(self._least, digest)
             del self._least[KEPT_MARKS:]

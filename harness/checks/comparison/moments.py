@@ -13,6 +13,8 @@ _RANDOM = re.compile(r"(?=\D*\d)(?=[^A-Za-z]*[A-Za-z])[\w$./+=-]{20,}", re.A)
 
 def is_since(value: object, started: float) -> bool:
     """Whether it is a moment from `started` until now: a time in any zone, a date, or a count from 1970."""
+    if type(value) is int and value < started - _SLACK:  # the commonest case, of which there may be millions
+        return False
     now = time.time()
     if isinstance(value, str) and 10 <= len(value) <= 35 and value[:4].isdigit():
         try:
@@ -31,5 +33,5 @@ def is_since(value: object, started: float) -> bool:
 
 
 def may_differ_between_runs(value: object, started: float) -> bool:
-    is_random = isinstance(value, UUID | bytes) or (isinstance(value, str) and _RANDOM.fullmatch(value[:200]))
+    is_random = isinstance(value, (UUID, bytes)) or (isinstance(value, str) and _RANDOM.fullmatch(value[:200]))
     return bool(is_random) or is_since(value, started)

@@ -2,15 +2,16 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from functools import cached_property
 from itertools import compress
 
 from harness.checks.comparison.changes import Changes
 from harness.checks.comparison.moments import may_differ_between_runs
 from harness.checks.comparison.pairing import AllRows, Members, by_key
-from harness.checks.comparison.values import same_between
+from harness.checks.comparison.values import same, same_between
 from harness.checks.secrecy import is_secret_name, shown
 from harness.checks.snapshot import Snapshot
 from harness.engines import DatabaseError
@@ -26,6 +27,7 @@ KEPT_ROWS = 50  # of those that were lost or filled, for a closer look
 Free = Callable[[Row], frozenset[int]]  # the positions that a `rewrite` lets change in an old row
 Same = Callable[[object, object], bool]
 
+_PLAIN_KEYS = ("integer", "text", "uuid")  # a row can be found again by the literal of such a value
 _ROWID = Column("rowid", "integer", "integer", nullable=False)
 
 
@@ -83,6 +85,7 @@ class _TableComparison:
         self._ledgers = [ledger.where for ledger in intent.ledger if ledger.covers(table.name)]
         stable = set(self._names).difference(*(rewrite.columns for rewrite in self._rewrites))
         self._key = [self._names.index(name) for name in next(filter(stable.issuperset, keys), ())]
+        self._has_sparse_rows = False
         self.sides = Sides(self._old, self._new, self._key, self._fillable(stable))
 
     def run(self, matcher: Matcher, *, is_identical: bool) -> None:
@@ -103,16 +106,27 @@ class _TableComparison:
             ]
 
             def free(row: Row) -> frozenset[int]:
-                return frozenset().union(*(positions for picked, positions in rewritten if row in picked))
+                found = frozenset[int]()
+                for picked, positions in rewritten:
+                    if row in picked:
+                        found |= positions
+                return found
 
-            unmatched, old_keys = () if is_identical else matcher.unmatched(self.sides), None
+            def take_sparse(old: Row, new: Row | None, positions: Sequence[int]) -> None:
+                self._has_sparse_rows = True
+                self._note_pair(old, new, free, deleted, exempt, positions)
+
+            sides = replace(self.sides, take_sparse=take_sparse) if self._may_be_sparse else self.sides
+            unmatched, old_keys = () if is_identical else matcher.unmatched(sides), None
             for old, new in by_key(unmatched, self._key, free, is_unique=self._new.is_keyed_by(self._key)):
                 if old is not None:
-                    self._note_pair(old, new, free, deleted, exempt)
+                    self._note_pair(old, new, free, deleted, exempt, range(len(old)))
                 elif new is not None and self._key_may_repeat:  # then the streams have ended, and a session is free
                     old_keys = old_keys or stack.enter_context(closing(Members(self._old.rows(), self._key)))
                     if new in old_keys and all(new[position] is not None for position in self._key):
                         self.changes.duplicated.add(self._identify, new)
+        if self._has_sparse_rows:
+            self._make_samples_whole()
         self.changes.not_deleted = max(to_delete - self.changes.deleted, 0)
         counted = Counter({self._new.columns[position].name: count for position, count in self.sides.filled.items()})
         self.changes.filled += counted
@@ -120,15 +134,21 @@ class _TableComparison:
             self._sample_fills(position)
 
     def _note_pair(
-        self, old: Row, new: Row | None, free: Free, deleted: Members | AllRows, exempt: Container[Row]
+        self,
+        old: Row,
+        new: Row | None,
+        free: Free,
+        deleted: Members | AllRows,
+        exempt: Container[Row],
+        positions: Iterable[int],
     ) -> None:
         changes = self.changes
         if new is None:
             changes.added += 1  # the row counts hide as many new rows as there are gone ones
         if old in exempt:
-            changes.in_ledger += old != new
+            changes.in_ledger += new is None or not all(map(same, old, new))
         elif new is not None:
-            self._compare(old, new, free(old))
+            self._compare(old, new, free(old), positions)
         elif deleted.take(old):
             changes.deleted += 1
         else:
@@ -137,9 +157,10 @@ class _TableComparison:
             if len(changes.lost_rows) < KEPT_ROWS:
                 changes.lost_rows.append(dict(zip(self._names, old, strict=True)))
 
-    def _compare(self, old: Row, new: Row, free: Container[int]) -> None:
+    def _compare(self, old: Row, new: Row, free: Container[int], positions: Iterable[int]) -> None:
         changes = self.changes
-        for position, (was, now) in enumerate(zip(old, new, strict=True)):
+        for position in positions:
+            was, now = old[position], new[position]
             if (was == now and type(was) is type(now)) or self._same[position](was, now):
                 continue
             name = self._new.columns[position].name
@@ -155,6 +176,23 @@ class _TableComparison:
                 changes.changed[name].add(self._describe, old, new, position)
                 is_telling = not (self._is_hidden[position] or may_differ_between_runs(now, self._started))
                 changes.changed[name].mark((self._identity(old), now if is_telling else ...))
+
+    @property
+    def _may_be_sparse(self) -> bool:
+        has_plain_key = all(self._old.columns[position].kind.family in _PLAIN_KEYS for position in self._key)
+        return self.changes.rows > SMALL and bool(self._key) and has_plain_key
+
+    def _make_samples_whole(self) -> None:
+        changes, session = self.changes, self._old.session
+
+        def whole(row: Row) -> Row:
+            key = {self._names[position]: row[position] for position in self._key}
+            found = list(session.stream(f"{self._old.query} WHERE {session.matching(key)}"))
+            return found[0] if len(found) == 1 else row
+
+        changes.lost_rows = [dict(zip(row, whole(tuple(row.values())), strict=True)) for row in changes.lost_rows]
+        for name, fills in changes.fills.items():
+            changes.fills[name] = [(whole(row), now) for row, now in fills]
 
     @cached_property
     def _same(self) -> list[Same]:

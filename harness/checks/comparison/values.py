@@ -56,7 +56,7 @@ def same(old: object, new: object) -> bool:
         return old is new
     if type(old) is type(new) and (old == new or type(old) in (str, bytes, int)):
         return old == new
-    if isinstance(old, str) and old == new:
+    if (isinstance(old, str) and old == new) or (type(old) is int and type(new) is str and str(old) == new):
         return True
     try:
         return _same_across_types(old, new)

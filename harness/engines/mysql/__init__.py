@@ -13,7 +13,7 @@ from harness.engines.counters import IdCounter
 from harness.engines.dumping import Dumper, Programs
 from harness.engines.host import Host
 from harness.engines.joining import JoiningMatcher
-from harness.engines.matching import Matcher
+from harness.engines.matching import Matcher, is_integer
 from harness.engines.mysql import catalog, dump, faults, restore
 from harness.engines.mysql.counters import id_counters
 from harness.engines.mysql.filling import MysqlFilling
@@ -154,8 +154,8 @@ def _bytes_of(text: str) -> str:
     return f"CAST(CONVERT({text} USING utf8mb4) AS BINARY)"
 
 
-def _is_integer(column: Column) -> bool:
-    return column.kind.family == "integer" and column.kind.name != "year"  # MySQL takes 24 to equal the year 2024
+def _is_exact_number(column: Column) -> bool:
+    return is_integer(column) or column.kind.family == "decimal"
 
 
 def _same_value(left: str, right: str, old: Column, new: Column) -> str:
@@ -163,8 +163,10 @@ def _same_value(left: str, right: str, old: Column, new: Column) -> str:
         if old.kind.charset == new.kind.charset:
             return f"CAST({left} AS BINARY) <=> CAST({right} AS BINARY)"
         return f"{_bytes_of(left)} <=> {_bytes_of(right)}"
-    if old.type == new.type or (_is_integer(old) and _is_integer(new)):
+    if old.type == new.type or (_is_exact_number(old) and _is_exact_number(new)):
         return f"{left} <=> {right}"
+    if is_integer(old) and new.kind.family == "text":  # the sum drops the zeros of ZEROFILL
+        return f"{_bytes_of(f'{left} + 0')} <=> {_bytes_of(right)}"
     return f"({left} IS NULL AND {right} IS NULL)"
 
 

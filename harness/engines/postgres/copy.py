@@ -3,7 +3,7 @@
 import re
 import select
 import struct
-from collections.abc import Generator
+from collections.abc import Generator, Iterable, Sequence
 from datetime import date, datetime
 from decimal import Decimal
 from functools import partial
@@ -59,6 +59,9 @@ _RANGES = {3904: 23, 3906: 1700, 3908: 1114, 3910: 1184, 3912: 1082, 3926: 20}
 _DECODERS |= {array: partial(Array.of, _DECODERS.get(part, str)) for array, part in _ARRAYS.items()}
 _DECODERS |= {kind: partial(Range.of, _DECODERS[part]) for kind, part in _RANGES.items()}
 
+# Between any two of these, a value whose text stays the same is the same.
+_SPELT_ALIKE = (int, Decimal, str, UUID)
+
 
 class Copy:
     def __init__(self, session: Session, query: str) -> None:
@@ -87,6 +90,21 @@ class Copy:
     def decode(self, line: bytes) -> Row:
         fields = line[:-1].decode(errors="surrogateescape").split("\t")
         return tuple(map(_decode, self.decoders, fields))
+
+    def decode_only(self, fields: Sequence[bytes], positions: Iterable[int]) -> Row:
+        """With None for the other values."""
+        row: list[object] = [None] * len(fields)
+        for position in positions:
+            row[position] = _decode(self.decoders[position], fields[position].decode(errors="surrogateescape"))
+        return tuple(row)
+
+    def read_otherwise(self, other: "Copy") -> list[int]:
+        """The positions at which one text may be different values to the two."""
+        return [
+            position
+            for position, (ours, theirs) in enumerate(zip(self.decoders, other.decoders, strict=True))
+            if ours != theirs and not (ours in _SPELT_ALIKE and theirs in _SPELT_ALIKE)
+        ]
 
 
 def _decode(decoder: Decoder, field: str) -> object:

@@ -1,0 +1,103 @@
+"""A cell of 500 PostgreSQL schemas of 10 tables, against one of 50. The upgrade adds a column and an index to each.
+
+python -m benchmarks.schemas [SCHEMAS]
+"""
+
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks import bare
+from benchmarks.cell import cell
+from benchmarks.measuring import Ratio, forked, show, timed
+from harness.api import Run
+
+SUITE = """
+stores = "old.sql"
+[subject]
+preload = ["subject"]
+upgrade = { call = "subject:upgrade" }
+fresh = { call = "subject:fresh" }
+"""
+SUBJECT = """
+from harness.engines import database_at
+
+def upgrade(url):
+    run(url, "upgrade.sql")
+
+def fresh(url):
+    run(url, "fresh.sql")
+
+def run(url, file):
+    with database_at(url).connect() as session:
+        for statement in open(file):
+            session.execute(statement)
+"""
+
+
+def install(schema: str) -> str:
+    lines = [f"CREATE SCHEMA {schema};\n"]
+    for number in range(10):
+        parent = f" REFERENCES {schema}.t{number - 1}" if number else ""
+        columns = f"id serial PRIMARY KEY, name varchar(80) NOT NULL, parent integer{parent}, cents bigint DEFAULT 0"
+        lines.append(f"CREATE TABLE {schema}.t{number} ({columns});\n")
+    return "".join(lines)
+
+
+def populate(schema: str) -> str:
+    return "".join(
+        f"INSERT INTO {schema}.t{number} (name, parent) VALUES ('a', 1), ('b', 1);\n" for number in range(10)
+    )
+
+
+def upgrade(schema: str) -> str:
+    return (
+        f"ALTER TABLE {schema}.t9 ADD COLUMN IF NOT EXISTS memo text;\n"
+        f"CREATE INDEX IF NOT EXISTS by_name ON {schema}.t9 (name);\n"
+    )
+
+
+def run_of(count: int, folder: Path, *, are_tenants: bool) -> Run:
+    schemas = [f"t_{number}" for number in range(count)]
+    files = {
+        "old.sql": "".join(install(schema) + populate(schema) for schema in schemas),
+        "upgrade.sql": "".join(map(upgrade, schemas)),
+        "fresh.sql": "".join(install(schema) + upgrade(schema) for schema in (["t_new"] if are_tenants else schemas)),
+        "subject.py": SUBJECT,
+        "upgrade-harness.toml": f'tenant_schemas = "t_*"{SUITE}' if are_tenants else SUITE,
+    }
+    for name, text in files.items():
+        (folder / name).write_text(text)
+    return Run({"engines": "postgres"}, folder=folder)
+
+
+def measured(count: int, *, are_tenants: bool) -> tuple[float, float]:
+    """The harness's CPU seconds for a cell, and the seconds that the bare driver takes over one catalog's queries."""
+
+    def processor_time() -> float:
+        started = time.process_time()
+        cell(whole)
+        return time.process_time() - started
+
+    with tempfile.TemporaryDirectory() as folder, run_of(count, Path(folder), are_tenants=are_tenants) as whole:
+        templates = whole.cell(whole.cells[0]).templates
+        templates.fresh()
+        old = templates.old().readable.main
+        with bare.recorded(old) as queries, old.connect() as session:
+            session.catalog()
+        return forked(processor_time), timed(bare.send, old, queries)
+
+
+def ratios(count: int) -> Iterator[Ratio]:
+    for are_tenants in (False, True):
+        few, _ = measured(count // 10, are_tenants=are_tenants)
+        many, queries = measured(count, are_tenants=are_tenants)
+        work = f"CPU for {count} {'tenant schemas' if are_tenants else 'schemas'}"
+        yield Ratio(work, many, f"{count // 10} schemas", few, 12)
+        yield Ratio(work, many, "the catalog's queries", queries, 10)
+
+
+if __name__ == "__main__":
+    show(ratios(int(sys.argv[1]) if sys.argv[1:] else 500))
