@@ -199,9 +199,9 @@ CASES = [
     ),
     Case("a trigger was broken before", T + trigger("audit", "AFTER INSERT", "t", WRITE_LOG), TOUCH),
     Case(
-        "new guards refuse every write",
+        "new guards make a table append-only",
         T,
-        "".join(trigger(f"no_{event}", f"BEFORE {event}", "t", "REFUSE") for event in ("insert", "update", "delete")),
+        "".join(trigger(f"no_{event}", f"BEFORE {event}", "t", "REFUSE") for event in ("update", "delete")),
         engines=ENGINES,
     ),
     Case(
@@ -549,6 +549,24 @@ def test_fault(lab, case, engine):
 @each([case for case in CASES if case.twin or not case.findings], are_twins=True)
 def test_correct_upgrade(lab, case, engine):
     _, found, story = use(lab, case, engine, case.upgrade + (case.twin or ""))
+    assert found == set(), story
+
+
+CLOSE = trigger("closed", "BEFORE INSERT", "t", "REFUSE")
+NOT_ANN = "CREATE TRIGGER g BEFORE INSERT ON t WHEN NEW.n = 0 BEGIN SELECT RAISE(ABORT, 'no'); END;\n"
+
+
+@pytest.mark.parametrize("engine", ["sqlite", "postgres", "mysql"])
+def test_a_new_guard_that_refuses_every_insert_is_a_warning(lab, engine):
+    run, found, story = use(lab, Case("", T, ""), engine, CLOSE)
+    assert (found, run.result.verdict) == ({"use.refused t"}, "pass"), story
+    with pytest.raises(run.upgraded.main.engine.errors):
+        lab.run(run.upgraded.main, INSERT)
+
+
+@pytest.mark.parametrize(("old", "upgrade"), [(T + CLOSE, TOUCH), (T, NOT_ANN)], ids=["as before", "only some rows"])
+def test_a_guard_that_does_not_newly_close_a_table_is_none(lab, old, upgrade):
+    _, found, story = use(lab, Case("", old, ""), "sqlite", upgrade)
     assert found == set(), story
 
 

@@ -1,6 +1,7 @@
 """The upgraded database must work: its views, its writes, its ids and its full-text indexes."""
 
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import cached_property
@@ -15,12 +16,13 @@ from harness.schema.references import mentions, text_of
 from harness.trials.use import ids
 from harness.trials.use.clone import Clone
 from harness.trials.use.findings import CODES, failed_write, unclonable
-from harness.trials.use.scope import affected_tables, operations_of
+from harness.trials.use.scope import affected_tables, operations_of, text_of_triggers
 from harness.trials.use.writes import Write, try_writes
 
 logger = logging.getLogger(__name__)
 
 _ROWS_OF_A_VIEW = 100
+_READS_THE_ROW = re.compile(r"\bNEW\s*\.|\(\s*NEW\s*\)", re.I)
 
 
 class UseTrial(Trial):
@@ -135,7 +137,10 @@ class _Comparison:
             yield ids.repeated(self._context, table, column, repeated, is_old)
 
     def _write(self, table: Table, old: Table | None) -> Iterator[Finding]:
-        faults = [write for write in try_writes(self._new, table) if self._is_fault(write)]
+        writes = try_writes(self._new, table)
+        if old:
+            yield from self._closed_to_inserts(table, old, _inserts(writes))
+        faults = [write for write in writes if self._is_fault(write)]
         if not faults:
             return
         if old is None and table.name not in self._new.catalog.tables:
@@ -147,9 +152,23 @@ class _Comparison:
                 reported.add(write.operation)
                 yield failed_write(self._context, table, write)
 
+    def _closed_to_inserts(self, table: Table, old: Table, inserts: list[Write]) -> Iterator[Finding]:
+        """A guard may refuse any one row. One that refuses without a look at the row has closed the table."""
+        if not inserts or not all(write.is_guarded and not write.is_fault for write in inserts):
+            return
+        triggers = text_of_triggers(self._new.catalog, table.name, "insert")
+        if not triggers or _READS_THE_ROW.search(triggers) or self._new.prober.reads_session_state(triggers):
+            return
+        if any(write.failure is None for write in _inserts(try_writes(self._old, old))):
+            yield failed_write(self._context, table, inserts[0], "refused")
+
     def _is_fault(self, write: Write) -> bool:
         if write.failure is None or not write.is_fault:
             return False
         if write.failure.reason is Reason.OVERFLOW:  # the probes themselves may have used up the last ids
             return not any(map(ids.is_near_its_end, self._counters))
         return True
+
+
+def _inserts(writes: list[Write]) -> list[Write]:
+    return [write for write in writes if write.operation == "insert"]

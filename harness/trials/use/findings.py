@@ -12,12 +12,12 @@ from harness.schema.references import mentions
 from harness.trials.use.scope import OPERATIONS, fires_on, reachable_triggers
 from harness.trials.use.writes import Write
 
-CODES = Codes("use", errors=["view", "insert", "update", "delete", "id", "search"])
+CODES = Codes("use", errors=["view", "insert", "update", "delete", "id", "search"], warnings=["refused"])
 
 _LONGEST_STATEMENT = 400  # characters
 
 
-def failed_write(context: CellContext, table: Table, write: Write) -> Finding:
+def failed_write(context: CellContext, table: Table, write: Write, code: str | None = None) -> Finding:
     assert write.failure
 
     def spell(value: object, column: str) -> str:
@@ -31,7 +31,8 @@ def failed_write(context: CellContext, table: Table, write: Write) -> Finding:
         triggers = _triggers_at_fault(context.upgraded_catalog, table, write.operation, write.failure)
         place = f" in the trigger {' or '.join(triggers)}" if triggers else ""
     message = f"{statement} fails{place}: {write.failure.shown}"
-    return CODES.finding(write.operation, table.name, message, object=triggers[0] if len(triggers) == 1 else None)
+    trigger = triggers[0] if len(triggers) == 1 else None
+    return CODES.finding(code or write.operation, table.name, message, object=trigger)
 
 
 def _triggers_at_fault(catalog: Catalog, table: Table, operation: str, failure: Failure) -> list[str]:

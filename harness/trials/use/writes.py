@@ -27,6 +27,10 @@ class Write:
     is_fault: bool = False
     default_at_fault: bool = False
 
+    @property
+    def is_guarded(self) -> bool:
+        return self.failure is not None and self.failure.reason is Reason.GUARD
+
     def failed_among(self, others: Sequence[Write]) -> bool:
         """Whether the like of this write met a fault or a guard there."""
         alike = [other for other in others if other.operation == self.operation]
