@@ -12,7 +12,7 @@ from pathlib import Path
 
 from harness.validation import read_text
 
-_BARRED_NAMES = ("PG*", "MYSQL_*", "*DATABASE_URL", "HARNESS_*_URL")
+_BARRED_NAMES = ("PG*", "MYSQL_*", "MARIADB_*", "*DATABASE_URL", "HARNESS_*_URL")
 _SERVERS = r"postgres(ql)?|postgis|pgsql|psql|pg|mysql(2|x|gis)?|mariadb|trilogy|libsql|prisma|ecto"
 _ADDRESS = re.compile(
     "|".join(

@@ -103,3 +103,10 @@ def test_an_address_is_known_under_any_name(value):
 )
 def test_other_values_are_inherited(value):
     assert not names_a_database("ANYTHING", value)
+
+
+@pytest.mark.parametrize("name", ["PGHOST", "MYSQL_HOST", "MARIADB_HOST"])
+def test_a_clients_own_variable_is_withheld_whatever_its_value(tmp_path, monkeypatch, name):
+    monkeypatch.setenv(name, "db")
+    assert name not in Inheritance.of([tmp_path], []).variables()
+    assert Inheritance.of([tmp_path], [name]).variables()[name] == "db"
