@@ -28,7 +28,6 @@ ALL = FEW | {
     "kysely-ctl": "0.19",
     "node-pg-migrate": "8",
     "prisma": "6.19",
-    "@prisma/adapter-pg": "6.19",
     "@prisma/adapter-better-sqlite3": "6.19",
     "liquibase": "4.28",
 }

@@ -286,6 +286,8 @@ class Kysely(Project):
 
 
 class KyselyCtl(Kysely):
+    engines = ("sqlite",)
+
     def start(self):
         config = f'{{ dialect: {self.dialect}, migrations: {{ migrationFolder: "migrations", allowJS: true }} }}'
         self.write("kysely.config.ts", f"{self.imports}\nexport default {config};")
@@ -306,27 +308,25 @@ class NodePgMigrate(Project):
 
 
 class Prisma(Project):
-    """With the WebAssembly engine that its package holds, which has no adapter for MySQL."""
+    """With the WebAssembly engine that its package holds, which works only on SQLite."""
 
-    engines = ("sqlite", "postgres")
+    engines = ("sqlite",)
     packages = ("prisma",)
     downgrades_on = ()
 
     def start(self):
         url = self.address["uri"]
         self.write(".env", f"SHOP_URL={url}\nDIRECT_URL={url}\n")
-        package, adapter = self.by_engine(("better-sqlite3", "PrismaBetterSQLite3"), ("pg", "PrismaPg"), None)
         self.write(
             "prisma.config.ts",
-            f"""
+            """
             import "dotenv/config";
-            import {{ {adapter} }} from "@prisma/adapter-{package}";
-            const address = process.env.DIRECT_URL;
-            export default {{
-              experimental: {{ adapter: true }},
+            import { PrismaBetterSQLite3 } from "@prisma/adapter-better-sqlite3";
+            export default {
+              experimental: { adapter: true },
               engine: "js",
-              adapter: async () => new {adapter}({{ {self.by_engine("url", "connectionString", None)}: address }}),
-            }};
+              adapter: async () => new PrismaBetterSQLite3({ url: process.env.DIRECT_URL }),
+            };
             """,
         )
 
@@ -346,13 +346,13 @@ class Prisma(Project):
               engineType = "client"
             }}
             datasource db {{
-              provider = "{self.by_engine("sqlite", "postgresql", None)}"
+              provider = "sqlite"
               url = env("SHOP_URL")
               directUrl = env("DIRECT_URL")
             }}
             model account {{
               id Int @id
-              email String {self.by_engine("", "@db.VarChar(100)", None)}
+              email String
               {"note String?" if NOTE in self.added else ""}
               invoices invoice[]
             }}

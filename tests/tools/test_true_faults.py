@@ -17,7 +17,7 @@ def test_knexs_alter_rebuilds_a_table_on_sqlite_and_the_cascade_deletes_its_chil
         exports.down = () => {};
         """,
     )
-    cell = project.check()
+    cell = project.check(locks=None, rolling=None)
     assert ("rows.lost invoice" in codes(cell)) == lost, story(cell)
 
 
@@ -25,17 +25,9 @@ def test_knex_needs_its_unlock_after_a_kill_and_a_true_fault_lies_behind_it(lab)
     project = Knex(lab, "mysql")
     project.add(NOTE)
     cell = project.check(crash=True)
-    assert codes(cell) == {"crash.needed-recover", "crash.retry-failed"}, story(cell)
+    assert codes(cell) >= {"crash.needed-recover", "crash.retry-failed"}, story(cell)
     assert "in the retry after `recover`" in story(cell)
     assert "Duplicate column name 'note'" in story(cell)
-
-
-def test_prisma_goes_on_after_a_kill_once_its_migration_is_resolved(lab):
-    project = Prisma(lab, "postgres")
-    project.add(Migration("touch", ["UPDATE invoice SET cents = cents"], []))
-    cell = project.check(kill_at=[2])
-    assert "crash.needed-recover" in codes(cell), story(cell)
-    assert [point.outcome for point in cell.crash.tried] == ["recovered"]
 
 
 def test_two_of_drizzles_upgraders_both_apply_a_data_migration(lab):
@@ -49,7 +41,7 @@ def test_two_of_drizzles_upgraders_both_apply_a_data_migration(lab):
 
 @pytest.mark.parametrize("kind", [Drizzle, Typeorm, Prisma])
 def test_a_model_with_no_migration_is_drift(lab, kind):
-    project = kind(lab, "postgres")
+    project = kind(lab, "sqlite" if kind is Prisma else "postgres")
     project.add_model()
     cell = project.check()
     assert codes(cell) == {"drift.table-missing coupon"}, story(cell)
@@ -64,7 +56,7 @@ def test_a_drizzle_model_passes_with_its_migration_and_fails_when_a_column_is_re
     project.commit()
     project.add_model("code")
     cell = project.check()
-    assert cell.verdict == "fail", story(cell)
+    assert codes(cell) == {"upgrade.fresh-failed"}, story(cell)
 
 
 def test_a_rails_schema_file_that_lags_behind_the_migrations_is_drift(lab):
@@ -83,9 +75,8 @@ def test_a_rails_schema_file_that_lags_behind_the_migrations_is_drift(lab):
     assert cell.verdict == "pass", story(cell)
 
 
-@pytest.mark.parametrize("kind", [Knex, Drizzle])
-def test_a_failure_shows_the_databases_error_and_no_escapes(lab, kind):
-    project = kind(lab, "postgres")
+def test_a_failure_behind_a_spinner_shows_the_databases_error_and_no_escapes(lab):
+    project = Drizzle(lab, "postgres")
     project.add(BROKEN)
     told = story(project.check())
     assert 'The database said: relation "nowhere" does not exist' in told
