@@ -11,6 +11,7 @@ NAMES = (
     "locks",
     "rolling",
     "fill",
+    "check",
     "aimed",
     "check",
     "ceremony",

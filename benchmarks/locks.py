@@ -19,7 +19,7 @@ def cell(whole: Run) -> float:
         result = (run := whole.cell(whole.cells[0])).result
         run.discard()
     assert result.is_judged, result.findings
-    assert all(found.code not in ("locks.unwatched", "rolling.untried") for found in result.findings), result.findings
+    assert all(found.code != "locks.unwatched" for found in result.findings), result.findings
     return watch.seconds
 
 
@@ -34,16 +34,16 @@ def allowance(whole: Run) -> float:
     return upgrade + overhead
 
 
-def ratios(engine: str, trial: str = "locks") -> Iterator[Ratio]:
+def ratios(engine: str) -> Iterator[Ratio]:
     options = run_on(engine).options
-    with ServerPool() as pool, Run(options, pool=pool) as plain, Run(options | {trial: True}, pool=pool) as watched:
+    with ServerPool() as pool, Run(options, pool=pool) as plain, Run(options | {"locks": True}, pool=pool) as watched:
         for whole in (plain, watched):
             templates = whole.cell(whole.cells[0]).templates
             templates.fresh()
             templates.old()
         works = (partial(cell, watched), partial(cell, plain), partial(allowance, plain))
-        with_it, without, allowed = medians(ROUNDS, *(partial(forked, work) for work in works), warm_up=False)
-    yield Ratio(f"What --{trial} adds on {engine}", with_it - without, "an upgrade and a cell's overhead", allowed, 1)
+        with_locks, without, allowed = medians(ROUNDS, *(partial(forked, work) for work in works), warm_up=False)
+    yield Ratio(f"What --locks adds on {engine}", with_locks - without, "an upgrade and a cell's overhead", allowed, 1)
 
 
 if __name__ == "__main__":
