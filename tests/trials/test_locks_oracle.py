@@ -18,9 +18,9 @@ FILL = {
         VACUUM ANALYZE item;
     """,
     "mysql": """
-        SET cte_max_recursion_depth = {rows};
-        INSERT INTO item WITH RECURSIVE s (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM s WHERE i < {rows})
-            SELECT i, 1, i, i, concat('name ', i), NULL FROM s;
+        INSERT INTO item WITH RECURSIVE s (i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM s WHERE i < 399)
+            SELECT i, 1, i, i, concat('name ', i), NULL FROM (SELECT a.i * 400 + b.i + 1 AS i FROM s a, s b) numbers
+            WHERE i <= {rows} ORDER BY i;
     """,
 }
 ROWS = {"postgres": 600_000, "mysql": 100_000}

@@ -16,6 +16,7 @@ OLD = """
 ADD = "ALTER TABLE person ADD COLUMN extra integer"
 RENAME = "ALTER TABLE person RENAME COLUMN nick TO handle"
 RENAMED = 'rename = [{ table = "person", column = "nick", to = "handle" }]'
+NIGHTLY_ENGINES = [pytest.param(engine, marks=pytest.mark.nightly) for engine in ("mysql", "libsql")]
 
 
 def tried(lab, engine, upgrade, store=OLD, keys="", **options):
@@ -136,6 +137,7 @@ def test_the_old_command_may_write_and_is_not_blamed(lab):
     assert lab.run(run.upgraded.main, "SELECT count(*) FROM person") == [(2,)]
 
 
+@pytest.mark.parametrize("engine", ["sqlite", "postgres", *NIGHTLY_ENGINES])
 def test_what_fails_only_on_the_upgraded_store_is_an_error(lab, engine):
     old = command(lab, engine, "TRY SELECT never FROM person;\nSELECT nick FROM person WHERE mail = 'hunter2'")
     run = tried(lab, engine, RENAME, keys=RENAMED, old=old)

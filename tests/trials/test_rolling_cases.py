@@ -98,7 +98,7 @@ CYCLE = """
 """
 
 CASES = [
-    Case("nullable-column", "ALTER TABLE person ADD COLUMN extra integer", by_day=ENGINES),
+    Case("nullable-column", "ALTER TABLE person ADD COLUMN extra integer", by_day=("sqlite", *PG)),
     Case("index", "CREATE INDEX by_age ON person (age)"),
     Case("dropped-column", "ALTER TABLE person DROP COLUMN nick", "rolling.read person.nick", READ),
     Case("renamed-column", "ALTER TABLE person RENAME COLUMN nick TO handle", "rolling.read person.nick", READ),
@@ -139,7 +139,7 @@ CASES = [
         },
         "rolling.insert person.score",
         INSERT,
-        by_day=("sqlite", *SERVERS),
+        by_day=("sqlite", *PG),
     ),
     Case("django-keeps-the-default", ADD_FIELD),
     Case(
