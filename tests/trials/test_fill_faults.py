@@ -6,7 +6,6 @@ from support.row_faults import FAULTS
 
 BY_DAY = {
     ("a backfill from a parent's NULL", "postgres"),
-    ("three bytes a character", "mysql"),
     *((name, "sqlite") for name in ("a unique that is blind to case", "a move that cuts one key's value")),
     *((name, "sqlite") for name in ("a join that drops orphans", "a failed step is passed over")),
 }
