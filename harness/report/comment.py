@@ -21,10 +21,11 @@ _BLOCK_BYTES, _NAME_BYTES = 4_000, 200
 _LAST_LINES = 30
 _MOST_BACKTICKS = 20  # in a row. GitHub's parser miscounts very long runs
 _MODELS_COMPARED = "the models were compared"  # any other value of `models` says why they were not
-_REMEDIES = {
-    "rows": "Change the migration so that it keeps these rows and values.",
-    "schema": "Change the migration so that it keeps this.",
-    "drift": "Add a migration that makes this change, and leave those that have shipped as they were.",
+_LOSSES = ("rows.lost", "rows.changed", "rows.column-dropped", "rows.table-dropped", "rows.move-differs")
+_REMEDIES = {  # by the start of the code, for findings whose message has none
+    _LOSSES: "Change the migration so that it keeps these rows and values.",
+    ("schema.",): "Change the migration so that it leaves this as it was.",
+    ("drift.",): "Add a migration that removes this difference, and leave those that have shipped as they were.",
 }
 
 
@@ -98,7 +99,7 @@ def _finding(found: Finding, cells: Sequence[CellResult], all_cells: Sequence[Ce
 
 
 def _fix(found: Finding, cells: Sequence[CellResult], all_cells: Sequence[CellResult]) -> Iterator[str]:
-    if remedy := _REMEDIES.get(found.code.partition(".")[0]):
+    if remedy := next((text for codes, text in _REMEDIES.items() if found.code.startswith(codes)), None):
         yield f"**Fix.** {remedy}"
     elif found.witness:
         yield "**Fix.** Change the migration so that it copes with such rows."

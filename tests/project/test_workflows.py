@@ -13,7 +13,7 @@ from harness.cli import cli
 from harness.servers import conda
 
 WORKFLOWS = {path.name: path.read_text() for path in (ROOT / ".github/workflows").iterdir()}
-WORKFLOWS["ci.md"] = blocks("ci.md", "yaml")[0]
+_, GITLAB, WORKFLOWS["ci.md"] = blocks("ci.md", "yaml")
 
 
 @pytest.mark.parametrize("name", WORKFLOWS)
@@ -30,6 +30,11 @@ def test_their_commands_parse(name):
     assert {verb for verb, *_ in commands} == {"run", "report"}
     for verb, *words in commands:
         assert cli.get_command(click.Context(cli), verb).make_context(verb, words).args == []
+
+
+def test_the_command_for_gitlab_parses():
+    verb, *words = shlex.split(re.search("- upgrade-harness (.*)", GITLAB)[1])
+    assert cli.get_command(click.Context(cli), verb).make_context(verb, words).args == []
 
 
 @pytest.mark.parametrize("name", WORKFLOWS)
