@@ -1,5 +1,5 @@
-# make optuna | mlflow | objectstack [ENGINES='sqlite postgres'] [ARGS='--crash']
-EXAMPLES := optuna mlflow objectstack
+# make optuna | mlflow | objectstack | wagtail [ENGINES='sqlite postgres'] [ARGS='--crash']
+EXAMPLES := optuna mlflow objectstack wagtail
 
 .PHONY: help clean $(EXAMPLES)
 
