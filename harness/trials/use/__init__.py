@@ -52,6 +52,7 @@ class _Comparison:
             self._old_tables[new.catalog.fold(context.intent.new_table(table.name))] = table
         with context.snapshot(context.upgraded) as upgraded:
             self._counters = counters(upgraded)
+        self._counted = {(counter.table, counter.name) for counter in self._counters}
 
     @cached_property
     def _old(self) -> Clone:
@@ -76,7 +77,7 @@ class _Comparison:
         for unreadable in catalog.of_kind("virtual table"):
             yield from self._read_virtual_table(unreadable.name)
         yield from ids.exhausted(context, self._counters, tables)
-        for table in catalog.stored_tables:
+        for table in catalog.stored_tables if catalog.of_kind("sequence") else ():
             yield from self._repeated_ids(table)
         for table in tables:
             if old := self._old_table(table):
@@ -125,11 +126,8 @@ class _Comparison:
         return self._old.problem_with(search) is None
 
     def _repeated_ids(self, table: Table) -> Iterator[Finding]:
-        if not self._new.catalog.of_kind("sequence"):
-            return
-        counted = {counter.name for counter in self._counters if counter.table == table.name}
         for column in table.columns:
-            if column.name in counted or not (repeated := self._new.repeated_id(table, column)):
+            if (table.name, column.name) in self._counted or not (repeated := self._new.repeated_id(table, column)):
                 continue
             old = self._old_table(table)
             was = old and old.column(column.name)

@@ -22,6 +22,7 @@ def affected_tables(catalog: Catalog, changed: Collection[str], intent: Intent) 
     others = [routine.name for routine in catalog.of_kind("routine")]
     others += [each.name for each in catalog.definitions if not each.table and catalog.fold(each.name) in changed]
     others += [each.name for each in catalog.of_kind("sequence") if catalog.fold(each.table or "") in changed]
+    others = list({name.partition("(")[0].rpartition(".")[2] for name in others})  # each schema may have the same
     for table in catalog.tables.values():
         own = catalog.fold(table.name)
         for key in table.foreign_keys:
@@ -56,8 +57,8 @@ def _uses_any(table: Table, names: Collection[str]) -> bool:
 def triggers_on(catalog: Catalog, table: str) -> list[Definition]:
     """PostgreSQL's rules count as triggers."""
     found = []
-    for each in catalog.definitions:
-        if each.kind in ("trigger", "rule") and catalog.fold(each.table or "") == catalog.fold(table):
+    for each in [*catalog.of_kind("trigger"), *catalog.of_kind("rule")]:
+        if catalog.fold(each.table or "") == catalog.fold(table):
             found.append(each)
     return found
 
