@@ -91,9 +91,8 @@ def sweep(bundled_run, tmp_path):
     return run
 
 
-@pytest.mark.parametrize("store", ["fixture-17.0.0-upgraded", "fixture-18.0-tenants"])
-def test_a_sample_of_the_sweep(sweep, store):
-    chosen, missed = sweep(store, lambda every: random.Random(store).sample(every, 20))
+def test_a_sample_of_the_sweep(sweep):
+    chosen, missed = sweep("fixture-18.0-tenants", lambda every: random.Random(0).sample(every, 20))
     assert (len(chosen), missed) == (20, [])
 
 

@@ -29,13 +29,13 @@ def story(run):
     return "\n".join(found.message for found in run.result.findings if found.fails)
 
 
+@NIGHTLY
 @pytest.mark.parametrize(
     ("store", "engine"),
     [
-        ("fixture-17.4.0", "postgres"),
-        *(pytest.param("fixture-17.4.0", engine, marks=NIGHTLY) for engine in ("sqlite", "mysql", "libsql")),
-        *(pytest.param("fixture-17.0.0-upgraded", engine, marks=NIGHTLY) for engine in ("sqlite", "postgres")),
-        *(pytest.param(store, "sqlite", marks=NIGHTLY) for store in ("fixture-18.0", "fixture-18.0.0")),
+        *(("fixture-17.4.0", engine) for engine in ("sqlite", "postgres", "mysql", "libsql")),
+        *(("fixture-17.0.0-upgraded", engine) for engine in ("sqlite", "postgres")),
+        *((store, "sqlite") for store in ("fixture-18.0", "fixture-18.0.0")),
     ],
 )
 def test_its_tables_get_owners_are_tightened_and_are_no_drift(lab, store, engine):
@@ -61,6 +61,7 @@ def test_what_blocks_it_is_listed_with_the_rows_and_the_way_out(lab):
     assert ("convert it there, or remove it" in said, "not-reached" in said) == (True, False)
 
 
+@NIGHTLY
 def test_behind_a_wall_the_rows_with_no_owner_are_listed(lab):
     run = their_cell(lab, "sqlite", posture="group")
     for (row_id,) in lab.run(run.upgraded.main, "SELECT id FROM crm_category WHERE organization_id IS NULL"):

@@ -26,6 +26,11 @@ INSERT INTO app_item VALUES ('1', 'a', 'one', 'kept', 1, 1);
 """
 
 
+@pytest.fixture(params=["sqlite", "postgres", "mysql", pytest.param("libsql", marks=pytest.mark.nightly)])
+def engine(request):
+    return request.param
+
+
 @pytest.fixture
 def drifted(lab, engine, ownership):
     """Gives a database with a change of each kind, and a way to run a command on it."""
@@ -120,6 +125,9 @@ def test_both_refuse_a_database_that_is_not_a_copy(ownership, lab):
         assert printed["reason"] == "not-a-copy"
 
 
+@pytest.mark.parametrize(
+    "engine", ["sqlite", *(pytest.param(name, marks=pytest.mark.nightly) for name in ("postgres", "mysql", "libsql"))]
+)
 def test_the_migration_makes_what_a_fresh_install_does(ownership, lab, engine, capsys):
     registry = lab.write("app.toml", APP)
     assert cli.main("migration", "--engine", engine, "--registry", str(registry)) == 0
