@@ -1,5 +1,6 @@
-"""The tutorial's commands, as they are printed, give what it says that they give."""
+"""The commands of the tutorial and of the concepts, as they are printed, give what those pages show."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -9,6 +10,12 @@ from support.lab import ROOT
 from support.projects import ACTIVATED
 
 PAGE = (ROOT / "docs/tutorial.md").read_text()
+GIT_USER = {f"GIT_{role}_{part}": "test" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
+
+
+def is_excerpt(shown, printed):
+    """A line of three dots stands for any lines."""
+    return re.search(".*".join(map(re.escape, shown.split("...\n"))), printed, re.S)
 
 
 def follow(page, folder, environment):
@@ -20,19 +27,27 @@ def follow(page, folder, environment):
         if kind == "sh"
     ]
     script = "trap 'echo \"[exit $?]\"' ERR\n" + "echo '[next]'\n".join(commands for commands, _ in steps)
+    environment = environment | GIT_USER | {"GIT_CONFIG_GLOBAL": os.devnull}
     result = subprocess.run(
         ["bash", "-c", script], cwd=folder, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
     )
     for (commands, shown), printed in zip(steps, result.stdout.split("[next]\n"), strict=True):
-        assert shown in printed, commands + printed
+        assert is_excerpt(shown, printed), commands + printed
         assert re.findall(r"\[exit (\d+)\]", printed) == ["1"] * shown.startswith("FAIL"), commands + printed
+    return result.stdout
 
 
 def test_on_sqlite_with_the_harness_installed(lab):
     shop = shutil.copytree(ROOT / "examples/tutorial", lab.folder / "shop")
-    follow(PAGE[PAGE.index("Give the sample") : PAGE.index("## 6.")], shop, lab.environment(PATH=ACTIVATED))
+    printed = follow(PAGE[PAGE.index("Give the sample") : PAGE.index("## 6.")], shop, lab.environment(PATH=ACTIVATED))
     assert (shop / "reports/latest/measurement.json").exists()
     assert "full_name" not in (shop / "app.db").read_text(errors="ignore")
+    opening = re.search(r"\$ upgrade-harness check\nBase: +\w+(.*?)```", (ROOT / "README.md").read_text(), re.S)
+    assert is_excerpt(opening[1], printed)
+
+
+def test_the_example_of_the_concepts(lab):
+    follow((ROOT / "docs/concepts.md").read_text(), lab.folder, lab.environment(PATH=ACTIVATED))
 
 
 @pytest.mark.nightly
