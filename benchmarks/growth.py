@@ -1,21 +1,22 @@
-"""The comparison of rows, where it cannot set them aside as equal.
+"""The comparison of rows, where it cannot set them aside as equal. Times are CPU seconds, with the server's.
 
-python -m benchmarks.growth [--rows N] [--only moved|keyless] [ENGINE ...]
+python -m benchmarks.growth [--rows N] [--only moved|keyless|value] [ENGINE ...]
 """
 
 import argparse
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 from benchmarks import bare
-from benchmarks.measuring import Ratio, show
-from benchmarks.rows import COLUMNS, filled, scan
+from benchmarks.measuring import Ratio, cpu_clock, show
+from benchmarks.rows import COLUMNS, apart, filled, scan
 from harness.checks.comparison.changes import Changes
 from harness.checks.comparison.tables import compare
 from harness.checks.snapshot import snapshot
 from harness.engines import Database
-from harness.engines.host import Host
+from harness.engines.host import Charset, Host
 from harness.run.server_pool import ServerPool
 from harness.suite.binding import bound
 from harness.suite.declarations import Intent
@@ -25,6 +26,7 @@ Clock = Callable[[], float]
 DECLARED = Intent.model_validate({"rewrite": [{"table": "orders", "columns": "cents"}]})
 NAMES = ", ".join(COLUMNS)
 RETYPED = ", ".join(f"{name} {'varchar(20)' if name == 'cents' else kind}" for name, (kind, _) in COLUMNS.items())
+LONG_TEXT = {"sqlite": "hex(zeroblob(50000000))", "postgres": "repeat('0', 100000000)"}
 GAPPED = [f"c{number}" for number in range(12)]
 
 
@@ -98,20 +100,41 @@ def keyless(host: Host, engine: str, rows: int, clock: Clock) -> Iterator[Ratio]
         yield Ratio(work, seconds[step], f"{sizes[step - 1]:,} rows", seconds[step - 1], 12)
 
 
+def peak_megabytes(old: Database, new: Database) -> float:
+    """Of this process, over its whole life."""
+    assert comparing(old, new, time.perf_counter)[1].any
+    return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 10**6
+
+
+def value(host: Host, engine: str) -> Iterator[Ratio]:
+    for table, key in (("with a key", "PRIMARY KEY"), ("with no key", "")):
+        old = host.create(Charset())
+        create = f"CREATE TABLE files (id integer {key}, owner text, body text)"
+        bare.send(old, [create, f"INSERT INTO files VALUES (1, NULL, {LONG_TEXT[engine]})"])
+        for work, assignment in (("its row filled in", "owner = 'acme'"), ("changed", "body = body || 'x'")):
+            with upgraded(host, old, [f"UPDATE files SET {assignment}"]) as new:
+                peak = apart(peak_megabytes, old, new)
+            yield Ratio(f"One value on {engine}, {table}, {work}", peak, "the value", 100, 4)
+        host.drop(old)
+
+
 def main() -> None:
     works = {"moved": moved, "keyless": keyless}
     parser = argparse.ArgumentParser()
     parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--only", choices=works)
-    parser.add_argument("--cpu", action="store_true", help="count this process's CPU time, which is all on SQLite")
+    parser.add_argument("--only", choices=[*works, "value"])
     parser.add_argument("engines", nargs="*", default=["sqlite", "postgres", "mysql"])
     asked = parser.parse_args()
-    clock = time.process_time if asked.cpu else time.perf_counter
-    with ServerPool() as scratch:
-        for name in [asked.only] if asked.only else works:
+    with ServerPool("conda") as scratch:
+        for name in [asked.only] if asked.only else [*works, "value"]:
             # Keyless rows are paired in the same way whichever engine they come from.
             for engine in asked.engines[:1] if name == "keyless" else asked.engines:
-                show(works[name](scratch.host(engine), engine, asked.rows, clock))
+                if name != "value":
+                    show(
+                        works[name](scratch.host(engine), engine, asked.rows, cpu_clock(scratch.server(engine).folder))
+                    )
+                elif engine in LONG_TEXT:
+                    show(value(scratch.host(engine), engine), unit="MB")
 
 
 if __name__ == "__main__":

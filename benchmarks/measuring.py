@@ -35,8 +35,8 @@ class Ratio:
         return [self.work, f"{self.seconds:.3g}", self.against, f"{self.its_seconds:.3g}", f"{ratio:.2f}", target]
 
 
-def show(ratios: Iterable[Ratio]) -> None:
-    headings = ["Work", "s", "Against", "s", "Ratio", "At most"]
+def show(ratios: Iterable[Ratio], unit: str = "s") -> None:
+    headings = ["Work", unit, "Against", unit, "Ratio", "At most"]
     print(tabulate([ratio.row() for ratio in ratios], headings, "github", disable_numparse=True), flush=True)
 
 
@@ -54,6 +54,21 @@ def timed(work: Callable[..., object], *arguments: object) -> float:
     with (watch := Stopwatch()).running():
         work(*arguments)
     return watch.seconds
+
+
+def cpu_seconds_in(folder: Path | None) -> float:
+    """Of the processes that work in a server's folder, and of those that they have waited for."""
+    ticks = 0
+    for process in Path("/proc").glob("[0-9]*") if folder else ():
+        with suppress(OSError):
+            if folder in (process / "cwd").readlink().parents:
+                ticks += sum(map(int, (process / "stat").read_text().rpartition(")")[2].split()[11:15]))
+    return ticks / os.sysconf("SC_CLK_TCK")
+
+
+def cpu_clock(server: Path | None) -> Callable[[], float]:
+    """It counts this process's CPU seconds and the server's, which other work on the machine disturbs little."""
+    return lambda: time.process_time() + cpu_seconds_in(server)
 
 
 def medians(rounds: int, *works: Callable[[], float], warm_up: bool = True) -> list[float]:

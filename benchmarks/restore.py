@@ -11,13 +11,13 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
 from tabulate import tabulate
 
+from benchmarks.measuring import cpu_seconds_in
 from harness.engines import DEFAULT_ENGINES, Database
 from harness.engines.host import Charset
 from harness.run.server_pool import ServerPool
@@ -94,16 +94,6 @@ def client(database: Database) -> tuple[list[str], Mapping[str, str] | None]:
     flags = {"psql": ["--no-psqlrc", "--set=ON_ERROR_STOP=1"], "mysql": ["--no-defaults", "--ssl-mode=DISABLED"]}
     flags["mysql"].append("--get-server-public-key")
     return [str(conda.install(recipe.packages, recipe.default_version) / name), *flags[name], *where], environment
-
-
-def cpu_seconds_in(folder: Path | None) -> float:
-    """Of the processes that work in a server's folder, and of those that they have waited for."""
-    ticks = 0
-    for process in Path("/proc").glob("[0-9]*") if folder else ():
-        with suppress(OSError):
-            if folder in (process / "cwd").readlink().parents:
-                ticks += sum(map(int, (process / "stat").read_text().rpartition(")")[2].split()[11:15]))
-    return ticks / os.sysconf("SC_CLK_TCK")
 
 
 def cost(command: list[str], environment: Mapping[str, str] | None, dump: Path, server: Path | None) -> Cost:

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from benchmarks import bare
 from benchmarks.cell import cell
-from benchmarks.measuring import Ratio, forked, show, timed
-from harness.api import Run
+from benchmarks.measuring import Ratio, cpu_clock, forked, show
+from harness.api import Run, ServerPool
 
 SUITE = """
 stores = "old.sql"
@@ -59,7 +59,7 @@ def upgrade(schema: str) -> str:
     )
 
 
-def run_of(count: int, folder: Path, *, are_tenants: bool) -> Run:
+def run_of(count: int, folder: Path, pool: ServerPool, *, are_tenants: bool) -> Run:
     schemas = [f"t_{number}" for number in range(count)]
     files = {
         "old.sql": "".join(install(schema) + populate(schema) for schema in schemas),
@@ -70,24 +70,32 @@ def run_of(count: int, folder: Path, *, are_tenants: bool) -> Run:
     }
     for name, text in files.items():
         (folder / name).write_text(text)
-    return Run({"engines": "postgres"}, folder=folder)
+    return Run({"engines": "postgres"}, folder=folder, pool=pool)
 
 
 def measured(count: int, *, are_tenants: bool) -> tuple[float, float]:
-    """The harness's CPU seconds for a cell, and the seconds that the bare driver takes over one catalog's queries."""
+    """The harness's CPU seconds for a cell, and the bare driver's and the server's for one catalog's queries."""
 
     def processor_time() -> float:
         started = time.process_time()
         cell(whole)
         return time.process_time() - started
 
-    with tempfile.TemporaryDirectory() as folder, run_of(count, Path(folder), are_tenants=are_tenants) as whole:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        ServerPool("conda") as pool,
+        run_of(count, Path(folder), pool, are_tenants=are_tenants) as whole,
+    ):
         templates = whole.cell(whole.cells[0]).templates
         templates.fresh()
         old = templates.old().readable.main
         with bare.recorded(old) as queries, old.connect() as session:
             session.catalog()
-        return forked(processor_time), timed(bare.send, old, queries)
+        clock = cpu_clock(pool.server("postgres").folder)
+        started = clock()
+        bare.send(old, queries)
+        for_queries = clock() - started
+        return forked(processor_time), for_queries
 
 
 def ratios(count: int) -> Iterator[Ratio]:
