@@ -181,7 +181,26 @@ class Catalog:
         return [*self.stored_tables, self.large_objects] if self.large_objects else self.stored_tables
 
     def of_kind(self, kind: str) -> list[Definition]:
-        return [definition for definition in self.definitions if definition.kind == kind]
+        return list(self._by_kind.get(kind, ()))
+
+    def keys_to(self, table: str) -> list[tuple[Table, ForeignKey]]:
+        """The foreign keys that point at it, each with its own table."""
+        return list(self._keys_by_target.get(self.fold(table), ()))
+
+    @cached_property
+    def _keys_by_target(self) -> dict[str, list[tuple[Table, ForeignKey]]]:
+        found: dict[str, list[tuple[Table, ForeignKey]]] = {}
+        for table in self.tables.values():
+            for key in table.foreign_keys:
+                found.setdefault(self.fold(key.target), []).append((table, key))
+        return found
+
+    @cached_property
+    def _by_kind(self) -> dict[str, list[Definition]]:
+        found: dict[str, list[Definition]] = {}
+        for definition in self.definitions:
+            found.setdefault(definition.kind, []).append(definition)
+        return found
 
     @cached_property
     def _tables(self) -> dict[str, Table]:

@@ -101,16 +101,29 @@ class _Mover:
         return Catalog(tables, self.moved(part.definitions), grants=self.moved(part.grants))
 
     def moved(self, thing: Thing) -> Thing:
+        """The very same object where nothing in it changes, as is so for most columns."""
         changed: Any = thing
         if isinstance(thing, str):
-            changed = requalified(thing, self._schema, self._qualifier)
-            if changed.startswith("search_path="):
-                changed = self._in_a_path.sub(self._target, changed)
+            if self._schema in thing:
+                changed = requalified(thing, self._schema, self._qualifier)
+                if changed.startswith("search_path="):
+                    changed = self._in_a_path.sub(self._target, changed)
         elif isinstance(thing, tuple):
             changed = tuple(map(self.moved, thing))
+        elif names := _fields_with_text(changed.__class__):
+            values = {}
+            for name in names:
+                if (value := getattr(thing, name)) and (now := self.moved(value)) != value:
+                    values[name] = now
+            changed = replace(changed, **values) if values else thing
         elif isinstance(thing, Mapping):
             changed = {key: self.moved(value) for key, value in thing.items()}
-        elif is_dataclass(thing) and not isinstance(thing, type):
-            changed = replace(thing, **{each.name: self.moved(getattr(thing, each.name)) for each in fields(thing)})
         result: Thing = changed
         return result
+
+
+@cache
+def _fields_with_text(kind: Any) -> tuple[str, ...]:
+    if not is_dataclass(kind):
+        return ()
+    return tuple(each.name for each in fields(kind) if each.type not in (bool, int | None))

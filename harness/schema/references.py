@@ -20,6 +20,7 @@ def with_what_it_uses(text: str, catalog: Catalog) -> str:
     texts, waiting = [text], [*catalog.of_kind("routine"), *catalog.of_kind("view")]
     for each in texts:
         used = [other for other in waiting if mentions(each, other.name)]
-        waiting = [other for other in waiting if other not in used]
+        names = {other.name for other in used}
+        waiting = [other for other in waiting if other.name not in names]
         texts += map(text_of, used)
     return "\n".join(texts)

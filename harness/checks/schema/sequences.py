@@ -1,5 +1,6 @@
 """Sequences, and the columns that draw on them."""
 
+import re
 from collections.abc import Iterator
 
 from harness.checks.schema.upgrade import Rule, SchemaUpgrade, always
@@ -15,6 +16,7 @@ HARMLESS: dict[str, Rule] = {
     "cache": always,
     "column": always,
 }
+_NEXTVAL = re.compile(r"nextval\('([^']*)'")
 _LARGEST = {"smallint": 2**15 - 1, "integer": 2**31 - 1}
 
 
@@ -27,12 +29,16 @@ def successor(sequence: Definition, upgrade: SchemaUpgrade) -> Definition | None
 
 
 def users(sequence: Definition, catalog: Catalog) -> Iterator[tuple[Table, Column]]:
-    call = f"nextval('{sequence.name}'"
     for table in catalog.stored_tables:
         for column in table.columns:
             is_owner = column.identity and _owner(sequence) == (table.name, column.name)
-            if is_owner or (column.default and call in column.default.text.replace('"', "")):
+            if is_owner or sequence.name in _called_by(column):
                 yield table, column
+
+
+def _called_by(column: Column) -> list[str]:
+    """The names of the sequences in its default."""
+    return _NEXTVAL.findall(column.default.text.replace('"', "")) if column.default else []
 
 
 def narrow(upgrade: SchemaUpgrade, codes: Codes) -> Iterator[Finding]:
@@ -49,10 +55,13 @@ def narrow(upgrade: SchemaUpgrade, codes: Codes) -> Iterator[Finding]:
 
 
 def _too_narrow(catalog: Catalog) -> Iterator[tuple[Table, Column, Definition]]:
-    for sequence in catalog.of_kind("sequence"):
-        if largest := _LARGEST.get(str(sequence.attributes.get("type"))):
-            for table, column in users(sequence, catalog):
-                if (column.kind.maximum or 0) > largest:
+    by_name = {each.name: each for each in catalog.of_kind("sequence") if each.attributes.get("type") in _LARGEST}
+    by_owner = {_owner(each): each.name for each in by_name.values()}
+    for table in catalog.stored_tables:
+        for column in table.columns:
+            owned = by_owner.get((table.name, column.name), "") if column.identity else ""
+            for sequence in filter(None, map(by_name.get, dict.fromkeys([owned, *_called_by(column)]))):
+                if (column.kind.maximum or 0) > _LARGEST[str(sequence.attributes["type"])]:
                     yield table, column, sequence
 
 

@@ -1,6 +1,7 @@
 """The sources of ids in a database."""
 
 import re
+from dataclasses import replace
 
 from harness.engines.bulk import by_first
 from harness.engines.counters import IdCounter
@@ -25,21 +26,28 @@ SEQUENCE_USERS = f"""{RELATIONS}
 def id_counters(session: Session, catalog: Catalog) -> list[IdCounter]:
     sequences = catalog.of_kind("sequence")
     users = by_first(session.rows(SEQUENCE_USERS)) if sequences else {}
-    found = []
-    for sequence in sequences:
+    states = session.first_rows([f"SELECT last_value, is_called FROM {sequence.source}" for sequence in sequences])
+    found: list[IdCounter] = []
+    extremes: dict[int, str] = {}  # the queries for integer columns, by the place of their counter
+    for sequence, (last, called) in zip(sequences, states, strict=True):
         step = int(str(sequence.attributes["increment"]))
-        last, called = session.rows(f"SELECT last_value, is_called FROM {sequence.source}")[0]
         following = last + step if called else last
         feeds = [user for user in users.get(sequence.source, []) if _takes_it_unchanged(_column(catalog, user))]
         for user in feeds:
             table, source, column = user
-            extreme = f"{'max' if step > 0 else 'min'}({session.quote(column)})"
-            furthest = session.value(f"SELECT {extreme} FROM {source}")
-            end = _last_id(sequence, step, _column(catalog, user))
+            query = f"SELECT {'max' if step > 0 else 'min'}({session.quote(column)}) FROM {source}"
+            own, furthest = _column(catalog, user), None
+            if own and own.kind.name in ("smallint", "integer", "bigint"):
+                extremes[len(found)] = query
+            else:  # in a union, its type would become that of all
+                furthest = session.value(query)
+            end = _last_id(sequence, step, own)
             found.append(IdCounter(table, column, following, furthest, step, last=end))
         if not feeds:
             end = _last_id(sequence, step, None)
             found.append(IdCounter(sequence.table or sequence.name, sequence.name, following, None, step, last=end))
+    for place, (furthest,) in zip(extremes, session.first_rows(list(extremes.values())), strict=True):
+        found[place] = replace(found[place], furthest=furthest)
     return found
 
 

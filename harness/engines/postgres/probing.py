@@ -79,10 +79,9 @@ class PostgresProber(Prober):
             yield _OWN_SCHEMA.format(session.literal(self.target(table)))
         if "forced row security" in table.options:
             yield f"ALTER TABLE {table.source} NO FORCE ROW LEVEL SECURITY"
-        for other in catalog.tables.values():
-            for key in other.foreign_keys:
-                if table.name in (other.name, key.target):
-                    yield f"ALTER TABLE {other.source} DROP CONSTRAINT {session.quote(key.name)}"
+        own = [(table, key) for key in table.foreign_keys if key.target != table.name]
+        for other, key in [*own, *catalog.keys_to(table.name)]:
+            yield f"ALTER TABLE {other.source} DROP CONSTRAINT {session.quote(key.name)}"
 
     def explain(self, error: DatabaseError) -> Failure:
         details = getattr(error.__context__, "diag", None)  # the driver's error has them
@@ -174,8 +173,8 @@ class PostgresProber(Prober):
         if "(" not in expression:
             return None
         text = with_what_it_uses(expression, catalog)
-        for sequence in catalog.of_kind("sequence"):
-            if "nextval" in text.lower() and mentions(text, sequence.name):
+        for sequence in catalog.of_kind("sequence") if "nextval" in text.lower() else ():
+            if mentions(text, sequence.name):
                 return self._draw(session, table, column, expression, sequence)
         return None
 
