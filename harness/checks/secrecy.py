@@ -4,6 +4,8 @@ import re
 from decimal import Decimal
 from uuid import UUID
 
+from harness.engines.abridging import size_of
+
 _SHOWN = 40  # characters
 _EXAMINED = 4000  # characters; what marks a secret may come after the part that is shown
 _HIDDEN = "***"
@@ -90,7 +92,7 @@ def shown(value: object, column: str = "") -> str:
     if secret_at is not None and secret_at < _SHOWN:
         return f"{value[:secret_at]!r}{_HIDDEN}"
     if len(value) > _SHOWN:
-        return f"{value[:_SHOWN]!r}... ({len(value):,} long)"
+        return f"{value[:_SHOWN]!r}... ({size_of(value):,} long)"
     return repr(value)
 
 

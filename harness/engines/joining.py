@@ -100,20 +100,19 @@ class _Join:
     def _hand_over(self, written: Sequence[int], take: TakeSparse) -> bool:
         """Returns whether any rows are left."""
         old, new, key = self.sides.old, self.sides.new, self.sides.key
-        session, exactly = new.session, new.session.engine.exactly
         selected = [self._state(written), "NULL"]
         places = [[1] * len(self.tests) for _ in range(2)]  # of each side's values, among those that are selected
         for position in key:
             places[0][position] = places[1][position] = len(selected)
-            selected.append(exactly(old.columns[position], "o."))
+            selected.append(old.select(position, "o."))
         for position in written:
             places[0][position], places[1][position] = len(selected), len(selected) + 1
-            selected += [exactly(old.columns[position], "o."), exactly(new.columns[position], "n.")]
+            selected += [old.select(position, "o."), new.select(position, "n.")]
         was, now = (itemgetter(*each) if len(each) > 1 else itemgetter(slice(2, 3)) for each in places)
         likeliest_first = [self.tests[position] for position in written] + list(self.tests)
         sql = f"SELECT {', '.join(selected)} {self._source} WHERE {self._is_lost} OR NOT {_all_of(likeliest_first)}"
         are_any_left = False
-        for row in session.stream(sql):
+        for row in new.session.stream(sql):
             if row[0] == _OTHER:
                 are_any_left = True
             else:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Literal, TypeVar
@@ -14,6 +14,7 @@ from harness.schema import Column, Table
 Side = Literal["old", "new"]
 Sided = tuple[Side, Row]
 Item = TypeVar("Item", bound=Hashable)
+Abridge = Callable[[str, Column], str]
 # Takes an old row, the new one with the very same key if there is one, and the positions at which they may differ.
 # Only these and the key are read from the database. The other values are None.
 TakeSparse = Callable[[Row, Row | None, Sequence[int]], None]
@@ -28,9 +29,15 @@ class Selection:
     session: Session
     table: Table
     columns: Sequence[Column]
+    abridged: Mapping[int, Abridge] = field(default_factory=dict)  # by position
+
+    def select(self, position: int, alias: str = "") -> str:
+        column = self.columns[position]
+        value = self.session.engine.exactly(column, alias)
+        return self.abridged[position](value, column) if position in self.abridged else value
 
     def select_list(self, alias: str = "") -> str:
-        return ", ".join([self.session.engine.exactly(column, alias) for column in self.columns]) or "1"
+        return ", ".join([self.select(position, alias) for position in range(len(self.columns))]) or "1"
 
     def is_keyed_by(self, positions: Sequence[int]) -> bool:
         return {self.columns[position].name for position in positions} in map(set, self.table.keys)
@@ -75,6 +82,10 @@ def _compare_alike(old: Column, new: Column) -> bool:
 
 class Matcher:
     """This one streams both sides. An engine may know a quicker way that is as exact."""
+
+    def abridged(self, value: str, column: Column) -> str:
+        """What to select for a text or bytes, so that a long one comes as `abridging` describes. Here, it is whole."""
+        return value
 
     def identical(self, tables: Sequence[Sides]) -> list[bool]:
         """Whether each surely has the same rows on both sides. They are small, and have as many on both."""

@@ -15,7 +15,8 @@ from harness.checks.comparison.values import same, same_between
 from harness.checks.secrecy import is_secret_name, shown
 from harness.checks.snapshot import Snapshot
 from harness.engines import DatabaseError
-from harness.engines.matching import Matcher, Selection, Sides
+from harness.engines.abridging import can_be_abridged
+from harness.engines.matching import Abridge, Matcher, Selection, Sides
 from harness.engines.session import Row
 from harness.errors import InputError
 from harness.schema import Column, Table
@@ -49,6 +50,8 @@ def compare(
         found.append(changes)
     small = [each for each in comparisons if each.changes.rows <= SMALL and not each.changes.added]
     with old.session.engine.matcher(old.session, new.session) as matcher:
+        for comparison in comparisons:
+            comparison.abridge(matcher.abridged)
         identical = set(compress(small, matcher.identical([each.sides for each in small]))) if small else set()
         for comparison in comparisons:
             comparison.run(matcher, is_identical=comparison in identical)
@@ -87,6 +90,16 @@ class _TableComparison:
         self._key = [self._names.index(name) for name in next(filter(stable.issuperset, keys), ())]
         self._has_sparse_rows = False
         self.sides = Sides(self._old, self._new, self._key, self._fillable(stable))
+
+    def abridge(self, how: Abridge) -> None:
+        """Not a key, by which rows are looked up, nor what is rewritten, which another check reads whole."""
+        rewritten = {name for rewrite in self._rewrites for name in rewrite.columns}
+        abridged = {}
+        for position, (old, new) in enumerate(zip(self._old.columns, self._new.columns, strict=True)):
+            if can_be_abridged(old, new) and position not in self._key and old.name not in rewritten:
+                abridged[position] = how
+        self._old, self._new = replace(self._old, abridged=abridged), replace(self._new, abridged=abridged)
+        self.sides = replace(self.sides, old=self._old, new=self._new)
 
     def run(self, matcher: Matcher, *, is_identical: bool) -> None:
         self._count_dropped()

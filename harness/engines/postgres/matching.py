@@ -9,11 +9,23 @@ from itertools import compress, count, groupby, islice
 from operator import eq, itemgetter, ne
 from uuid import UUID
 
+from harness.engines.abridging import HEAD, LONGEST, MARK
 from harness.engines.matching import WINDOW, Matcher, Selection, Side, Sided, Sides, cancel, is_integer
 from harness.engines.postgres.copy import Copy
+from harness.schema import Column
 
 
 class PostgresMatcher(Matcher):
+    def abridged(self, value: str, column: Column) -> str:
+        size = f"octet_length({value}::{'bytea' if column.kind.family == 'bytes' else 'text'})"
+        if column.kind.family == "bytes":
+            end = f"textsend('{MARK}' || encode(sha256({value}), 'hex') || ' ' || {size})"
+            return f"CASE WHEN {size} > {LONGEST} THEN substr({value}, 1, {HEAD}) || {end} ELSE {value} END"
+        # Under SQL_ASCII the cut could fall within a character.
+        head = f"CASE WHEN getdatabaseencoding() = 'SQL_ASCII' THEN '' ELSE left({value}::text, {HEAD}) END"
+        end = f"'{MARK}' || encode(sha256(textsend({value}::text)), 'hex') || ' ' || {size}"
+        return f"CASE WHEN {size} > {LONGEST} THEN {head} || {end} ELSE {value}::text END"
+
     def identical(self, tables: Sequence[Sides]) -> list[bool]:
         with ThreadPoolExecutor(1) as thread:  # the two sessions work at once
             old = thread.submit(_digests, [sides.old for sides in tables])
