@@ -408,7 +408,8 @@ class Liquibase(Project):
         tool_installs.from_debian("libslf4j-java")
         (self.folder / "liquibase_libs").mkdir()  # its SQLite driver needs a library that the package lacks
         (self.folder / "liquibase_libs/slf4j-api.jar").write_bytes(Path("/usr/share/java/slf4j-api.jar").read_bytes())
-        self.write("liquibase.properties", f"changeLogFile=changelog.sql\nurl={self.address['jdbc']}\n")
+        url = self.address["jdbc"].replace("jdbc:mysql:", "jdbc:mariadb:")
+        self.write("liquibase.properties", f"changeLogFile=changelog.sql\nurl={url}\n")
 
     def write_migration(self, number, migration):
         changes = (
