@@ -13,7 +13,6 @@ NAMES = (
     "fill",
     "check",
     "aimed",
-    "check",
     "ceremony",
     "tables",
     "workers",

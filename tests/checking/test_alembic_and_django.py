@@ -46,7 +46,7 @@ def test_a_sound_revision_passes_on_the_engine_of_the_settings_whose_database_is
     branch.ship()
     branch.revision(ADD_CITY, 'op.drop_column("customer", "city")')
     branch.append("models.py", CITY)
-    measurement = branch.check(downgrade=True)
+    measurement = branch.check(downgrade=True, engines=[engine] if engine == "mariadb" else [])  # its URL is MySQL's
     assert failures(measurement) == set()
     (cell,) = measurement.cells
     assert (cell.engine, cell.before.by_table["customer"].rows) == (engine, 3)
