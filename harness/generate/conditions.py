@@ -105,8 +105,8 @@ def conditions_of(session: Session, catalog: Catalog, table: Table, rules: Seque
     key, bounds = session.engine.filling.partitioning(catalog, table)
     if key:
         found.append(Condition(("partition",), columns_in(table, key), Expression(bounds, dialect, "statement")))
-    for trigger in catalog.definitions:
-        if trigger.kind in ("trigger", "rule", "policy") and trigger.table in (table.name, table.partition_of or ""):
+    for trigger in [*catalog.of_kind("trigger"), *catalog.of_kind("rule"), *catalog.of_kind("policy")]:
+        if trigger.table in (table.name, table.partition_of or ""):
             text = text_of(catalog, trigger)
             found.append(Condition((), columns_in(table, text), Expression(text, dialect, "statement"), True))
     return found
