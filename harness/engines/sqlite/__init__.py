@@ -14,7 +14,6 @@ from harness.engines.base import Database, Engine, Session
 from harness.engines.counters import IdCounter
 from harness.engines.dumping import Dumper, Programs
 from harness.engines.host import Host, is_scratch_name
-from harness.engines.joining import JoiningMatcher
 from harness.engines.matching import Matcher
 from harness.engines.registry import register
 from harness.engines.script import Script
@@ -27,9 +26,10 @@ from harness.engines.sqlite.host import FileHost
 from harness.engines.sqlite.lexicon import LEXICON
 from harness.engines.sqlite.locking import SqliteLocking
 from harness.engines.sqlite.marks import MARKS
+from harness.engines.sqlite.matching import OLD_SIDE, attached_matcher
 from harness.engines.sqlite.probing import SqliteProber
 from harness.errors import UnavailableError
-from harness.schema import Catalog, Column
+from harness.schema import Catalog
 
 if TYPE_CHECKING:
     from sqlalchemy import URL
@@ -121,14 +121,14 @@ class Sqlite(Engine):
             yield Matcher()
             return
         try:
-            new.execute(f"ATTACH {self.literal(uri_to_open(old.database.name, read_only=True))} AS old_side")
+            new.execute(f"ATTACH {self.literal(uri_to_open(old.database.name, read_only=True))} AS {OLD_SIDE}")
         except DatabaseError as error:
             if "encoding" not in str(error):  # one connection cannot read both UTF-8 and UTF-16
                 raise
             yield Matcher()
             return
-        yield JoiningMatcher("old_side", _same_value)
-        new.execute("DETACH old_side")  # or a suite's query would find there a table that is gone
+        yield attached_matcher(old, new)
+        new.execute(f"DETACH {OLD_SIDE}")  # or a suite's query would find there a table that is gone
 
     @property
     def errors(self) -> tuple[type[Exception], ...]:
@@ -170,11 +170,6 @@ def uri_of(path: str, read_only: bool) -> str:
 def uri_to_open(path: str, read_only: bool) -> str:
     # Only a writable connection rolls back the journal that a killed subject left.
     return uri_of(path, read_only and not is_scratch_name(path))
-
-
-def _same_value(left: str, right: str, old: Column, new: Column) -> str:
-    # The plus signs stop affinity from making '007' equal to 7.
-    return f"+{left} IS +{right} COLLATE BINARY"
 
 
 register(Sqlite(), is_default=True)
