@@ -11,6 +11,7 @@ from importlib.metadata import entry_points
 import click
 
 from harness import __version__, logs
+from harness.cli.comment import comment
 from harness.cli.doctor import doctor
 from harness.cli.fill import fill
 from harness.cli.init import init
@@ -49,7 +50,8 @@ _verbose = click.option(
 @click.group(
     cls=_Commands,
     commands=[
-        _verbose(command) for command in (check, run, init, doctor, record, fill, measure, diff, report, open_kept)
+        _verbose(command)
+        for command in (check, run, init, doctor, record, fill, measure, diff, report, comment, open_kept)
     ],
     context_settings={"max_content_width": 100},
 )
