@@ -6,13 +6,14 @@ python -m benchmarks.schemas [SCHEMAS]
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from benchmarks import bare
 from benchmarks.cell import cell
-from benchmarks.measuring import Ratio, cpu_clock, forked, show
+from benchmarks.measuring import Ratio, cpu_clock, forked, medians, show
 from harness.api import Run, ServerPool
+from harness.engines import Database
 
 SUITE = """
 stores = "old.sql"
@@ -89,13 +90,22 @@ def measured(count: int, *, are_tenants: bool) -> tuple[float, float]:
         templates = whole.cell(whole.cells[0]).templates
         templates.fresh()
         old = templates.old().readable.main
-        with bare.recorded(old) as queries, old.connect() as session:
-            session.catalog()
-        clock = cpu_clock(pool.server("postgres").folder)
+        return forked(processor_time), catalog_queries(old, cpu_clock(pool.server("postgres").folder))
+
+
+def catalog_queries(database: Database, clock: Callable[[], float]) -> float:
+    """The connection stays open, for the clock misses a server's process while it ends."""
+
+    def send() -> float:
         started = clock()
-        bare.send(old, queries)
-        for_queries = clock() - started
-        return forked(processor_time), for_queries
+        for query in queries:
+            session.connection.execute(query).fetchall()
+        return clock() - started
+
+    with database.connect() as session:
+        with bare.recorded(database) as queries:
+            session.catalog()
+        return medians(3, send, warm_up=False)[0]
 
 
 def ratios(count: int) -> Iterator[Ratio]:
