@@ -1,5 +1,5 @@
 import pytest
-from support import on_mariadb
+from support import by_day, on_mariadb
 from support.lab import ENGINES, Lab
 
 
@@ -11,6 +11,7 @@ def pytest_generate_tests(metafunc):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     items[:] = [item for item in items if not on_mariadb.is_needless_twin(item)]
+    by_day.leave_twins_to_the_night(items)
 
 
 @pytest.fixture(params=ENGINES)
