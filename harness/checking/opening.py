@@ -85,7 +85,8 @@ def _matrix(store: BaseStore, options: dict[str, Any], start: Path, path: Path) 
         )
     # A tool need not create each of its ledgers, so those are no claims of the suite's.
     inherited = {**matrix.inherited, "ledger": matrix.inherited.get("ledger", 0) + len(setup.tools_ledgers)}
-    matrix = replace(matrix, suite=matrix.suite.model_copy(update={"subject": subject}), inherited=inherited)
+    suite = matrix.suite.model_copy(update={"subject": subject})
+    matrix = replace(matrix, suite=suite, inherited=inherited, previous=BASE_STORE)
     return limited_to_the_branch(matrix, setup.own, store.old.own)
 
 

@@ -15,6 +15,7 @@ from harness.codes import UPGRADE
 from harness.engines import get_engine
 from harness.engines.databases import MAIN
 from harness.options import as_flags
+from harness.report.comment import MODELS_COMPARED
 from harness.report.text import without_passwords
 from harness.results import SEVERITIES, Cell, CellResult, Finding, Section, verdict_of
 from harness.run.cell import CellRun
@@ -116,7 +117,7 @@ class CheckRun(Run):
             steps=(*result.steps, *attempt.labelled("models")),
             seconds=replace(result.seconds, subject=round(result.seconds.subject + attempt.seconds, 3)),
         )
-        return attempt.secrets.hide_in_result(result), "the models were compared"
+        return attempt.secrets.hide_in_result(result), MODELS_COMPARED
 
     def _no_change(self, found: Finding) -> Finding:
         """A new migration that left no trace did not run, and a pass would say nothing of it."""

@@ -16,11 +16,11 @@ from harness.report.to_paste import to_paste
 from harness.results import CellResult, Finding, Measurement
 from harness.wording import counted
 
+MODELS_COMPARED = "the models were compared"  # any other `models` of a check says why they were not
 MOST_BYTES = 60_000  # GitHub takes 65,536 characters, and a marker and a footer are added
 _BLOCK_BYTES, _NAME_BYTES = 4_000, 200
 _LAST_LINES = 30
 _MOST_BACKTICKS = 20  # in a row. GitHub's parser miscounts very long runs
-_MODELS_COMPARED = "the models were compared"  # any other value of `models` says why they were not
 _LOSSES = ("rows.lost", "rows.changed", "rows.column-dropped", "rows.table-dropped", "rows.move-differs")
 _REMEDIES = {  # by the start of the code, for findings whose message has none
     _LOSSES: "Change the migration so that it keeps these rows and values.",
@@ -124,7 +124,7 @@ def _not_checked(measurement: Measurement) -> str:
         lines.append("The base's rows are generated. They fit its schema, and know nothing of the application.")
         if data["unfilled"]:
             lines.append(f"No rows could be made for {', '.join(data['unfilled'])}.")
-        if data["models"] != _MODELS_COMPARED:
+        if data["models"] != MODELS_COMPARED:
             lines.append(f"{data['models'][0].upper()}{data['models'][1:]}.")
     text = "\n".join(map(wrapped, dict.fromkeys(lines)))
     return f"### Not checked\n\n{_block(text)}" if text else ""

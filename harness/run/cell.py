@@ -31,7 +31,6 @@ from harness.run.trying import Journey, TrialRunner
 from harness.run.workers import Workers
 from harness.schema.diff import diff
 from harness.suite.declarations import Refusal
-from harness.suite.loading import BASE_STORE
 from harness.suite.releases import is_past
 
 logger = logging.getLogger(__name__)
@@ -55,7 +54,7 @@ class CellRun:
             Steps(self._resources.subject, host, cell.posture, cell.engine),
             self._resources.stores[cell.store],
         )
-        is_previous = cell.store == BASE_STORE  # `check` builds it from the commit before this one
+        is_previous = cell.store == self._resources.matrix.previous
         steps.hops = {name: hop for name, hop in steps.hops.items() if not (is_previous or is_past(store, hop.release))}
         return steps
 

@@ -46,6 +46,7 @@ class Matrix:
     inherited: Mapping[str, int] = field(default_factory=dict)  # declarations written for other stores, by field
     brought: frozenset[str] = frozenset()  # stores that meet the `tenant` of an installed suite, and are not its own
     installed: str | None = None  # the suite that this one is, or extends
+    previous: str | None = None  # a store that is one change behind the subject, and has all of `via` behind it
 
     @property
     def own_declarations(self) -> Intent:
