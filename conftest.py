@@ -17,10 +17,12 @@ gc.set_threshold(50_000)
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A server's clone is slow, so a scenario that needs one and names no posture runs only `single` by day."""
+    """By day, a scenario that needs a clone runs on SQLite, and on PostgreSQL under one posture."""
     for item in items:
         cell = getattr(getattr(item, "callspec", None), "params", {}).get("harness_cell")
-        is_on_server = getattr(cell, "engine_name", "") in ("postgres", "mysql")
-        needs_clone = is_on_server and {"store", "upgraded"} & set(item.fixturenames)
-        if needs_clone and cell.posture != "single" and not item.get_closest_marker("posture"):
+        if not hasattr(cell, "engine_name") or not {"store", "upgraded"} & set(item.fixturenames):
+            continue
+        has_posture = cell.posture == "single" or (cell.posture == "group" and item.get_closest_marker("posture"))
+        has_engine = cell.engine_name == "postgres" or item.get_closest_marker("engine")
+        if cell.engine_name != "sqlite" and not (has_engine and has_posture):
             item.add_marker(pytest.mark.nightly)

@@ -51,7 +51,7 @@ RUN_OPTIONS = (
     Option("recover", "recover", "Runs between a kill and its retry.", "CMD", suite_key="subject.recover"),
     Option("stores", "store", "A store of the suite, or any other.", "NAME|PATH", repeats=True),
     Option("postures", "posture", "A posture of the suite.", "P", repeats=True),
-    Option("engines", "engine", "sqlite, postgres, mysql@8.0, libsql and so on.", "E", repeats=True),
+    Option("engines", "engine", "sqlite, postgres, mysql@8.0, mariadb and so on.", "E", repeats=True),
     Option(
         "subject_version",
         "subject-version",

@@ -100,6 +100,7 @@ def test_an_index_that_cannot_be_read_is_never_a_pass(lab):
     assert "Cannot read the index odd of t" in run.result.findings[0].message
 
 
+@pytest.mark.nightly
 def test_measure_reads_a_store_folder_on_every_engine(lab, engine):
     result = lab.cli("measure", FIXTURES / "fixture-18.0.0", "--engine", engine, "--json", engines=[engine])
     census = json.loads(result.stdout)

@@ -71,6 +71,7 @@ def test_a_store_goes_there_and_back_whole_and_the_database_is_left_empty(lab, r
     assert TOKEN not in result.stdout + json.dumps(lab.measurement())
 
 
+@pytest.mark.nightly
 def test_user_version_goes_there_and_back_and_is_not_left_behind(lab, remote):
     app = """
         import libsql_client
@@ -89,6 +90,7 @@ def test_user_version_goes_there_and_back_and_is_not_left_behind(lab, remote):
     assert (result.returncode, left, on_server(lab, "PRAGMA user_version")) == (0, [], [0]), result.stdout
 
 
+@pytest.mark.nightly
 def test_orphans_infinities_and_tables_larger_than_an_answer_are_judged(lab, remote):
     write_suite(lab, "DELETE FROM a_child WHERE id = 100400")
     old = """
@@ -105,6 +107,7 @@ def test_orphans_infinities_and_tables_larger_than_an_answer_are_judged(lab, rem
     assert "1 row lost: id=100400" in result.stdout
 
 
+@pytest.mark.nightly
 def test_a_row_larger_than_an_answer_is_named(lab, remote):
     write_suite(lab, "INSERT INTO child VALUES (1, zeroblob(60000))")
     remote.server.largest_response = 50_000
@@ -120,6 +123,7 @@ def test_a_server_that_refuses_websockets_gets_a_hint(lab, remote):
     )
 
 
+@pytest.mark.nightly
 def test_not_null_over_existing_nulls_is_found_there_too(lab, remote):
     write_suite(lab, "ALTER TABLE t ALTER COLUMN org TO org text NOT NULL", '[tenant]\ncolumn = "org"')
     remote()
@@ -134,6 +138,7 @@ def test_a_database_that_is_not_empty_is_left_alone(lab, remote):
     assert "is not empty, so the harness leaves it alone" in result.stdout
 
 
+@pytest.mark.nightly
 def test_what_a_dead_run_left_is_cleared_and_another_machines_is_not(lab, remote):
     write_suite(lab, "UPDATE t SET org = 'a'")
     with subprocess.Popen(["true"]) as ended:

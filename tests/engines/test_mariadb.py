@@ -169,8 +169,12 @@ def test_no_root_of_a_new_server_lacks_a_password(lab):
 
 
 def test_a_named_server_serves_and_is_left_as_it_was(lab):
-    admin = lab.shared.host("mariadb").admin
-    inventory = "SELECT user FROM mysql.user UNION SELECT schema_name FROM information_schema.schemata"
+    host = lab.shared.host("mariadb")
+    admin, names = (
+        host.admin,
+        "SELECT user AS name FROM mysql.user UNION SELECT schema_name FROM information_schema.schemata",
+    )
+    inventory = f"SELECT name FROM ({names}) known WHERE NOT instr(name, '{host.run_id}')"  # other tests' come and go
     lab.suite("mariadb", PLAIN, "ALTER TABLE a ADD n int;", more='[postures.lax]\nsql_mode = ""\n')
     before = set(lab.run(admin.named(""), inventory))
     result = lab.cli("run", engines=["mariadb"])

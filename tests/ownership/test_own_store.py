@@ -46,6 +46,7 @@ def test_its_tables_get_owners_are_tightened_and_are_no_drift(lab, store, engine
     assert own["crm_order"].tenant_uniques == (ORDER_UNIQUE,)
 
 
+@pytest.mark.nightly
 def test_a_suite_that_extends_ours_passes_under_pytest_with_the_scenarios_of_any_store(lab):
     stores = their_dump(lab, "sqlite", name="fresh.sql")
     lab.write("upgrade-harness.toml", f'extends = "ownership"\nstores = "{stores}"\nengines = ["sqlite"]\n')
@@ -88,6 +89,7 @@ CREATE VIEW crm_open_orders AS SELECT id FROM crm_order;
 """
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize("engine", ["sqlite", *(pytest.param(name, marks=NIGHTLY) for name in ("postgres", "mysql"))])
 def test_what_the_ceremony_does_to_edits_is_declared(lab, engine):
     run = their_cell(lab, engine, LIVED_IN)

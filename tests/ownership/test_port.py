@@ -98,6 +98,7 @@ def test_what_cannot_be_ported_is_named_and_nothing_is_written(lab, more, says):
     assert not (lab.folder / "ours").exists()
 
 
+@pytest.mark.nightly
 def test_their_folder_goes_through_the_ceremony_with_tables_that_we_do_not_declare(lab):
     ours = json.loads((FIXTURES / "fixture-18.0/manifest.json").read_text())["dumps"]["sqlite"]["tables"]
     unowned = THEIRS.replace("'t1', 'a'", "'t1', NULL")

@@ -98,6 +98,7 @@ def test_without_a_suite_it_does_nothing_and_imports_nothing_heavy(lab):
     assert not (lab.folder / "reports").exists()
 
 
+@pytest.mark.nightly
 def test_with_the_equivalence_off_the_drift_scenarios_go_red(lab):
     chosen = ["scenarios", "-k", "fixture_18 and single and sqlite and no_drift", f"--harness-out={lab.folder}"]
     status, printed = run_pytest(lab, *chosen, folder=ROOT, OWNERSHIP_EQUIVALENCE="off")

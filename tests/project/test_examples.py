@@ -37,6 +37,7 @@ def tables_by_code(cell, severity):
     return {one["code"]: {each["table"] for each in found if each["code"] == one["code"]} for one in found}
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize("engine", engines("sqlite"))
 def test_optuna_has_one_misnamed_index_and_nothing_else(lab, engine):
     (cell,) = make(lab, "optuna", engine)

@@ -100,6 +100,7 @@ def test_text_stays_text(opened):
     assert page.locator("pre").first.text_content() == text
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize("width", [1280, 390])
 def test_the_whole_matrix_and_long_names_fit_the_window(opened, width):
     for measurement in (saved.read(ROOT / "reports"), all_text("n" * 300)):

@@ -103,6 +103,7 @@ def test_the_harness_reads_as_ever_under_them(lab, engine, settings):
     assert (tuned.result.verdict, tuned.result.findings) == ("fail", plain.result.findings)
 
 
+@pytest.mark.nightly
 def test_a_server_wide_setting_gets_a_server_of_its_own():
     with ServerPool("conda") as scratch:
         needs = Needs((("shared_buffers", "20480kB"), ("wal_level", "logical")))

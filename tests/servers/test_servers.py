@@ -187,6 +187,7 @@ def test_an_install_that_died_halfway_is_made_again_with_a_progress_line(tmp_pat
     assert capfd.readouterr().err == ""
 
 
+@pytest.mark.nightly
 def test_a_new_data_directory_is_kept_without_the_password_and_made_again_when_damaged(temp, monkeypatch):
     monkeypatch.setattr(blank, "cache_folder", lambda: temp)
 
@@ -224,6 +225,7 @@ def test_a_posture_that_a_named_mysql_server_ignores_is_an_error(lab, temp, monk
             host.prepare(Settings(sql_mode=""), running.admin.named("information_schema"))
 
 
+@pytest.mark.nightly
 @MYSQL_NIGHTLY
 def test_a_container_is_bound_to_loopback_and_removed(lab, server_engine, temp):
     """The real testcontainers and Docker client, against a stand-in daemon. No container has run."""
@@ -245,6 +247,7 @@ def test_a_container_is_bound_to_loopback_and_removed(lab, server_engine, temp):
     assert daemon.removed
 
 
+@pytest.mark.nightly
 def test_a_suite_names_its_image_which_may_not_hold_another_version_than_a_cell_names(lab, temp):
     suite = lab.suite("postgres", OLD, "INSERT INTO t VALUES (2);")
     suite.write_text('images = { postgres = "postgis/postgis:17-3.5" }\n' + suite.read_text())
@@ -316,6 +319,7 @@ def test_work_is_done_once_for_all_who_share_a_run(tmp_path, monkeypatch):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.nightly
 def test_ctrl_c_under_xdist_leaves_nothing(lab, temp):
     environment = lab.environment(TMPDIR=str(temp), HARNESS_SERVERS="conda")
     command = [

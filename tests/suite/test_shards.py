@@ -46,6 +46,7 @@ def test_shards_from_both_front_doors_merge_into_the_whole_run(lab):
     assert (alone.exit_status, [cell.id for cell in alone.missing], alone.findings) == (3, ["old-bad-sqlite"], ())
 
 
+@pytest.mark.nightly
 def test_workers_with_their_own_folders_report_through_xdist_and_can_share_a_server(lab):
     lab.suite("postgres", OLD, UPGRADE, more='version = { run = "echo 2.0" }\n' + POSTURES)
     lab.write("test_mine.py", "def test_rows(store, cell):\n    assert store.census() == cell.before")

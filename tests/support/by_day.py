@@ -1,7 +1,7 @@
 """Choose which engines a test meets on every commit. The rest of its engines come by night.
 
-A case that holds on several engines mostly tests code that they share. So by day it runs on SQLite and on one server,
-and the servers take turns. A case that occurs on only one engine always runs there.
+A case that holds on several engines mostly tests code that they share. So by day it runs on SQLite, and the
+servers take turns at every other case. A case that occurs on only one engine always runs there.
 """
 
 import re
@@ -12,6 +12,7 @@ import pytest
 
 _WHOLE = ("tests/engines/", "tests/servers/")  # these test what differs between engines
 _ENGINE_ARGUMENTS = ("engine", "server_engine")
+_SERVERS = {"postgres", "mysql"}
 _TURNS = ("postgres", "postgres", "mysql")  # a MySQL cell costs about twice as much
 
 
@@ -22,9 +23,10 @@ def leave_twins_to_the_night(items):
         if engine and not item.nodeid.startswith(_WHOLE) and not item.get_closest_marker("nightly"):
             twins[re.sub(rf"\b{engine}\b(?=[^\[]*$)", "", item.nodeid)][engine] = item
     for case, by_engine in twins.items():
+        turns = (*_TURNS, None, None, None) if "sqlite" in by_engine else _TURNS
         needless = {"libsql"} if "sqlite" in by_engine else set()
-        if by_engine.keys() >= set(_TURNS):
-            needless |= set(_TURNS) - {_TURNS[zlib.crc32(case.encode()) % len(_TURNS)]}
+        if by_engine.keys() >= _SERVERS:
+            needless |= _SERVERS - {turns[zlib.crc32(case.encode()) % len(turns)]}
         for engine in needless & by_engine.keys():
             by_engine[engine].add_marker(pytest.mark.nightly)
 

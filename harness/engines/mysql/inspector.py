@@ -15,7 +15,7 @@ from harness.engines.mysql.stepping import Answer, MysqlStepper
 from harness.engines.session import DatabaseError, Session
 from harness.engines.tap import statements
 from harness.engines.tap.watcher import Watcher
-from harness.engines.tap.wire import End
+from harness.engines.tap.wire import Conversing, End
 from harness.schema.tokens import Token, UnreadableError, tokenize
 
 logger = logging.getLogger(__name__)
@@ -40,7 +40,7 @@ _COMMENT_THAT_RUNS = re.compile(r"/\*!\d*(.*?)\*/", re.S)
 _SYNTAX_ERROR = 1064
 
 
-class MysqlWatch(LockWatch):
+class MysqlWatch(LockWatch, Conversing):
     storage_query = """
         SELECT substring_index(substring_index(t.name, '/', -1), '#', 1), t.table_id, i.index_id
         FROM information_schema.innodb_tables t JOIN information_schema.innodb_indexes i USING (table_id)

@@ -21,7 +21,7 @@ from harness.engines.postgres.stepping import REPORT, Answer, PostgresStepper, S
 from harness.engines.session import DatabaseError, Session
 from harness.engines.tap import statements
 from harness.engines.tap.watcher import Watcher
-from harness.engines.tap.wire import End
+from harness.engines.tap.wire import Conversing, End
 
 logger = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ _WITHOUT_A_PLAN = (*_PROGRAMS, "DECLARE", "FETCH", "MOVE", "TRUNCATE")
 _INNER_STATEMENT = re.compile(r'SQL statement "((?!SELECT upgrade_harness_).*?)"\nPL/pgSQL', re.S)
 
 
-class PostgresWatch(LockWatch):
+class PostgresWatch(LockWatch, Conversing):
     def __init__(self, admin: Session, rows: Mapping[str, int]) -> None:
         super().__init__(rows)
         self.admin = admin

@@ -1,13 +1,6 @@
 """What a tap can tell of a subject, and how to stop the subject."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from harness.engines.tap.watcher import Watcher
-    from harness.engines.tap.wire import Conversation, End
 
 
 @dataclass(frozen=True)
@@ -59,8 +52,4 @@ class Observer:
 
     def cut_at(self, spot: int) -> int | None:
         """How many statements of this request to let through, if the observer will stop the subject among them."""
-        return None
-
-    def conversation(self, client: End, server: End, watcher: Watcher) -> Conversation | None:
-        """One to use instead of the proxy's own, for an observer that asks the server in the subject's session."""
         return None

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from harness.engines.tap import statements
-from harness.engines.tap.observer import Cut, StoppedError
+from harness.engines.tap.observer import Cut, Observer, StoppedError
 from harness.engines.tap.watcher import Watcher
 
 logger = logging.getLogger(__name__)
@@ -200,10 +200,17 @@ def proxy(host: str, port: int, kind: type[Conversation], watcher: Watcher) -> I
             _end(conversations)
 
 
+class Conversing(Observer, ABC):
+    """An observer that asks the server in the subject's session, and so takes the place of the proxy's conversation."""
+
+    @abstractmethod
+    def conversation(self, client: End, server: End, watcher: Watcher) -> Conversation: ...
+
+
 def _conversation(kind: type[Conversation], client: End, server: End, watcher: Watcher) -> Conversation:
     for observer in watcher.observers:
-        if own := observer.conversation(client, server, watcher):
-            return own
+        if isinstance(observer, Conversing):
+            return observer.conversation(client, server, watcher)
     return kind(client, server, watcher)
 
 
