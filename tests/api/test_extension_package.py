@@ -43,6 +43,7 @@ def test_its_check_fails_a_run_and_has_a_suite_key_and_a_code_to_accept(lab, ins
     assert lab.cli("run", **installed).returncode == 0
 
 
+@pytest.mark.nightly
 def test_its_trial_has_a_flag_and_a_part_in_all_six_reports_even_where_it_is_not_installed(lab, installed):
     write_suite(lab, KEYED)
     assert "--restarts N" in lab.cli("run", "--help", **installed).stdout

@@ -129,6 +129,7 @@ def test_on_a_fork_the_summary_has_the_result_and_the_branch_gives_the_runner_no
     assert github.summary.read_text().startswith("## FAIL")
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize(
     ("args", "says"),
     [

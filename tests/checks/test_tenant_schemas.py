@@ -40,6 +40,7 @@ def test_tenants_that_all_come_to_be_like_the_template_pass(lab):
     assert codes(judged(lab, each(SECOND), FRESH)) == set()
 
 
+@pytest.mark.nightly
 def test_the_template_may_have_a_name_of_its_own(lab):
     fresh = SHARED + each(FIRST + SECOND, ['"Model"'])
     key = '{ match = "*", except = "audit", template = "Model" }'
@@ -69,6 +70,7 @@ def test_the_same_drift_in_many_tenants_is_given_once_with_its_count(lab):
     assert found.message.startswith("in 2 of 3 tenant schemas (t_C-3, t_b), as in t_C-3: index by_buyer")
 
 
+@pytest.mark.nightly
 def test_one_tenant_that_differs_is_named(lab):
     result = judged(lab, f"{each(SECOND)}ALTER TABLE t_b.orders ADD COLUMN own integer;", FRESH)
     assert codes(result) == {"drift.column-extra t_b.orders"}
@@ -98,6 +100,7 @@ def test_a_tenant_that_was_current_already_was_not_skipped(lab, fresh):
     assert codes(judged(lab, each(SECOND, TENANTS[:2]), fresh, old=old)) == set()
 
 
+@pytest.mark.nightly
 def test_rows_that_the_template_gains_too_are_no_warning(lab):
     seed = "INSERT INTO $.users (name) VALUES ('system');\n"
     assert codes(judged(lab, each(SECOND + seed), FRESH + each(seed, ["t_new"]))) == set()

@@ -62,6 +62,7 @@ def on_a_terminal(lab, *arguments, **environment):
     return printed.decode()
 
 
+@pytest.mark.nightly
 def test_a_terminal_gets_a_bar_and_colour_and_a_pipe_gets_plain_lines(lab):
     lab.suite("sqlite", OLD, LOSSY, more="[postures.a]\n[postures.b]")
     printed = on_a_terminal(lab, "run")
@@ -110,6 +111,7 @@ def test_an_acceptance_covers_only_its_table_and_its_cells(lab):
     assert [run.result.verdict for run in lab.cells()] == ["pass", "fail"]
 
 
+@pytest.mark.nightly
 def test_an_engine_that_cannot_be_had_is_3_only_if_it_was_asked_for(lab):
     for name in ("database", "postgres"):
         lab.write(f"old/{name}.sql", OLD)

@@ -130,6 +130,7 @@ def test_not_null_over_existing_nulls_is_found_there_too(lab, remote):
     assert errors(lab) >= {"integrity.null t", "tenant.null-rows t"}
 
 
+@pytest.mark.nightly
 def test_a_database_that_is_not_empty_is_left_alone(lab, remote):
     write_suite(lab, "DELETE FROM t")
     on_server(lab, "CREATE TABLE theirs (a)")

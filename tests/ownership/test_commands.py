@@ -210,6 +210,7 @@ def test_apply_and_boot_refuse_a_database_that_is_not_a_copy(ownership, lab):
     )
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize(
     ("store", "posture"),
     [("fixture-17.4.0", "single"), pytest.param("fixture-18.0-tenants", "group", marks=pytest.mark.nightly)],

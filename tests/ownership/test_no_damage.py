@@ -132,6 +132,7 @@ boot = { call = "harness.ownership.cli:main", args = "boot --database-url {url}"
 """
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize(
     "engine", ["sqlite", *(pytest.param(name, marks=pytest.mark.nightly) for name in ("postgres", "mysql", "libsql"))]
 )

@@ -6,9 +6,7 @@ from support.lab import codes
 from harness.trials import race
 
 
-@pytest.mark.parametrize(
-    "engine", ["sqlite", *(pytest.param(name, marks=pytest.mark.nightly) for name in ("postgres", "mysql", "libsql"))]
-)
+@pytest.mark.nightly
 def test_the_ceremony_survives_some_kills_and_a_race(lab, engine, monkeypatch):
     monkeypatch.setattr(race, "ROUNDS_A_STEP", 1)
     trials = {"crash": True, "race": True, "budget": 2, "seed": 1, "jobs": 1}

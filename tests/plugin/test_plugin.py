@@ -53,6 +53,7 @@ def test_k_selects_cells_and_a_file_selects_only_its_tests(lab):
     assert "1 failed, 2 passed" in run_pytest(lab, ".")[1]
 
 
+@pytest.mark.nightly
 def test_a_default_engine_that_cannot_be_had_skips_and_a_named_one_fails(lab):
     suite = lab.suite("sqlite", OLD, UPGRADE)
     suite.write_text(suite.read_text().replace('"old.sql"\nengines = ["sqlite"]', '"old"'))
@@ -69,6 +70,7 @@ def test_a_stale_acceptance_fails_a_run_whose_tests_all_pass(lab):
     assert (status, "suite.stale-acceptance" in printed) == (1, True)
 
 
+@pytest.mark.nightly
 def test_mistakes_in_the_suite_and_in_a_mark_are_named(lab):
     lab.suite("sqlite", OLD, UPGRADE)
     lab.write("test_mine.py", "import pytest\n@pytest.mark.store('odl')\ndef test_it(cell): assert cell")

@@ -33,6 +33,7 @@ def installed(lab, requirement, installer):
     return run
 
 
+@pytest.mark.nightly
 def test_the_wheel_runs_the_bundled_suite_on_sqlite(lab):
     run = installed(lab, built("wheel", lab.folder / "dist"), "uv")
     assert run("upgrade-harness", "--version") == f"upgrade-harness, version {__version__}\n"

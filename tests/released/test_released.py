@@ -1,8 +1,10 @@
 """What users stored with an earlier release still opens whole, and gives the same verdict."""
 
 import json
+import os
 import shutil
 import sqlite3
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -52,7 +54,8 @@ def test_its_suite_still_passes_on_its_store_and_is_no_worse_than_its_report(lab
 
 def test_the_suite_that_its_init_wrote_still_fails_in_the_same_ways(lab, released):
     flags = ("--config", "init.toml", "--engine", "sqlite", "--engine", "postgres", "--crash", "--race")
-    assert lab.cli("run", *flags, engines=ENGINES).returncode == 1
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])  # its `python` needs the drivers
+    assert lab.cli("run", *flags, engines=ENGINES, PATH=path).returncode == 1
     assert set(errors(lab.measurement())) == set(errors(released("reports/failing.json")))
     compared = lab.cli("report", "--baseline", "reports/failing.json")
     assert (compared.returncode, "nothing worse" in compared.stdout) == (0, True), compared.stdout

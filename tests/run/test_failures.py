@@ -110,6 +110,7 @@ def test_a_secret_is_not_cut_in_two_by_a_long_line(lab, monkeypatch):
     assert "a-long" not in repr(vars(tried(lab)))
 
 
+@pytest.mark.nightly
 def test_the_replay_line_pastes_and_runs(lab):
     lab.write("old.sql", OLD)
     lab.write("up.sql", "DELETE FROM t;")

@@ -212,6 +212,7 @@ def test_an_overlay_has_its_bases_databases_and_may_add_to_each(lab):
     assert [table.rows for table in api.measure(lab.folder / "more").by_table.values()] == [1, 3]
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize("engine", ["sqlite", "postgres", pytest.param("mysql", marks=pytest.mark.nightly)])
 def test_several_databases_are_recorded_from_a_command_or_from_their_urls(lab, engine, monkeypatch):
     monkeypatch.chdir(lab.folder)

@@ -70,6 +70,7 @@ def test_a_bare_engine_stands_for_the_versions_that_the_suite_lists(lab):
             ids(label)
 
 
+@pytest.mark.nightly
 def test_a_cell_runs_only_on_the_version_that_it_names(lab):
     version = lab.shared.server("postgres").version
     label = f"postgres@{version.partition('.')[0]}"

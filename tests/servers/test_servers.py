@@ -89,6 +89,7 @@ def test_workers_share_one_server_on_loopback_and_ctrl_c_leaves_nothing(lab, ser
     eventually(lambda: not processes_under(temp))
 
 
+@pytest.mark.nightly
 def test_a_killed_run_leaves_no_process_and_the_next_run_removes_its_folder(lab, temp):
     run, (port,) = waiting_run(lab, "postgres", lab.environment(TMPDIR=str(temp), HARNESS_SERVERS="conda"))
     run.kill()
@@ -135,6 +136,7 @@ def test_a_run_clears_dead_runs_and_spares_live_kept_and_foreign_databases(lab, 
     assert [name in names for name in (abandoned.name, kept.name, live.name, foreign)] == [False, True, True, True]
 
 
+@pytest.mark.nightly
 @MYSQL_NIGHTLY
 def test_keep_stops_the_server_and_open_brings_it_back(lab, server_engine, temp):
     lab.suite(server_engine, OLD, "INSERT INTO t VALUES (41);")
@@ -339,6 +341,7 @@ def test_ctrl_c_under_xdist_leaves_nothing(lab, temp):
     eventually(lambda: not processes_under(temp))
 
 
+@pytest.mark.nightly
 def test_a_postgres_user_that_is_no_superuser_is_enough(lab):
     admin, name = lab.shared.host("postgres").admin, f"modest_{new_run_id()}"
     lab.suite("postgres", OLD, "ALTER TABLE t ADD COLUMN n integer;", more='[postures.tokyo]\ntime_zone = "Asia/Tokyo"')

@@ -31,6 +31,7 @@ def test_a_shard_that_cannot_be(shard):
         load({"suite": "ownership", "shard": shard}, ROOT)
 
 
+@pytest.mark.nightly
 def test_shards_from_both_front_doors_merge_into_the_whole_run(lab):
     lab.suite("sqlite", OLD, UPGRADE, more=POSTURES + ACCEPT)
     assert lab.cli("run", "--out", "whole").returncode == 1  # the acceptance of `unused` is stale

@@ -1,7 +1,7 @@
 """Choose which engines a test meets on every commit. The rest of its engines come by night.
 
 A case that holds on several engines mostly tests code that they share. So by day it runs on SQLite, and the
-servers take turns at every other case. A case that occurs on only one engine always runs there.
+servers take turns at every third case. A case that occurs on only one engine always runs there.
 """
 
 import re
@@ -23,7 +23,7 @@ def leave_twins_to_the_night(items):
         if engine and not item.nodeid.startswith(_WHOLE) and not item.get_closest_marker("nightly"):
             twins[re.sub(rf"\b{engine}\b(?=[^\[]*$)", "", item.nodeid)][engine] = item
     for case, by_engine in twins.items():
-        turns = (*_TURNS, None, None, None) if "sqlite" in by_engine else _TURNS
+        turns = _TURNS + (None,) * 6 if "sqlite" in by_engine else _TURNS
         needless = {"libsql"} if "sqlite" in by_engine else set()
         if by_engine.keys() >= _SERVERS:
             needless |= _SERVERS - {turns[zlib.crc32(case.encode()) % len(turns)]}

@@ -29,6 +29,7 @@ def test_a_connection_to_another_address_is_refused_before_it_is_made(lab, addre
     assert "which is not the scratch database" in done.stderr
 
 
+@pytest.mark.nightly
 def test_the_driver_of_another_engine_is_stopped_with_the_way_out(lab):
     (lab.folder / "node_modules").symlink_to(tool_installs.node_modules(tool_installs.FEW))
     done = node(lab, lab.database("sqlite"), 'import pg from "pg"; new pg.Client();')

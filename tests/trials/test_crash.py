@@ -192,6 +192,7 @@ def test_a_budget_samples_by_its_seed_and_workers_agree_with_one_process(lab):
     assert sample(seed=1) == sample(seed=1, jobs=2) != sample(seed=2)
 
 
+@pytest.mark.nightly
 def test_the_command_in_a_finding_replays_its_point(lab):
     write_suite(lab, "sqlite", OLD, once(REBUILD))
     swept = lab.cli("run", "--crash", "--budget", 5, "--seed", 7)
@@ -213,6 +214,7 @@ run("CREATE TABLE IF NOT EXISTS more (a text)")
     assert codes(crashed(lab, "postgres", body)) == {"crash.no-points"}
 
 
+@pytest.mark.nightly
 def test_timed_kills_say_so_and_still_catch_a_wide_gap(lab, monkeypatch):
     monkeypatch.setenv("HARNESS_TAP", "off")
     write_suite(lab, "sqlite", OLD, once(SCALE + "time.sleep(0.6)\n"), REWRITE)
@@ -249,6 +251,7 @@ def test_a_refusal_must_come_again_after_a_kill(lab):
     )
 
 
+@pytest.mark.nightly
 def test_a_harness_killed_during_a_sweep_leaves_nothing_on_a_named_server(lab):
     body = f"{COUNTED}if runs > 4: open('waiting', 'w'); time.sleep(99)\n{MANY_COMMITS}"
     write_suite(lab, "postgres", OLD, body)
