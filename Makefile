@@ -12,7 +12,7 @@ ifeq ($(origin ENGINES),file)
 	$(BIN)/python .ci/table.py write
 endif
 
-# The committed table again, from the cells that `make test` has just run.
+# The committed table again, from the cells that `make nightly` has just run.
 table: .venv/installed
 	$(BIN)/python .ci/table.py write
 
