@@ -148,7 +148,8 @@ SQLITE = [
     Conversion("", "", "100", "7", "printf('%03d', x)"),
     Conversion("integer", "text", None, "1", "'true'"),
     Conversion("integer", "real", "9007199254740992", "9007199254740993"),
-    Conversion("real", "text", "1e20", "0.1 + 0.2"),
+    Conversion("real", "text", "1e20"),
+    Conversion("real", "text", "0.1", "0.1 + 0.2", "printf('%.15g', x)"),  # a newer SQLite's own cast keeps all digits
     Conversion("real", "integer", "2.0", "2.5", "CAST(x AS integer)"),
     Conversion("text", "integer", "'7'", "'007'"),
     Conversion("text", "real", "'1.5'", "'1.10'"),

@@ -55,7 +55,7 @@ def test_one_that_an_editor_or_a_later_release_touched_reads_the_same(tmp_path, 
         ('{"cells": []}', "is damaged: the key format is missing"),
         (FIRST_RELEASE.replace('"fail"', '"fine"'), "is damaged: cells[1].verdict: Input should be 'pass'"),
         (FIRST_RELEASE.replace('"fail"', '"pass"'), "is damaged: 1_0-default-sqlite passes with an error"),
-        ('{"format": 1, "cells": ' + "[" * 5000, "nested too deeply"),
+        ('{"format": 1, "cells": ' + "[" * 1_000_000, "nested too deeply"),
     ],
     ids=lambda value: value[:30],
 )

@@ -32,7 +32,7 @@ def copy_of(path: Path, host: Host) -> Database:
     copy = host.create(Charset())
     with (
         source.engine.translating_errors(),
-        closing(sqlite3.connect(uri_of(str(path), read_only=True), LOCK_SECONDS, uri=True)) as reader,
+        closing(sqlite3.connect(uri_of(str(path), read_only=True), timeout=LOCK_SECONDS, uri=True)) as reader,
         closing(sqlite3.connect(copy.name)) as writer,
     ):
         reader.executescript("BEGIN; PRAGMA schema_version")  # the backup would wait for ever
