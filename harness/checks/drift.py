@@ -35,12 +35,14 @@ class DriftCheck(Check):
 
     def run(self, evidence: Evidence, options: object) -> Iterator[Finding]:
         if evidence.fresh and evidence.finished:
-            upgraded = _without_local_grants(evidence.new.catalog, evidence.old.catalog, evidence.fresh.catalog)
+            fresh = _without_owners_revocations(evidence.fresh.catalog)
+            upgraded = _without_owners_revocations(evidence.new.catalog)
+            upgraded = _without_local_grants(upgraded, evidence.old.catalog, fresh)
             if evidence.tenancy:
-                findings = list(_drift_of_tenants(evidence.tenancy, upgraded, evidence.fresh.catalog, evidence.intent))
+                findings = list(_drift_of_tenants(evidence.tenancy, upgraded, fresh, evidence.intent))
             else:
-                findings = list(drift(upgraded, evidence.fresh.catalog, evidence.intent, _SIDES))
-            yield from _without_unmanaged(findings, evidence.old.catalog, evidence.fresh.catalog, evidence.intent)
+                findings = list(drift(upgraded, fresh, evidence.intent, _SIDES))
+            yield from _without_unmanaged(findings, evidence.old.catalog, fresh, evidence.intent)
 
 
 def _drift_of_tenants(tenancy: Tenancy, upgraded: Catalog, fresh: Catalog, intent: Intent) -> Iterator[Finding]:
@@ -58,6 +60,13 @@ def _without_unmanaged(findings: list[Finding], old: Catalog, fresh: Catalog, in
     before = [found for found in drift(old, fresh, intent, _SIDES) if found.table in tables]
     known = {(found.code, found.table, found.object) for found in before}
     return [found for found in findings if (found.code, found.table, found.object) not in known]
+
+
+def _without_owners_revocations(catalog: Catalog) -> Catalog:
+    """A recorded store has lost them, since another role restores it. The schema check finds those that are new."""
+    if not any(grant.revoked for grant in catalog.grants):
+        return catalog
+    return replace(catalog, grants=tuple(grant for grant in catalog.grants if not grant.revoked))
 
 
 def _without_local_grants(upgraded: Catalog, old: Catalog, fresh: Catalog) -> Catalog:

@@ -137,7 +137,7 @@ class Definition:
 
 @dataclass(frozen=True)
 class Grant:
-    """One right of one role other than the owner."""
+    """One right of one role. An owner starts with every right, so only those that it lacks are listed."""
 
     kind: str  # "table", "default privileges", or the kind of a definition
     on: str
@@ -145,6 +145,7 @@ class Grant:
     role: str
     privilege: str
     by_default: bool = False  # every new object of this kind has it
+    revoked: bool = False  # the role is the owner, and lacks this right
 
 
 @dataclass(frozen=True)

@@ -103,7 +103,7 @@ class _Renamer:
         name = definition.name
         if definition.kind in ("view", "sequence"):
             name = self.new_table(name)
-        elif definition.kind == "routine":
+        elif definition.kind in ("routine", "aggregate"):
             name = self._routine_name(name)
         return replace(
             definition,
@@ -172,7 +172,7 @@ class _Renamer:
                 found[key] = columns.of(value)
             elif key == "parent":
                 found[key] = ", ".join(map(self.new_table, value.split(", ")))
-            elif key in ("arguments", "returns"):
+            elif key in ("arguments", "returns", "state"):
                 found[key] = self.tables.in_list(value)
             elif key in _LISTS_OF_COLUMNS:
                 found[key] = columns.in_list(value)

@@ -168,6 +168,23 @@ FAULTS = [
         SQLITE,
     ),
     Case(
+        "row security is forced with no policy",
+        USERS,
+        "ALTER TABLE users ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;",
+        {"schema.rows-hidden users"},
+        POSTGRES,
+        REPLAY,
+    ),
+    Case(
+        "the owner revokes its own rights",
+        USERS,
+        "REVOKE ALL ON users FROM CURRENT_USER;",
+        {"schema.grant-lost users"},
+        POSTGRES,
+        REPLAY,
+        says="the grant to the owner on table users is only in the old store: DELETE, INSERT, SELECT, UPDATE",
+    ),
+    Case(
         "an object is met and not compared",
         USERS,
         "CREATE STATISTICS related ON email, age FROM users;",
@@ -186,6 +203,13 @@ CORRECT = [
         "ALTER TABLE t ADD COLUMN x integer;",
         engines=POSTGRES,
         fresh=WITH_A_LIST.format(LISTED, "n BETWEEN 1 AND 7 AND n <> 2") + "    ALTER TABLE t ADD COLUMN x integer;",
+    ),
+    Case(
+        "the store has lost what its owner revoked from itself",
+        USERS,
+        ADD_NOTE,
+        engines=POSTGRES,
+        fresh=NEW_USERS + "    REVOKE DELETE ON users FROM CURRENT_USER;",
     ),
     Case(
         "an installation has granted to a role of its own",

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import pytest
 from support.lab import in_dialect
+from support.versions import is_beyond_the_server
 
 from harness.checks.evidence import Evidence
 from harness.checks.schema import SchemaCheck
@@ -65,6 +66,8 @@ REFIRE = "CREATE OR REPLACE TRIGGER g BEFORE {} ON t FOR EACH ROW WHEN (NEW.a > 
 LITE_TRIGGER = "CREATE TRIGGER g AFTER {} BEGIN UPDATE t SET a = {} WHERE id = NEW.id;END"
 MY_TRIGGER = "CREATE TRIGGER {} BEFORE INSERT ON t FOR EACH ROW SET NEW.a = 1; "
 SECURED = T + "ALTER TABLE t ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY; CREATE POLICY p ON t USING (a > 0)"
+ENABLE, FORCE = "ALTER TABLE t ENABLE ROW LEVEL SECURITY; ", "ALTER TABLE t FORCE ROW LEVEL SECURITY; "
+AGGREGATE = "CREATE OR REPLACE AGGREGATE total(int) (sfunc = {}, stype = int, initcond = '{}')"
 INVOKED = T + "CREATE VIEW v WITH (security_barrier) AS SELECT a FROM t"
 GRANTED = T + "GRANT SELECT, UPDATE (a) ON t TO pg_monitor"
 ROUTINE = "CREATE OR REPLACE FUNCTION f() RETURNS int LANGUAGE sql {} AS 'SELECT {}'; "
@@ -318,6 +321,28 @@ OTHERS = [
     Step(PG, SECURED, "CREATE POLICY q ON t USING (true)", "policy-added q"),
     Step(PG, SECURED, "CREATE POLICY q ON t AS RESTRICTIVE USING (a < 9)"),
     Step(PG, T, SECURED.removeprefix(T)),
+    Step(PG, T, ENABLE, "rows-hidden"),
+    Step(PG, T + ENABLE, FORCE, "rows-hidden"),
+    Step(PG, T, FORCE),  # it does nothing until row security is enabled
+    Step(PG, T + ENABLE + FORCE, "ALTER TABLE t ADD b int"),
+    Step(PG, T, ENABLE + "CREATE POLICY p ON t FOR SELECT USING (a > 0)"),
+    Step(PG, T, ENABLE + "CREATE POLICY p ON t FOR UPDATE USING (a > 0)", "rows-hidden"),
+    Step(PG, T, ENABLE + "CREATE POLICY p ON t WITH CHECK (a > 0)", "rows-hidden"),
+    Step(PG, T, ENABLE + "CREATE POLICY p ON t AS RESTRICTIVE USING (a > 0)", "rows-hidden"),
+    Step(PG, T, ENABLE + "CREATE POLICY p ON t USING (false)", "rows-hidden"),
+    Step(PG, SECURED, "CREATE POLICY q ON t AS RESTRICTIVE USING (false)", "rows-hidden"),
+    Step(PG, PARENT, T + ENABLE + FORCE, "rows-hidden"),
+    Step(PG, PARENT, T + ENABLE),
+    Step(PG, T, "REVOKE ALL ON t FROM CURRENT_USER", "grant-lost the owner"),
+    Step(PG, T, "REVOKE DELETE ON t FROM CURRENT_USER", "grant-lost the owner"),
+    Step(PG, T, "REVOKE DELETE ON t FROM CURRENT_USER; GRANT DELETE ON t TO PUBLIC"),
+    Step(PG, T + "REVOKE DELETE ON t FROM CURRENT_USER", "GRANT DELETE ON t TO CURRENT_USER"),
+    Step(PG, PARENT, T + "REVOKE DELETE ON t FROM CURRENT_USER"),
+    Step(PG, INVOKED, "REVOKE SELECT ON v FROM CURRENT_USER", "grant-lost the owner"),
+    Step(PG, "CREATE SEQUENCE s", "REVOKE ALL ON SEQUENCE s FROM CURRENT_USER", "grant-lost the owner"),
+    Step(PG, AGGREGATE.format("int4pl", 0), AGGREGATE.format("int4larger", 0), "object-changed total(integer)"),
+    Step(PG, AGGREGATE.format("int4pl", 0), AGGREGATE.format("int4pl", 1), "object-changed total(integer)"),
+    Step(PG, AGGREGATE.format("int4pl", 0), T + "DROP AGGREGATE total(int); " + AGGREGATE.format("int4pl", 0)),
     Step(PG, GRANTED, "REVOKE ALL ON t FROM pg_monitor", "grant-lost pg_monitor; grant-lost pg_monitor"),
     Step(
         PG,
@@ -342,6 +367,9 @@ OTHERS = [
     Step(PG, T + "CREATE SEQUENCE n", "ALTER SEQUENCE n CACHE 5 OWNED BY t.a"),
     Step(PG, SERIAL, "ALTER TABLE t ALTER id TYPE bigint", "sequence-narrow id"),
     Step(PG, SERIAL, "ALTER TABLE t ALTER id TYPE bigint; ALTER SEQUENCE t_id_seq AS bigint"),
+    Step(PG, "CREATE SEQUENCE s", "DROP SEQUENCE s; CREATE UNLOGGED SEQUENCE s", "sequence-changed s"),
+    Step(PG, "CREATE UNLOGGED SEQUENCE s", "ALTER SEQUENCE s SET LOGGED"),
+    Step(PG, SERIAL, "ALTER TABLE t SET UNLOGGED", "table-changed"),
     Step(PG, MOOD, "ALTER TYPE mood ADD VALUE 'middle' BEFORE 'high'"),
     Step(PG, MOOD, "ALTER TYPE mood RENAME VALUE 'low' TO 'down'", "enum-changed mood"),
     Step(PG, "CREATE TYPE mood AS ENUM ('low')", "DROP TYPE mood", "enum-lost mood"),
@@ -379,6 +407,8 @@ def lines(sql):
 
 @pytest.mark.parametrize(("name", "step"), STEPS)
 def test_the_class_of_a_change(lab, name, step):
+    if is_beyond_the_server(lab, name, lines(f"{step.old}; {step.upgrade}")):
+        return
     old, new = (lab.database(name, lines(step.old)) for _ in range(2))
     lab.run(new, in_dialect(lines(step.upgrade), name))
     if name == PG:  # a cell reads as the server's user, whom no policy binds

@@ -100,6 +100,7 @@ CLASSES = {
         "column": ("a", "grant-lost"),
         "role": ("other", "grant-lost"),
         "privilege": ("INSERT", "grant-lost"),
+        "revoked": (True, "grant-lost"),
     },
     Catalog: {"tables": ({}, "table-dropped"), "definitions": ((), "trigger-lost"), "grants": ((), "grant-lost")},
 }

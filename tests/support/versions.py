@@ -2,7 +2,7 @@
 
 import pytest
 
-SINCE = {"postgres": {"NULLS NOT DISTINCT": 15}}
+SINCE = {"postgres": {"NULLS NOT DISTINCT": 15, "UNLOGGED SEQUENCE": 15}}
 
 
 def is_beyond_the_server(lab, engine, sql):

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from harness.checks.drift import finding_of
 from harness.checks.evidence import Check, Evidence
-from harness.checks.schema import columns, constraints, definitions, grants, sequences, tables, views
+from harness.checks.schema import columns, constraints, definitions, grants, row_security, sequences, tables, views
 from harness.checks.schema.upgrade import Harm, SchemaUpgrade
 from harness.codes import Codes
 from harness.results import Finding
@@ -24,7 +24,7 @@ CODES = Codes(
         *("index-lost", "predicate-lost", "index-constraint", "key-widened"),
         *("foreign-key-lost", "check-lost", "check-changed"),
         *(f"{kind}-{change}" for kind in (*definitions.KINDS, "object") for change in ("lost", "changed")),
-        *("policy-added", "sequence-narrow", "grant-lost", "revoke-lost"),
+        *("policy-added", "rows-hidden", "sequence-narrow", "grant-lost", "revoke-lost"),
     ],
     cosmetic=["not-compared"],
 )
@@ -38,6 +38,7 @@ class SchemaCheck(Check):
         for code, difference in harms(upgrade):
             yield finding_of(difference, CODES, code, _SIDES)
         yield from sequences.narrow(upgrade, CODES)
+        yield from row_security.newly_hidden(upgrade, CODES)
         yield from views.lost_columns(evidence, upgrade, CODES)
         if not (evidence.fresh and evidence.finished):  # or else drift says so
             for definition in upgrade.new.definitions:

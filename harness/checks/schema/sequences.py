@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from harness.checks.schema.upgrade import Rule, SchemaUpgrade, always
+from harness.checks.schema.upgrade import Rule, SchemaUpgrade, always, if_lost
 from harness.codes import Codes
 from harness.results import Finding
 from harness.schema import Catalog, Column, Definition, Table
@@ -15,6 +15,7 @@ HARMLESS: dict[str, Rule] = {
     "start": always,  # the sequence check looks at the next id
     "cache": always,
     "column": always,
+    "unlogged": if_lost,
 }
 _NEXTVAL = re.compile(r"nextval\('([^']*)'")
 _LARGEST = {"smallint": 2**15 - 1, "integer": 2**31 - 1}

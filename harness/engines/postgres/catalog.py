@@ -88,7 +88,7 @@ class CatalogReader:
 
     def grants(self) -> Iterator[Grant]:
         for kind, name, column, role, privilege, is_grantable, by_default in self.session.rows(self.grants_query):
-            yield Grant(kind, name, column, role, privilege, by_default)
+            yield Grant(kind, name, column, role or "the owner", privilege, by_default, revoked=role is None)
             if is_grantable:
                 yield Grant(kind, name, column, role, f"GRANT OPTION FOR {privilege}")
 

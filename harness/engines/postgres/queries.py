@@ -91,7 +91,20 @@ CONSTRAINTS = """
         AND (k.contype IN ('c', 'f') OR k.contype = 'n' AND NOT k.convalidated)
     ORDER BY k.conname"""
 
+# The attributes of the aggregate `p`.
+_AGGREGATE = """
+    SELECT json_build_object(
+        'returns', pg_get_function_result(p.oid), 'parallel', p.proparallel, 'kind', nullif(aggkind::text, 'n'),
+        'step', aggtransfn::text, 'state', format_type(aggtranstype, NULL), 'initial', quote_literal(agginitval),
+        'final', nullif(aggfinalfn::text, '-'), 'combine', nullif(aggcombinefn::text, '-'),
+        'serial', nullif(aggserialfn::text, '-'), 'deserial', nullif(aggdeserialfn::text, '-'),
+        'moving step', nullif(aggmtransfn::text, '-'), 'moving inverse', nullif(aggminvtransfn::text, '-'),
+        'moving initial', quote_literal(aggminitval), 'moving final', nullif(aggmfinalfn::text, '-'),
+        'sort', nullif(aggsortop, 0)::regoperator::text)
+    FROM pg_aggregate WHERE aggfnoid = p.oid"""
+
 # kind, name, owning table, source, attributes; a kind with no attributes is met but not compared.
+# A sequence of an unlogged table is not called unlogged: whether it is depends on the server's version.
 DEFINITIONS = f"""{RELATIONS}
     SELECT 'view', r.name, NULL, r.source, json_build_object(
         'as', rtrim(pg_get_viewdef(r.oid), ';'), 'materialized', r.relkind = 'm',
@@ -101,7 +114,8 @@ DEFINITIONS = f"""{RELATIONS}
     FROM r WHERE r.relkind IN ('v', 'm')
     UNION ALL SELECT 'sequence', r.name, t.name, r.source, json_build_object(
         'column', a.attname, 'type', format_type(s.seqtypid, NULL), 'start', s.seqstart, 'increment', s.seqincrement,
-        'min', s.seqmin, 'max', s.seqmax, 'cache', s.seqcache, 'cycle', s.seqcycle)
+        'min', s.seqmin, 'max', s.seqmax, 'cache', s.seqcache, 'cycle', s.seqcycle,
+        'unlogged', r.relpersistence = 'u' AND t.relpersistence IS DISTINCT FROM 'u')
     FROM r JOIN pg_sequence s ON s.seqrelid = r.oid
         LEFT JOIN pg_depend d ON d.classid = 'pg_class'::regclass AND d.objid = r.oid
             AND d.refclassid = 'pg_class'::regclass AND d.deptype IN ('a', 'i')
@@ -122,7 +136,7 @@ DEFINITIONS = f"""{RELATIONS}
     FROM pg_rewrite w JOIN r ON r.oid = w.ev_class WHERE w.rulename <> '_RETURN'
     UNION ALL SELECT CASE p.prokind WHEN 'a' THEN 'aggregate' ELSE 'routine' END,
         {_name("n.nspname", "p.proname")} || '(' || oidvectortypes(p.proargtypes) || ')', NULL, NULL,
-        CASE WHEN p.prokind <> 'a' THEN json_build_object(
+        CASE WHEN p.prokind = 'a' THEN ({_AGGREGATE}) ELSE json_build_object(
             'arguments', pg_get_function_arguments(p.oid), 'returns', pg_get_function_result(p.oid),
             'language', l.lanname, 'volatility', p.provolatile, 'strict', p.proisstrict, 'parallel', p.proparallel,
             'security definer', p.prosecdef, 'leakproof', p.proleakproof, 'set', array_to_string(p.proconfig, ', '),
@@ -170,6 +184,7 @@ DEFINITIONS = f"""{RELATIONS}
 
 # kind, name, column, role, privilege, whether it may be passed on, and whether every new object has it.
 # The roles that the harness makes for a run are the database's owner and the members that are named after it.
+# A row with no role is a right that the owner needs in order to use the object, and has revoked from itself.
 GRANTS = f"""{RELATIONS}, acl(kind, name, attname, owner, rights) AS (
         SELECT CASE WHEN relkind IN ('v', 'm') THEN 'view' WHEN relkind = 'S' THEN 'sequence' ELSE 'table' END,
             name, NULL::text, relowner, relacl
@@ -195,6 +210,11 @@ GRANTS = f"""{RELATIONS}, acl(kind, name, attname, owner, rights) AS (
         JOIN pg_database d ON d.datname = current_database()
     WHERE x.grantee NOT IN (acl.owner, d.datdba) AND (x.grantee = 0 OR NOT (
         starts_with(g.rolname, 'harness_') AND starts_with(g.rolname, pg_get_userbyid(d.datdba))))
+    UNION ALL SELECT kind, name, NULL, NULL, needed, false, false
+    FROM acl, unnest(CASE WHEN kind IN ('table', 'view') THEN ARRAY['SELECT', 'INSERT', 'UPDATE', 'DELETE']
+        WHEN kind IN ('sequence', 'schema') THEN ARRAY['USAGE'] WHEN kind = 'routine' THEN ARRAY['EXECUTE'] END) needed
+    WHERE attname IS NULL AND NOT rights @> makeaclitem(owner, owner, needed, false)
+        AND NOT rights @> makeaclitem(0, owner, needed, false)
     ORDER BY 1, 2, 3, 4, 5"""
 
 HAS_LARGE_OBJECTS = "SELECT EXISTS (SELECT FROM pg_catalog.pg_largeobject_metadata)"
