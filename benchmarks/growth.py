@@ -19,7 +19,7 @@ from harness.engines import Database
 from harness.engines.host import Charset, Host
 from harness.run.server_pool import ServerPool
 from harness.suite.binding import bound
-from harness.suite.declarations import Intent
+from harness.suite.intent import Intent
 
 Clock = Callable[[], float]
 

@@ -21,7 +21,7 @@ from harness.checks.snapshot import snapshot
 from harness.engines import Database
 from harness.engines.host import Charset, Host
 from harness.run.server_pool import ServerPool
-from harness.suite.declarations import Intent
+from harness.suite.intent import Intent
 
 Memory = dict[tuple[str, int], float]  # peak MB, by work and rows
 

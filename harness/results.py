@@ -262,7 +262,8 @@ class CellResult(Cell):
     trials: dict[str, Section] = field(default_factory=dict, repr=False)
     notices: tuple[str, ...] = ()  # what the restore of its store left out
     ledgers: tuple[str, ...] = ()  # the tables that were taken for a migration tool's own, and not compared
-    idle: dict[str, str] = field(default_factory=dict, repr=False)  # why each declaration that did nothing here did not
+    idle: dict[str, str] = field(default_factory=dict, repr=False)  # the declarations that did nothing, and why
+    retyped: tuple[str, ...] = field(default=(), repr=False)  # the tables in which a column got another type
 
     @property
     def differences_after(self) -> int | None:
@@ -284,7 +285,7 @@ class DealtCell(Cell):
 
 @dataclass(frozen=True)
 class Unmatched:
-    """An acceptance that matched nothing in one shard. It is stale if that is so in all."""
+    """An acceptance or a declaration that did nothing in one shard. It is reported if that is so in all."""
 
     findings: tuple[Finding, ...]  # what to report then
     awaits: tuple[str, ...]  # the ids of its cells that this shard did not judge

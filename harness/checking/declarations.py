@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from harness.suite.declarations import Declaration, Intent
+from harness.suite.declarations import Declaration
+from harness.suite.intent import Intent
 from harness.suite.loading import BASE_STORE, Matrix
 from harness.suite.names import matches
 

@@ -22,7 +22,7 @@ from harness.run.cell import CellRun
 from harness.run.part import told_where
 from harness.run.runner import Run
 from harness.run.templates import Template
-from harness.suite.declarations import Intent
+from harness.suite.intent import Intent
 from harness.suite.loading import BASE_STORE
 from harness.suite.model import Subject
 

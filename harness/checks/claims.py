@@ -12,7 +12,8 @@ from harness.engines import DatabaseError
 from harness.results import Cell, Finding
 from harness.schema import Table
 from harness.suite.binding import bound
-from harness.suite.declarations import Declaration, Delete, Drop, Intent, Ledger, Move, Rename, Rewrite
+from harness.suite.declarations import Declaration, Delete, Drop, Ledger, Move, Rename, Rewrite
+from harness.suite.intent import Intent
 from harness.suite.names import columns_named, tables_named
 from harness.wording import guess
 

@@ -10,7 +10,7 @@ from harness.results import Finding
 from harness.schema import Catalog
 from harness.schema.diff import COSMETIC, Difference, diff
 from harness.schema.grants import grant_differences
-from harness.suite.declarations import Intent
+from harness.suite.intent import Intent
 
 _SIDES = "the upgraded store", "a fresh install"
 _COLUMN_ASPECTS = ("type", "nullability", "default", "collation", "generated", "identity")

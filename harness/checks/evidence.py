@@ -17,7 +17,7 @@ from harness.schema import Catalog
 from harness.schema.diff import Difference, diff
 from harness.schema.renaming import renamed
 from harness.suite.binding import bound
-from harness.suite.declarations import Intent
+from harness.suite.intent import Intent
 
 
 @dataclass(frozen=True)
@@ -84,9 +84,7 @@ class Evidence:
         for changes in self.changes:
             if changes.old is None or changes.is_ledger:
                 continue
-            is_retyped = (
-                any(column.type.removesuffix("[]") in types for column in changes.old.columns) if types else False
-            )
+            is_retyped = bool(types) and any(column.type.removesuffix("[]") in types for column in changes.old.columns)
             if changes.any or is_retyped or changes.table in reshaped or changes.old.name != changes.table:
                 found.append(changes)
         return found
@@ -94,6 +92,12 @@ class Evidence:
     @property
     def ledgers(self) -> tuple[str, ...]:
         return tuple(sorted(changes.table for changes in self.changes if changes.is_ledger))
+
+    @property
+    def retyped(self) -> tuple[str, ...]:
+        """The tables in which a column has another type."""
+        changed = [each for each in self.differences if each.what in ("column-type", "type-name")]
+        return tuple(sorted({each.table for each in changed if each.table}))
 
     def _holder_of_rows(self, name: str) -> str:
         table = self.new.catalog.table(name) or self.expected.table(name)

@@ -14,7 +14,7 @@ from harness.engines import DatabaseError
 from harness.engines.probing import Reason
 from harness.results import Finding
 from harness.schema import ForeignKey
-from harness.suite.declarations import Intent
+from harness.suite.intent import Intent
 from harness.wording import rows
 
 CODES = Codes(

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from harness.checks.snapshot import Snapshot
 from harness.schema import ForeignKey, Table
-from harness.suite.declarations import Intent
+from harness.suite.intent import Intent
 from harness.suite.names import matches
 
 

@@ -8,7 +8,7 @@ from harness.checks.comparison.moments import is_since
 from harness.checks.evidence import Check, Evidence
 from harness.codes import Codes
 from harness.results import Finding
-from harness.suite.declarations import Intent
+from harness.suite.intent import Intent
 from harness.wording import rows
 
 CODES = Codes(

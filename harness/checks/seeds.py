@@ -17,7 +17,7 @@ from harness.engines.matching import Selection
 from harness.engines.session import Row
 from harness.results import Finding
 from harness.schema import Table
-from harness.suite.declarations import Intent
+from harness.suite.intent import Intent
 from harness.suite.names import matches
 from harness.wording import rows
 

@@ -10,7 +10,8 @@ from harness.results import Finding
 from harness.schema import Catalog, Table
 from harness.schema.diff import diff
 from harness.schema.namespaces import DEFAULT, default_part, moved, requalified, schema_of, schemas_in, split
-from harness.suite.declarations import Intent, TenantSchemas
+from harness.suite.declarations import TenantSchemas
+from harness.suite.intent import Intent
 
 _STAND_IN = "_tenant_"  # for a tenant's name, while it is compared with another's
 

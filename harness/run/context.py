@@ -23,7 +23,7 @@ from harness.run.steps import RunningAttempt, Steps
 from harness.run.templates import Template
 from harness.run.workers import Workers
 from harness.schema import Catalog
-from harness.suite.declarations import Intent
+from harness.suite.intent import Intent
 from harness.suite.model import Suite
 
 Item = TypeVar("Item")

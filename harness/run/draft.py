@@ -20,7 +20,7 @@ from harness.run.context import TrialReport
 from harness.run.folding import folded
 from harness.run.part import Part, summed, told_where
 from harness.run.redaction import Secrets
-from harness.suite.declarations import Intent
+from harness.suite.intent import Intent
 from harness.suite.model import Suite
 from harness.toml_text import assignment
 

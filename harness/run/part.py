@@ -9,7 +9,7 @@ from harness.checks.evidence import Evidence
 from harness.engines.databases import MAIN, qualified
 from harness.results import Census, Coverage, Finding, GeneratedRows, Section
 from harness.run.context import TrialReport
-from harness.suite.declarations import Intent
+from harness.suite.intent import Intent
 
 # Format 1 of the report gave the data of these trials keys of their own.
 _OWN_KEYS = {"crash": "crash", "race": "race", "plan": "drift"}

@@ -10,7 +10,7 @@ from harness.results import Census, Finding
 from harness.run.part import census_of, told_where
 from harness.schema import Catalog
 from harness.suite.binding import bound
-from harness.suite.declarations import Intent
+from harness.suite.intent import Intent
 
 
 def census_of_all(databases: Databases, tenant_column: str) -> Census:

@@ -6,7 +6,8 @@ from functools import partial
 from harness.checks.claims import claims_of
 from harness.codes import SUITE
 from harness.results import CellResult, Finding, Unmatched
-from harness.suite.declarations import Acceptance, Declaration, Excuse, Intent
+from harness.suite.declarations import Acceptance, Declaration, Excuse
+from harness.suite.intent import Intent
 from harness.suite.loading import Matrix
 
 Stale = Callable[[Sequence[CellResult]], list[Finding]]  # from the judged cells that a declaration is for

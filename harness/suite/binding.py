@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
 from harness.schema import Catalog, Table
-from harness.suite.declarations import Drop, Intent, OnTables, Rename, Rewrite
+from harness.suite.declarations import Drop, OnTables, Rename, Rewrite
+from harness.suite.intent import Intent
 from harness.suite.ledgers import is_known_ledger
 from harness.suite.names import carried_over, columns_named, tables_named
 

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from harness.schema import Catalog
-from harness.suite.declarations import Declaration, Define, Intent
+from harness.suite.declarations import Declaration, Define
+from harness.suite.intent import Intent
 from harness.suite.names import columns_named, tables_named
 
 _SQL_FIELDS = ("where", "to", "otherwise", "old", "new", "sql")

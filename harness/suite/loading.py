@@ -16,8 +16,8 @@ from harness.options import given
 from harness.results import Cell, Finding, Shard
 from harness.schema import Catalog
 from harness.stores.store import Store, find_stores
-from harness.suite.declarations import Intent
 from harness.suite.fitting import fitted, with_links_in
+from harness.suite.intent import Intent
 from harness.suite.model import Suite, with_added_keys
 from harness.suite.names import matches
 from harness.suite.releases import limited_to_releases, of_release

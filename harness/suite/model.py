@@ -16,8 +16,9 @@ from harness.engines.settings import Settings
 from harness.errors import HarnessError
 from harness.suite.by_engine import ByEngine, PerEngine, chosen
 from harness.suite.checking import CheckKeys
-from harness.suite.declarations import Intent, Names, Release, Text
+from harness.suite.declarations import Names, Release, Text
 from harness.suite.fields import TEXT_SCHEMA, EngineLabel, Environment
+from harness.suite.intent import Intent
 from harness.suite.postures import Posture
 from harness.suite.servers import ServerKeys
 from harness.suite.severity import Severities

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from packaging.version import InvalidVersion, Version
 
 from harness.codes import SUITE
 from harness.results import Finding
 from harness.stores.store import Store
-from harness.suite.declarations import Declaration, Intent
+from harness.suite.declarations import Declaration
+from harness.suite.intent import Intent
 from harness.suite.names import matches
 
 AnIntent = TypeVar("AnIntent", bound=Intent)
@@ -70,8 +71,7 @@ def of_release(intent: Intent, store: Store) -> Intent:
         limit = version_in(declaration.release or "")
         return limit is None or (release is not None and release < limit)
 
-    kept: dict[str, Any] = {name: list(filter(applies, each)) for name, each in intent.declarations().items()}
-    return intent.with_fields(**kept)
+    return intent.only(applies)
 
 
 def after_release(intent: Intent, release: str) -> Intent:

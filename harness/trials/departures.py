@@ -14,7 +14,7 @@ from harness.codes import Codes, Level
 from harness.engines.session import Row
 from harness.results import Finding
 from harness.schema.diff import Difference, diff
-from harness.suite.declarations import Intent
+from harness.suite.intent import Intent
 from harness.trials.volatile import Ids, Twins, Volatile
 from harness.wording import rows
 

@@ -13,7 +13,7 @@ from harness.engines import DatabaseError
 from harness.engines.databases import Databases
 from harness.results import Finding
 from harness.run.context import CellContext, Trial, TrialReport
-from harness.suite.declarations import Intent
+from harness.suite.intent import Intent
 
 logger = logging.getLogger(__name__)
 

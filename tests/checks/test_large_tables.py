@@ -9,7 +9,7 @@ from support.lab import SQLITE_FAMILY, codes
 from harness.checks.comparison.tables import compare
 from harness.checks.snapshot import snapshot
 from harness.engines import DatabaseError
-from harness.suite.declarations import Intent
+from harness.suite.intent import Intent
 
 COLUMNS = {"org": ["'acme'", "'ACME'", "''"], "cents": ["0", "7"], "note": ["'N'", "'a\tb'", "'NULL'"]}
 HEAD = "CREATE TABLE t (id integer PRIMARY KEY, org varchar(9), cents integer, note varchar(9));\n"

@@ -4,7 +4,7 @@ import pytest
 
 from harness.checks.comparison.tables import compare
 from harness.checks.snapshot import snapshot
-from harness.suite.declarations import Intent
+from harness.suite.intent import Intent
 
 SIZE = 1_200_001
 # Each gives SIZE bytes, of which the one in the middle is {}.

@@ -10,7 +10,7 @@ from harness.checks import rows
 from harness.checks.evidence import Evidence
 from harness.checks.snapshot import snapshot
 from harness.schema.diff import diff
-from harness.suite.declarations import Intent
+from harness.suite.intent import Intent
 
 SEEDS = [pytest.param(seed, marks=[pytest.mark.nightly] * (seed >= 10)) for seed in range(25)]
 NAMES = ["a", "Bee", "select", "two words", "dot.ted", "é", "it's", "order"]

@@ -9,7 +9,7 @@ from support.versions import is_beyond_the_server
 from harness.checks.evidence import Evidence
 from harness.checks.schema import SchemaCheck
 from harness.checks.snapshot import snapshot
-from harness.suite.declarations import Intent
+from harness.suite.intent import Intent
 
 ALL, SERVERS, LITE, PG, MY = "sqlite postgres mysql", "postgres mysql", "sqlite", "postgres", "mysql"
 

@@ -16,7 +16,7 @@ from harness.checks.snapshot import snapshot
 from harness.engines import database_at
 from harness.ownership import marker
 from harness.schema.diff import diff
-from harness.suite.declarations import Intent
+from harness.suite.intent import Intent
 
 STEPS = [
     "attribution",

@@ -20,7 +20,7 @@ from harness.engines.matching import Abridge, Matcher, Selection, Sides
 from harness.engines.session import Row
 from harness.errors import InputError
 from harness.schema import Column, Table
-from harness.suite.declarations import Intent
+from harness.suite.intent import Intent
 
 SMALL = 200  # rows; up to here, a query costs more than its rows do, so one asks about many tables
 KEPT_ROWS = 50  # of those that were lost or filled, for a closer look

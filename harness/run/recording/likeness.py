@@ -14,7 +14,7 @@ from harness.engines.matching import Selection
 from harness.engines.session import Row
 from harness.schema import Column, Definition, Table
 from harness.schema.diff import diff
-from harness.suite.declarations import Intent
+from harness.suite.intent import Intent
 
 
 def differences(

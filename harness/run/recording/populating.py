@@ -19,7 +19,7 @@ from harness.run.server_pool import ServerPool
 from harness.run.steps import Steps
 from harness.run.subject import SubjectRunner
 from harness.stores.store import Store, with_databases
-from harness.suite.declarations import Intent
+from harness.suite.intent import Intent
 from harness.suite.model import Suite
 from harness.validation import validate
 

@@ -10,7 +10,7 @@ from harness.results import Finding, StepResult
 from harness.run.attempt import Attempt
 from harness.run.context import CellContext
 from harness.schema import ForeignKey, Table
-from harness.suite.declarations import Intent
+from harness.suite.intent import Intent
 from harness.trials.downgrade.cuts import Cuts
 from harness.trials.downgrade.findings import CODES, blame
 from harness.trials.downgrade.probes import Probe, probes_for

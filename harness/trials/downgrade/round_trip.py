@@ -16,7 +16,8 @@ from harness.results import Finding
 from harness.run.context import CellContext
 from harness.schema.diff import Difference
 from harness.schema.grants import grant_differences
-from harness.suite.declarations import Intent, Ledger, Move, Rewrite
+from harness.suite.declarations import Ledger, Move, Rewrite
+from harness.suite.intent import Intent
 from harness.toml_text import table_of
 from harness.trials.downgrade.findings import CODES
 from harness.wording import rows as counted

@@ -9,7 +9,7 @@ from harness.generate.batches import Specimen, without
 from harness.generate.shrinking import shrinking
 from harness.results import Finding
 from harness.schema.references import mentions
-from harness.suite.declarations import Intent
+from harness.suite.intent import Intent
 from harness.trials.fill.runs import Outcome, OutOfRunsError, Runs, Stop
 
 _STOPS_A_TABLE = 4  # with one cause, after which all the table's rows are set aside

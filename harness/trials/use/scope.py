@@ -6,7 +6,7 @@ from collections.abc import Collection
 from harness.engines import Engine
 from harness.schema import Catalog, Definition, Table
 from harness.schema.references import mentions, text_of, with_what_it_uses
-from harness.suite.declarations import Intent
+from harness.suite.intent import Intent
 
 OPERATIONS = ("insert", "update", "delete")
 _TABLE_FOLLOWS = re.compile(r"\s(ON|TO)\s", re.I)
