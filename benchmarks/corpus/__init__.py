@@ -1,1 +1,1 @@
-"""Run a public corpus of labelled PostgreSQL migrations. See docs/deploys.md."""
+"""Run a public corpus of labelled PostgreSQL migrations. See docs/measurements.md."""

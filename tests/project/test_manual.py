@@ -22,6 +22,7 @@ from harness.validation import validate
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 MANUAL = "\n".join(page.read_text() for page in PAGES)
+WITH_OTHER_TOML = {"README.md", "tools.md", "ownership-commands.md"}
 
 
 def names_in(command):
@@ -67,16 +68,35 @@ def test_every_finding_code_is_there_and_some_test_gives_it():
         assert code in tests or (family in ("drift", "schema") and (name in tests or f'"{kind}"' in tests)), code
 
 
-def test_its_examples_are_valid(tmp_path):
+def test_every_code_in_it_exists():
+    families = "|".join({code.partition(".")[0] for code in known_codes()})
+    named = set(re.findall(rf"`((?:{families})\.[a-z]+(?:-[a-z]+)+)`", MANUAL))
+    assert named - known_codes().keys() <= {"run.bad-input"}
+
+
+def test_its_tables_give_each_code_its_severity():
+    rows = re.findall(r"^\| (`.*?`) \| (?:cosmetic )?(error|warning|advice|note) \|", MANUAL, re.M)
+    listed = {code: severity for codes, severity in rows for code in re.findall(r"`(.*?)`", codes)}
+    assert listed
+    assert listed == {code: known_codes().get(code) for code in listed}
+
+
+def test_its_suite_files_are_valid():
     subject = {"upgrade": [{"run": "a {url}", "name": "apply"}], "boot": "b {url}"}
-    for text in blocks("suites.md", "toml"):
-        assert validate(with_added_keys(), {"subject": subject, **tomllib.loads(text)}, "suites.md")
+    for page in {page.name for page in PAGES} - WITH_OTHER_TOML:
+        for text in blocks(page, "toml"):
+            assert validate(with_added_keys(), {"subject": subject, **tomllib.loads(text)}, page)
+
+
+def test_its_other_examples_are_valid(tmp_path):
     assert validate(Manifest, json.loads(blocks("stores.md", "json")[0]), "stores.md")
     (tmp_path / "app.toml").write_text(blocks("ownership-commands.md", "toml")[0])
     assert "app_order" in load_registry(tmp_path / "app.toml").tables
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [*PAGES, *ROOT.glob("examples/*/README.md")], ids=lambda page: str(page.relative_to(ROOT))
+)
 def test_its_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\(([^)#]*)(?:#([^)]*))?\)", page.read_text()):
         path = page.parent / target if target else page
@@ -87,6 +107,29 @@ def test_its_links_lead_somewhere(page):
             for line in re.findall(r"^#+(.*)", text, re.M)
         ]
         assert not anchor or anchor in headings, (target, anchor)
+
+
+def test_the_readme_lists_every_page():
+    contents = (ROOT / "README.md").read_text().partition("## Manual")[2]
+    assert set(re.findall(r"\(docs/(.*?)\)", contents)) == {page.name for page in PAGES[1:]}
+
+
+def test_the_pages_that_the_source_names_exist():
+    sources = [path for ending in ("py", "toml", "jinja") for path in (ROOT / "harness").rglob(f"*.{ending}")]
+    named = {page for path in sources for page in re.findall(r"docs/[\w-]+\.md", path.read_text())}
+    assert named
+    assert [page for page in named if not (ROOT / page).exists()] == []
+
+
+def test_the_readmes_rows_are_those_of_the_committed_table():
+    def rows(text, separator):
+        heading, *lines = (re.split(separator, line.strip("| ")) for line in text.splitlines())
+        return [dict(zip(heading, line, strict=True)) for line in lines]
+
+    shown = re.search(r"```text\n(.*?)```", (ROOT / "README.md").read_text(), re.S)[1]
+    committed = re.search(r"^\| store .*?\n\n", (ROOT / "reports/measurement.md").read_text(), re.S | re.M)[0]
+    for row in rows(shown, r" {2,}"):
+        assert any(row.items() <= whole.items() for whole in rows(committed.strip(), r" *\| *")), row
 
 
 def test_the_committed_table_has_every_cell_and_all_pass():

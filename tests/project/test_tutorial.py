@@ -42,7 +42,7 @@ def test_on_sqlite_with_the_harness_installed(lab):
     printed = follow(PAGE[PAGE.index("Give the sample") : PAGE.index("## 6.")], shop, lab.environment(PATH=ACTIVATED))
     assert (shop / "reports/latest/measurement.json").exists()
     assert "full_name" not in (shop / "app.db").read_text(errors="ignore")
-    opening = re.search(r"\$ upgrade-harness check\nBase: +\w+(.*?)```", (ROOT / "README.md").read_text(), re.S)
+    opening = re.search(r"\$ upgrade-harness check\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
     assert is_excerpt(opening[1], printed)
 
 
