@@ -10,13 +10,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, PositiveInt, model_validator
 
-from harness.errors import InputError
 from harness.generate.forms import Form, has_form
-from harness.schema import Catalog, Column, Table
+from harness.schema import Column, Table
 from harness.suite.declarations import Names, Text
 from harness.suite.names import matches
 from harness.validation import Model, OneOrMore
-from harness.wording import guess
 
 
 def _dates_as_text(value: object) -> object:
@@ -120,25 +118,6 @@ class Guidance:
     # By table, the sets of columns in which rows are to differ, unless the caller pins all of a set.
     distinct: Mapping[str, Sequence[tuple[str, ...]]] = field(default_factory=dict)
     is_tame: bool = False  # an enum takes its most usual label unless it is pinned, and not each in turn
-
-
-def check_names(rules: Sequence[Rule], catalog: Catalog) -> None:
-    for rule in rules:
-        if problem := misspelling(rule, catalog):
-            raise InputError(problem)
-
-
-def misspelling(rule: Rule, catalog: Catalog) -> str | None:
-    """A misspelt name would leave its rule without effect."""
-    tables = [table for table in catalog.tables.values() if rule.covers(table)]
-    if not tables:
-        hint = guess(rule.table[0], catalog.tables)
-        return f"The generate entry {rule.line()} names no table of the store. {hint}".strip()
-    columns = [(table, column) for table in tables for column in table.columns]
-    if rule.column and not any(rule.covers_column(table, column) for table, column in columns):
-        hint = guess(rule.column[0], [column.name for _, column in columns])
-        return f"The generate entry {rule.line()} names no column of its table. {hint}".strip()
-    return None
 
 
 def on_a_scale(value: object) -> Decimal | None:

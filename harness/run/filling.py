@@ -12,8 +12,8 @@ from harness.engines.databases import MAIN, Databases, qualified
 from harness.engines.settings import Settings
 from harness.errors import HarnessError, InputError
 from harness.generate import Guidance, Rule, as_sql
+from harness.generate.applying import check_names
 from harness.generate.filling import Filled, fill
-from harness.generate.rules import check_names
 from harness.run import sources
 from harness.run.recording.origins import Origin, of_source
 from harness.run.recording.recorder import Recorder

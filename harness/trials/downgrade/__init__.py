@@ -77,6 +77,8 @@ def _section(back: Sequence[Finding], again: Sequence[Finding], new_rows: NewRow
     harmed = sum(row.tone == "fail" for row in rows)
     summary = ", ".join(f"{part.name} {part.outcome}" for part in parts)
     summary += f"; kinds of new rows: {len(rows)} written, {harmed} harmed or refused"
+    if new_rows.runs > 1:
+        summary += f", in {new_rows.runs} runs"
     return Section(_TITLE, summary, _HEADINGS, (*parts, *rows), is_sample=new_rows.runs >= MOST_RUNS)
 
 

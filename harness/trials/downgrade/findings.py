@@ -16,12 +16,17 @@ CODES = Codes(
 )
 
 
+def error_text(attempt: Attempt) -> str:
+    statement = attempt.server_error.statement if attempt.server_error else ""
+    return f"{attempt.complaint} {statement}"
+
+
 def blame(attempt: Attempt, differences: Sequence[Difference]) -> tuple[str | None, str | None]:
     """The table and the object that the error names, of those that the upgrade changed."""
-    said = f"{attempt.complaint} {attempt.server_error.statement if attempt.server_error else ''}"
+    said = error_text(attempt)
 
     def is_named(name: str | None) -> bool:
-        return name is not None and mentions(said, name.rpartition(".")[2])
+        return name is not None and mentions(said, name)
 
     named = [each for each in differences if is_named(each.object)]
     if not named and "not null" in said.lower():  # SQLite does not say which column it cannot add

@@ -9,15 +9,15 @@ from harness.generate.links import parents_first
 from harness.results import Finding, StepResult
 from harness.run.attempt import Attempt
 from harness.run.context import CellContext
-from harness.schema import ForeignKey, Table
+from harness.schema import ForeignKey
 from harness.suite.intent import Intent
 from harness.trials.downgrade.cuts import Cuts
 from harness.trials.downgrade.findings import CODES, blame
 from harness.trials.downgrade.probes import Probe, probes_for
 from harness.trials.downgrade.round_trip import KEPT_BY_FRAMEWORK
 from harness.trials.downgrade.schemas import Schemas
+from harness.trials.downgrade.suspects import split
 from harness.trials.downgrade.writing import Writer, Written
-from harness.trials.use.scope import text_of_triggers
 
 MOST_RUNS = 60  # of the downgrade; past that, rows that fail together are reported together
 
@@ -41,6 +41,7 @@ class NewRows:
         self.tried: list[Probe] = []
         self.outcomes: dict[Probe, Finding | None] = {}  # None if it went down whole
         self.runs = 0
+        self._progress = context.progress(range(MOST_RUNS), MOST_RUNS, "run")
         self._blamed: set[tuple[str, str | None]] = set()
 
     def run(self) -> None:
@@ -69,25 +70,16 @@ class NewRows:
         if len(failure.written) < 2 or self.runs >= MOST_RUNS:
             self._report(failure)
         else:
-            self._search_among(self._split(failure), failure)
+            failing = [each.probe for each in failure.written]
+            self._search_among(split(failing, failure.attempt, self._schemas.differences), failure)
         return True
-
-    def _split(self, failure: _Failure) -> list[list[Probe]]:
-        """Those that the error points at and the rest, or else two halves."""
-        probes = [each.probe for each in failure.written]
-        table, object = blame(failure.attempt, self._schemas.differences)
-        in_table = [each for each in probes if each.table == table]
-        suspects = [each for each in in_table if each.about == object] or in_table
-        if 0 < len(suspects) < len(probes):
-            return [suspects, [each for each in probes if each not in suspects]]
-        return [probes[: len(probes) // 2], probes[len(probes) // 2 :]]
 
     def _go_down(self, probes: Sequence[Probe] | None) -> _Failure | None:
         """With no list, it chooses the probes."""
         context = self._context
         with context.clone(context.upgraded) as copy:
             with context.login(copy).connect() as session:
-                writer = Writer(context, self._schemas, session)
+                writer = Writer(self._schemas, session)
                 written = list(writer.write(self._choose(writer) if probes is None else probes))
             if probes is None:
                 self.tried = [each.probe for each in written]
@@ -97,6 +89,8 @@ class NewRows:
             with copy.main.connect(read_only=True) as session:
                 cuts = Cuts(context, self._schemas, session, written)
             self.runs += 1
+            if probes is not None:
+                next(self._progress, None)
             attempt = context.run("downgrade", copy)
             if not attempt.succeeded:
                 return _Failure(written, attempt)
@@ -123,19 +117,12 @@ class NewRows:
 
     def _choose(self, writer: Writer) -> list[Probe]:
         probes = []
-        tables = {table.name: table for table in self._schemas.new.stored_tables if self._may_write(table)}
+        tables = {table.name: table for table in self._schemas.open_tables if table.name not in KEPT_BY_FRAMEWORK}
         for name in parents_first({name: [key.target for key in each.foreign_keys] for name, each in tables.items()}):
             found = list(probes_for(tables[name], self._schemas, writer.generator))
             if len(found) > 1 or name in self._context.first_run.changed:  # a column changes with its enum
                 probes += found
         return probes
-
-    def _may_write(self, table: Table) -> bool:
-        intent, engine, catalog = self._context.intent, self._context.engine, self._schemas.new
-        is_tools = intent.is_ledger(table.name) or table.name in KEPT_BY_FRAMEWORK
-        if is_tools or not engine.filling.takes_rows(table):
-            return False
-        return not engine.prober.reaches_outside(text_of_triggers(catalog, table.name, "insert"), catalog)
 
     def _report(self, failure: _Failure) -> None:
         written, attempt = failure.written, failure.attempt

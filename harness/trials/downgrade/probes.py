@@ -74,14 +74,14 @@ def _of_constraint(table: Table, difference: Difference, schemas: Schemas, gener
     if not difference.what.endswith(("-missing", "-changed")):
         return
     if isinstance(was, Index) and was.unique and (columns := schemas.columns_under(table, was)):
-        rules = schemas.runnable(table, was.predicate.text) if was.predicate else []
+        rules = schemas.rules_for(table, was.predicate.text) if was.predicate else []
         yield _two_alike(table, f"two rows with the same {', '.join(columns)}", name, columns, rules)
     elif isinstance(was, ForeignKey) and (columns := schemas.columns_under(table, was)):
         orphan = {columns[-1]: generator.values_of(table.name, columns[-1]).unused()}
         yield Probe(table.name, f"a row with no parent in {was.target}", name, columns, [orphan], breaks=was)
     elif isinstance(was, CheckConstraint) and (columns := schemas.columns_under(table, was)):
         what = f"a row that breaks the old check {was.expression.text}"
-        if not (rules := schemas.runnable(table, f"COALESCE(NOT ({was.expression.text}), FALSE)")):
+        if not (rules := schemas.rules_for(table, f"COALESCE(NOT ({was.expression.text}), FALSE)")):
             return
         # A downgrade may see to some of a list's new values, and forget others.
         listed = generator.values_of(table.name, columns[0]).choices if len(columns) == 1 else []

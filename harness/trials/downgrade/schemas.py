@@ -1,19 +1,17 @@
 """The old schema beside the new one, both under the new names, and the rows that both admit."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
 from harness.checks.schema.widening import is_widened
-from harness.engines import DatabaseError
 from harness.generate import Guidance, Rule
+from harness.generate.applying import check_problem, runnable
 from harness.run.context import CellContext
 from harness.schema import Catalog, CheckConstraint, Column, ForeignKey, Index, Table
 from harness.schema.diff import diff
 from harness.schema.renaming import renamed
-
-logger = logging.getLogger(__name__)
+from harness.trials.generating import closed_tables, guidance_of, open_tables
 
 Constraint = Index | ForeignKey | CheckConstraint
 
@@ -24,6 +22,8 @@ class Schemas:
         self.new = context.upgraded_catalog
         self.old = renamed(context.old_catalog, context.intent.new_table, context.intent.new_column)
         self.differences = diff(self.new, self.old)
+        self.open_tables = open_tables(context, self.new)
+        self.closed_tables = closed_tables(self.new, self.open_tables)
 
     @cached_property
     def gone(self) -> list[Column]:
@@ -45,14 +45,11 @@ class Schemas:
         columns = [column for name in dict.fromkeys(names) if (column := table.column(name)) and not column.generated]
         return tuple(column.name for column in columns) if len(columns) == len(set(names)) else ()
 
-    def runnable(self, table: Table, condition: str) -> list[Rule]:
+    def rules_for(self, table: Table, condition: str) -> list[Rule]:
         """A rule that holds rows to a condition of the old schema's, unless the new one cannot run it."""
-        try:
-            with self._context.upgraded.main.connect(read_only=True) as session:
-                session.rows(f"SELECT 1 FROM {table.source} WHERE ({condition}\n) LIMIT 1")
-        except DatabaseError as error:
-            logger.debug("A condition on %s does not fit the upgraded store: %s", table.name, error)
-            return []
+        with self._context.upgraded.main.connect(read_only=True) as session:
+            if check_problem(session, table, condition):
+                return []
         return [Rule(table=[table.name], check=condition)]
 
     def catalog(self, without: Constraint | None = None) -> Catalog:
@@ -60,20 +57,14 @@ class Schemas:
         return replace(self.new, tables={name: self._narrowed(each, without) for name, each in self.new.tables.items()})
 
     def guidance(self, more: Sequence[Rule] = (), without: Constraint | None = None) -> Guidance:
-        tenant = self._context.intent.tenant
-        rules = [*self.suites_rules, *(rule for check, rule in self._old_checks if check is not without), *more]
-        return Guidance(rules, tenant.column, tenant.parents) if tenant else Guidance(rules)
+        old_checks = [rule for check, rule in self._old_checks if check is not without]
+        return guidance_of(self._context, [*self._runnable_rules, *old_checks, *more])
 
     @cached_property
-    def suites_rules(self) -> list[Rule]:
-        """Its checks were written for the old store."""
-        rules = []
-        for rule in self._suites_rules:
-            if rule.column:
-                rules.append(rule.model_copy(update={"check": None}))
-            for table in filter(rule.covers, self.new.stored_tables):
-                rules += self.runnable(table, rule.check) if rule.check else []
-        return rules
+    def _runnable_rules(self) -> list[Rule]:
+        """Some of the suite's checks may be for the old store."""
+        with self._context.upgraded.main.connect(read_only=True) as session:
+            return runnable(session, self.new, self._suites_rules)[0]
 
     @cached_property
     def _old_checks(self) -> list[tuple[CheckConstraint, Rule]]:
@@ -83,7 +74,7 @@ class Schemas:
             if table and difference.what in ("check-missing", "check-changed"):
                 columns = self.columns_under(table, check)
                 if columns and not any(self.is_rewritten(table.name, name) for name in columns):
-                    found += [(check, rule) for rule in self.runnable(table, check.expression.text)]
+                    found += [(check, rule) for rule in self.rules_for(table, check.expression.text)]
         return found
 
     def is_rewritten(self, table: str, column: str) -> bool:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from harness.checks.secrecy import shown
 from harness.engines import DatabaseError, Session
 from harness.generate import Generator, Row
-from harness.run.context import CellContext
 from harness.trials.downgrade.probes import Probe
 from harness.trials.downgrade.schemas import Schemas
 
@@ -29,10 +28,9 @@ class Written:
 
 
 class Writer:
-    def __init__(self, context: CellContext, schemas: Schemas, session: Session) -> None:
+    def __init__(self, schemas: Schemas, session: Session) -> None:
         self._schemas, self._session = schemas, session
-        self._ledgers = [name for name in schemas.new.tables if context.intent.is_ledger(name)]
-        self.generator = Generator(session, schemas.catalog(), schemas.guidance(), ledgers=self._ledgers)
+        self.generator = Generator(session, schemas.catalog(), schemas.guidance(), ledgers=schemas.closed_tables)
         self.refused: dict[Probe, str] = {}
 
     def write(self, probes: Sequence[Probe]) -> Iterator[Written]:
@@ -48,13 +46,13 @@ class Writer:
         if not (probe.rules or probe.breaks):
             return self.generator
         catalog, guidance = self._schemas.catalog(probe.breaks), self._schemas.guidance(probe.rules, probe.breaks)
-        return Generator(self._session, catalog, guidance, ledgers=self._ledgers, seed=seed)
+        return Generator(self._session, catalog, guidance, ledgers=self._schemas.closed_tables, seed=seed)
 
     def _suite_admits(self, table: str, pinned: Mapping[str, object]) -> bool:
-        rules = [
-            (rule, value) for name, value in pinned.items() for rule in self.generator.values_of(table, name).rules
-        ]
-        return all(rule.admits(value) for rule, value in rules)
+        for name, value in pinned.items():
+            if not all(rule.admits(value) for rule in self.generator.values_of(table, name).rules):
+                return False
+        return True
 
     def _insert(self, generator: Generator, probe: Probe, pinned: Mapping[str, object]) -> Written | None:
         rows: list[Row] = []

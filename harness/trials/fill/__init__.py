@@ -9,7 +9,7 @@ from pydantic import PositiveInt
 from harness.codes import Codes
 from harness.extensions import Flag
 from harness.generate import Rule
-from harness.generate.rules import misspelling
+from harness.generate.applying import misspelling
 from harness.results import Finding, GeneratedRows, Section, SectionRow
 from harness.run.context import CellContext, Trial, TrialReport
 from harness.suite.model import Suite

@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice, zip_longest
 
 from harness.engines import Session
@@ -16,7 +16,7 @@ from harness.generate.links import parents_first
 from harness.run.context import CellContext
 from harness.schema import Column, Table
 from harness.schema.references import mentions
-from harness.trials.use.scope import is_open_to_rows
+from harness.trials.generating import closed_tables, guidance_of, open_tables
 
 logger = logging.getLogger(__name__)
 
@@ -46,11 +46,7 @@ class Made:
 class Targets:
     def __init__(self, context: CellContext, rules: Sequence[Rule]) -> None:
         self._context, self._catalog, self._rules = context, context.old_catalog, rules
-        self._tables = [
-            table
-            for table in self._catalog.stored_tables
-            if not context.intent.is_ledger(table.name) and is_open_to_rows(context.engine, self._catalog, table)
-        ]
+        self._tables = open_tables(context, self._catalog)
         self.touched: set[str] = set()
         self.learn(context.first_run.changed)
 
@@ -72,8 +68,7 @@ class Targets:
 
     def make(self, session: Session) -> Made:
         """Ordinary rows in every table, and aimed ones first where the upgrade is known to go."""
-        closed = self._catalog.tables.keys() - {table.name for table in self._tables}
-        closed -= {table.name for table in self._catalog.tables.values() if table.partition_of}
+        closed = closed_tables(self._catalog, self._tables)
         session.engine.filling.prepare_scratch(session, 0)
         made = Made(Batch(Generator(session, self._catalog, self._guidance(), ledgers=closed)))
         profiles = made.batch.generator.profiles
@@ -125,8 +120,7 @@ class Targets:
         outside = [Rule(table=each.table, check=f"NOT ({each.where}\n)") for each in intent.ledger if each.where]
         rules = [rule for rule in self._rules if not self._is_for_the_new_schema(rule)]
         distinct = {table.name: list(self._new_uniques(table)) for table in self._tables}
-        parents = intent.tenant.parents if intent.tenant else {}
-        return Guidance([*rules, *outside], intent.tenant_column, parents, distinct, is_tame=True)
+        return replace(guidance_of(self._context, [*rules, *outside]), distinct=distinct, is_tame=True)
 
     def _is_for_the_new_schema(self, rule: Rule) -> bool:
         """The downgrade trial reads the same rules, so a check may name a column that the upgrade adds."""

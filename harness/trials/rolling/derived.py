@@ -5,13 +5,14 @@ from contextlib import contextmanager
 
 from harness.engines import DatabaseError
 from harness.engines.databases import Databases
-from harness.engines.probing import Failure
-from harness.generate import Guidance, Rule
+from harness.generate import Rule
+from harness.generate.applying import runnable
 from harness.generate.links import parents_first
 from harness.results import Finding
 from harness.run.context import CellContext
 from harness.schema import Catalog, Table
 from harness.schema.references import text_of
+from harness.trials.generating import guidance_of
 from harness.trials.rolling import refusals
 from harness.trials.rolling.findings import CODES, Part
 from harness.trials.rolling.moves import find_moves, try_move
@@ -31,7 +32,7 @@ def try_statements(context: CellContext, rules: Sequence[Rule]) -> Part:
     except DatabaseError as error:
         message = f"the upgraded store cannot be copied, so no statement of the old release was tried: {error}"
         return Part("it could not be tried", [CODES.finding("untried", None, message, severity="error")])
-    context.discard_spare()
+    context.discard_spare()  # it is written to below, so later trials get another
     with (
         context.clone(context.old) as copy,
         _side(context, copy, context.old, context.old_catalog) as old,
@@ -39,7 +40,8 @@ def try_statements(context: CellContext, rules: Sequence[Rule]) -> Part:
     ):
         outward = [table.name for table in old.catalog.tables.values() if _reaches_outside(context, table)]
         ledgers = [name for name in {**old.catalog.tables, **new.catalog.tables} if context.intent.is_ledger(name)]
-        sides = Sides(old, new, _guidance(context, old, rules), [*outward, *ledgers])
+        old_rules, _ = runnable(old.session, old.catalog, rules)  # the rest are for the downgrade trial
+        sides = Sides(old, new, guidance_of(context, old_rules), [*outward, *ledgers])
         quiet = list(_try_all(context, sides, outward, ledgers))
     refused = list(refusals.findings_of(sides, context))
     untried = [
@@ -57,18 +59,6 @@ def _side(context: CellContext, copy: Databases, original: Databases, catalog: C
     with context.login(copy).connect() as session:
         session.engine.prober.prepare_to_commit(session, context.settings, original.main.name)
         yield Side(session, catalog)
-
-
-def _guidance(context: CellContext, old: Side, rules: Sequence[Rule]) -> Guidance:
-    """A check that only the upgraded store can run is meant for the downgrade trial."""
-    fitting = []
-    for rule in rules:
-        tables = [table for table in old.catalog.tables.values() if rule.check and rule.covers(table)]
-        outcomes = [old.run(f"SELECT 1 FROM {table.source} WHERE ({rule.check}\n) LIMIT 1") for table in tables]
-        fits = not any(isinstance(outcome, Failure) for outcome in outcomes)
-        fitting.append(rule if fits else rule.model_copy(update={"check": None}))
-    tenant = context.intent.tenant
-    return Guidance(fitting, tenant.column, tenant.parents) if tenant else Guidance(fitting)
 
 
 def _try_all(context: CellContext, sides: Sides, outward: list[str], ledgers: list[str]) -> Iterator[Finding]:
