@@ -1,5 +1,6 @@
 """A declaration is a claim. Find those that did not come true in one cell, and those that claim too much."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import closing
 
@@ -12,10 +13,13 @@ from harness.engines import DatabaseError
 from harness.results import Cell, Finding
 from harness.schema import Table
 from harness.suite.binding import bound
-from harness.suite.declarations import Declaration, Delete, Drop, Ledger, Move, Rename, Rewrite
+from harness.suite.declarations import Assertion, Declaration, Delete, Drop, Ledger, Move, Owner, Rename, Rewrite
+from harness.suite.fitting import fits
 from harness.suite.intent import Intent
 from harness.suite.names import columns_named, tables_named
-from harness.wording import guess
+from harness.wording import guess, some_of
+
+logger = logging.getLogger(__name__)
 
 CODES = Codes("rows", warnings=["move-partial", "all-ledgers"])
 
@@ -51,10 +55,9 @@ def _left_out_of_moves(changes: Changes, table: Table, evidence: Evidence) -> li
     if not names:
         return []
     gone = [None] if is_dropped else [delete.where for delete in intent.delete if delete.covers(table.name)]
-    counts = session.rows(
-        f"SELECT {', '.join(f'COUNT({session.quote(name)})' for name in names)} {picking(table, gone)}"
-    )
-    return [name for name, count in zip(names, counts[0], strict=True) if count]
+    selected = ", ".join(f"COUNT({session.quote(name)})" for name in names)
+    (counts,) = session.rows(f"SELECT {selected} {picking(table, gone)}")
+    return [name for name, count in zip(names, counts, strict=True) if count]
 
 
 def idle_claims(suite: Intent, cell: Cell, evidence: Evidence) -> dict[str, str]:
@@ -86,6 +89,10 @@ def claims_of(suite: Intent) -> Iterator[Claim]:
                 yield f"{Intent.label(field, number)}, for {about},", declaration, table, column
     for number, move in enumerate(suite.move, 1):
         yield f"{Intent.label('move', number)}, for {move.name},", move, move.table or "", None
+    for number, assertion in enumerate(suite.assertion, 1):
+        yield f"{Intent.label('assertion', number)}, for {assertion.name},", assertion, assertion.table or "", None
+    for number, owner in enumerate(suite.owner, 1):  # it is a rule for whichever of its tables a store has
+        yield f"{Intent.label('owner', number)}, for {some_of(owner.table)},", owner, owner.table[0], None
 
 
 class _ClaimJudge:
@@ -94,6 +101,12 @@ class _ClaimJudge:
         self._changes = {changes.old.name: changes for changes in evidence.changes if changes.old}
 
     def why_idle(self, declaration: object, table: str, column: str | None) -> str | None:
+        if isinstance(declaration, Move | Assertion) and not fits(declaration, self._old):
+            return "proves nothing: its `has` or `lacks` rules the store out."
+        if isinstance(declaration, Assertion):
+            return None
+        if isinstance(declaration, Owner):
+            return self._why_owner_is_idle(declaration)
         if isinstance(declaration, Move):
             return "proves nothing: it picks no old row." if self._picks_no_row(declaration) else None
         tables = tables_named(table, self._old)
@@ -106,9 +119,8 @@ class _ClaimJudge:
             return f"names no column. {guess(column, (found.name for found in tables[0].columns))}".strip()
         match declaration:
             case Rename():
-                renamed = bound(
-                    Intent.model_construct(rename=[*self._table_renames, declaration]), self._old, self._new
-                )
+                alone = Intent.model_construct(rename=[*self._table_renames, declaration])
+                renamed = bound(alone, self._old, self._new)
                 has_happened = any(self._is_renamed(each, declaration) for each in renamed.rename)
                 return None if has_happened else "never came true: nothing has the new name."
             case Drop():
@@ -123,11 +135,19 @@ class _ClaimJudge:
                 return None if has_changed else "excuses nothing: no value changed."
         return None
 
+    def _why_owner_is_idle(self, owner: Owner) -> str | None:
+        if self._evidence.intent.tenant is None:
+            return "proves nothing: the suite names no tenant column."
+        if not any(map(owner.covers, self._old.tables)):
+            return f"names no table. {guess(owner.table[0], self._old.tables)}".strip()
+        return None
+
     def _picks_no_row(self, move: Move) -> bool:
         try:
             with closing(self._evidence.old.session.stream(queries_of(move, self._evidence)[0])) as rows:
                 return next(rows, None) is None
-        except DatabaseError:  # which is a finding already
+        except DatabaseError as error:  # which is a finding already
+            logger.debug("The old query of the move %s fails: %s", move.name, error)
             return False
 
     @property

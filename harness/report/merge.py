@@ -1,7 +1,7 @@
 """Make one run of several: its shards, or its parts by engine or store."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import TypeVar
@@ -22,7 +22,7 @@ def merge(parts: Sequence[Measurement]) -> Measurement:
     times = Counter(cell.id for cell in results)
     doubled = _joined(part.doubled for part in parts)
     doubled += [_bare(cell) for cell in results if times[cell.id] > 1]
-    findings = _joined(part.findings for part in parts) + _stale(parts, worst.values())
+    findings = _joined(part.findings for part in parts) + _unused_in_all(parts, worst.values())
     planned = _joined(part.shard.plan for part in parts if part.shard)
     order = _CellOrder([*planned, *results, *owed])
     merged = Measurement(
@@ -66,15 +66,30 @@ def _of_absent_shards(parts: Sequence[Measurement]) -> Iterator[Cell]:
         yield from (cell for cell in shard.plan if (plan, cell.shard) not in present)
 
 
-def _stale(parts: Sequence[Measurement], cells: Iterable[CellResult]) -> list[Finding]:
-    """Acceptances that matched nothing in any shard, now that all their cells are judged."""
+def _unused_in_all(parts: Sequence[Measurement], cells: Iterable[CellResult]) -> list[Finding]:
+    """The acceptances and declarations that did nothing in any shard, now that all their cells are judged."""
     judged = {cell.id for cell in cells if cell.is_judged and cell.coverage}
     by_part = []
     for part in parts:
         if part.shard is None:
             return []
-        by_part.append(_joined(each.findings for each in part.shard.unmatched if judged.issuperset(each.awaits)))
-    return _in_all(by_part)
+        unused: dict[Hashable, tuple[Finding, int]] = {}
+        for each in part.shard.unmatched:
+            if judged.issuperset(each.awaits):
+                unused |= {_declared_by(found): (found, len(each.awaits)) for found in each.findings}
+        by_part.append(unused)
+    findings = []
+    for declared in _in_all([list(unused) for unused in by_part]):
+        # Each shard tells it from its own cells. The milder code wins, and then the shard that judged most of them.
+        told = [unused[declared] for unused in by_part]
+        found, _ = min(told, key=lambda pair: (pair[0].code == "suite.stale-acceptance", pair[1]))
+        findings.append(found)
+    return findings
+
+
+def _declared_by(found: Finding) -> Hashable:
+    """Its message starts with the declaration's label, such as `rewrite[2]`, in every release."""
+    return found.message.partition(",")[0], found.table, found.object
 
 
 def _agreed(what: str, values: Sequence[str | None]) -> str | None:

@@ -14,10 +14,10 @@ _MOST_TERMS = 400  # of one UNION; SQLite takes 500
 
 
 def fitted(intent: Intent, old: Catalog) -> Intent:
-    definitions = {each.name: _defined(each, old) for each in reversed(intent.define) if _applies(each, old)}
+    definitions = {each.name: _defined(each, old) for each in reversed(intent.define) if fits(each, old)}
     kept: dict[str, Any] = {}
     for name, declarations in intent.declarations().items():
-        kept[name] = [_with_sql(each, definitions) for each in declarations if _applies(each, old)]
+        kept[name] = [_with_sql(each, definitions) for each in declarations if fits(each, old)]
     return intent.with_fields(**kept)
 
 
@@ -30,7 +30,8 @@ def with_links_in(intent: Intent, old: Catalog) -> Intent:
     return intent.with_fields(tenant=intent.tenant.model_copy(update={"parents": parents}))
 
 
-def _applies(declaration: Declaration, old: Catalog) -> bool:
+def fits(declaration: Declaration, old: Catalog) -> bool:
+    """Whether its `has` and `lacks` hold of the store."""
     has_all = all(_has(name, old) for name in declaration.has or ())
     return has_all and not any(_has(name, old) for name in declaration.lacks or ())
 

@@ -121,6 +121,20 @@ FAULTS = [
         POSTGRES,
     ),
     Case(
+        "a row breaks a check that over a hundred old rows broke",
+        """
+        PRAGMA ignore_check_constraints = ON;
+        CREATE TABLE t (id integer PRIMARY KEY, a integer CHECK (a > 0));
+        INSERT INTO t WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 120) SELECT i, 0 FROM n;
+        INSERT INTO t VALUES (500, NULL);
+        """,
+        "PRAGMA ignore_check_constraints = ON;\nUPDATE t SET a = 0;",
+        {"integrity.damaged t"},
+        SQLITE,
+        suite='[[backfill]]\ntable = "t"\ncolumns = "a"',
+        says="(120 in the old store)",
+    ),
+    Case(
         "a check is declared over rows that break it",
         USERS,
         "PRAGMA ignore_check_constraints = ON;"

@@ -71,6 +71,16 @@ def test_a_stale_acceptance_fails_a_run_whose_tests_all_pass(lab):
 
 
 @pytest.mark.nightly
+@pytest.mark.parametrize("workers", [(), ("-n", "1")], ids=["alone", "xdist"])
+def test_a_warning_about_the_suite_is_shown_and_fails_only_a_strict_run(lab, workers):
+    lab.suite("sqlite", OLD, UPGRADE, more='[[delete]]\ntable = "unheard_of"')
+    status, printed = run_pytest(lab, *workers)
+    assert (status, "warning suite.idle-declaration unheard_of" in printed) == (0, True)
+    status, printed = run_pytest(lab, *workers, "--harness-strict")
+    assert (status, "error suite.idle-declaration unheard_of" in printed) == (1, True)
+
+
+@pytest.mark.nightly
 def test_mistakes_in_the_suite_and_in_a_mark_are_named(lab):
     lab.suite("sqlite", OLD, UPGRADE)
     lab.write("test_mine.py", "import pytest\n@pytest.mark.store('odl')\ndef test_it(cell): assert cell")

@@ -10,6 +10,7 @@ from support.stores import ADD_NOTE, USERS
 
 from harness import api
 from harness.errors import InputError
+from harness.report.merge import merge
 from harness.report.to_paste import to_paste
 from harness.suite.releases import version_in
 
@@ -40,6 +41,16 @@ def test_a_name_gives_its_version(name, version):
     assert version_in(name) == Version(version)
 
 
+@pytest.mark.parametrize(("columns", "found"), [("age", ["suite.idle-declaration"]), ("email", [])])
+def test_merged_shards_find_an_idle_declaration_that_one_of_them_did_not_meet(lab, columns, found):
+    declared = f'[[rewrite]]\ntable = "users"\ncolumns = "{columns}"\ncells.posture = ["a", "b"]\n'
+    for_all = '[[rewrite]]\ntable = "users"\ncolumns = "email"\n'
+    lab.suite("sqlite", USERS, WIPE, more=f"[postures.a]\n[postures.b]\n[postures.c]\n{declared}{for_all}")
+    merged = merge([run(lab, shard=shard, strict=True) for shard in ("3/3", "2/3", "1/3")])
+    assert [each.code for each in merged.findings] == found
+    assert merged.findings == run(lab, strict=True).findings
+
+
 def test_a_release_limits_a_declaration_to_the_older_stores(lab):
     with_stores(lab, lab.suite("sqlite", USERS, WIPE, more=FOR_RELEASE_2), "v1.9", "v1.10", "v2.0-rc1", "v2.0", "v10.0")
     verdicts = {cell.store: cell.verdict for cell in run(lab).cells}
@@ -68,6 +79,10 @@ def test_a_store_of_no_known_release_is_named_and_not_excused(lab):
         ('[[backfill]]\ntable = "users"\ncolumns = "age"', "excuses nothing"),
         ('[[insert]]\ntable = "users"', "excuses nothing"),
         ('[[move]]\nfrom = "users"\nto = "users"\nwhere = "age > 200"', "it picks no old row"),
+        ('[[move]]\nfrom = "user"\nto = "users"\nhas = "user"', "its `has` or `lacks` rules the store out"),
+        ('[[assert]]\nname = "n"\nsql = "SELECT 1"\nhas = "users.agee"', "its `has` or `lacks` rules the store out"),
+        ('[[owner]]\ntable = "users"\nto = "1"', "the suite names no tenant column"),
+        ('[tenant]\ncolumn = "id"\n[[owner]]\ntable = "user"\nto = "1"', "names no table"),
     ],
 )
 def test_an_idle_declaration_fails_only_a_strict_run(lab, declaration, says):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sqlite3
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from operator import methodcaller
@@ -33,6 +34,10 @@ from harness.schema import Catalog
 
 if TYPE_CHECKING:
     from sqlalchemy import URL
+
+
+_MOST_PROBLEMS = 100_000  # by default the check stops at 100, and so many old ones would hide the new
+_MOST_KINDS_OF_PROBLEM = 100  # a damaged index has a message of its own for each row
 
 
 class Sqlite(Engine):
@@ -104,7 +109,8 @@ class Sqlite(Engine):
         return int(session.value("PRAGMA schema_version")) if self.server_spec is None else None
 
     def damage(self, session: Session) -> list[tuple[str | None, str]]:
-        problems = [problem for problem in session.values("PRAGMA main.integrity_check") if problem != "ok"]
+        problems = Counter(session.values(f"PRAGMA main.integrity_check({_MOST_PROBLEMS})"))
+        del problems["ok"]
         owners = session.rows("SELECT name, tbl_name FROM sqlite_master ORDER BY length(name) DESC")
 
         def table_in(problem: str) -> str | None:
@@ -113,7 +119,10 @@ class Sqlite(Engine):
                     return str(table)
             return None
 
-        return [(table_in(problem), problem) for problem in problems]
+        found = []
+        for problem, count in problems.most_common(_MOST_KINDS_OF_PROBLEM):
+            found += [(table_in(problem), problem)] * count
+        return found
 
     @contextmanager
     def matcher(self, old: Session, new: Session) -> Iterator[Matcher]:
