@@ -22,9 +22,9 @@ class Snapshot:
 
 
 @contextmanager
-def snapshot(database: Database, tenant_column: str | None) -> Iterator[Snapshot]:
+def snapshot(database: Database, tenant_column: str | None, known: Catalog | None = None) -> Iterator[Snapshot]:
     with database.connect(read_only=True) as session:
-        catalog = session.catalog()
+        catalog = known or session.catalog()
         counts = session.counts(catalog.base_tables, tenant_column)
         by_table = {table.name: _count(table, tenant_column, *counts[table.name]) for table in catalog.base_tables}
         yield Snapshot(session, catalog, Census.of(by_table))

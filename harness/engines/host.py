@@ -57,6 +57,10 @@ class Host(ABC):
         """True only where that is certain, and quicker to see than by reading the catalogs and rows."""
         return False
 
+    def tables_written(self, login: Database) -> set[str] | None:
+        """Since this clone was made. None unless the server shows that only rows of these tables have changed."""
+        return None
+
     @contextmanager
     def claimed(self, *, disposable: bool) -> Iterator[None]:
         """For as long as the run lasts."""

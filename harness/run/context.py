@@ -143,6 +143,10 @@ class CellContext:
         """True only where that is certain, and quicker to see than by reading them."""
         return all(self._steps.host.are_identical(one[name], other[name]) for name in one)
 
+    def tables_written(self, clone: Databases) -> set[str] | None:
+        """Since it was made. None unless the server shows that only rows of these tables have changed."""
+        return self._steps.host.tables_written(self.login(clone.focused_on(self.upgraded.focus)))
+
     def snapshot(self, of: Databases) -> AbstractContextManager[Snapshot]:
         """Of the database whose turn it is."""
         for known in (self._old, self._upgraded):

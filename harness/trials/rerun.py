@@ -2,17 +2,20 @@
 
 import logging
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from dataclasses import replace
 
 from harness.checks import rows
 from harness.checks.drift import finding_of
 from harness.checks.evidence import Evidence
 from harness.checks.sequence import counters, was_set_back
+from harness.checks.snapshot import Snapshot, snapshot
 from harness.codes import Codes
 from harness.engines import DatabaseError
 from harness.engines.databases import Databases
 from harness.results import Finding
 from harness.run.context import CellContext, Trial, TrialReport
+from harness.schema import Catalog
 from harness.suite.intent import Intent
 
 logger = logging.getLogger(__name__)
@@ -56,8 +59,19 @@ def _is_known_to_be_damaged(context: CellContext) -> bool:
 def _changes_in(context: CellContext, copy: Databases) -> list[Finding]:
     # What the suite declares is for the first run. Only its ledgers may move again.
     ledgers = Intent.model_construct(ledger=context.intent.ledger)
-    with context.snapshot(context.upgraded) as first, context.snapshot(copy) as second:
+    before, after = _snapshots(context, copy)
+    with before as first, after as second:
         return list(_changes(Evidence(first, second, None, ledgers, hide_values=context.hide_values)))
+
+
+def _snapshots(context: CellContext, copy: Databases) -> list[AbstractContextManager[Snapshot]]:
+    """Of the first run's result and of the second's, without the tables that are known to be alike."""
+    sides, catalog = (context.upgraded, copy), context.upgraded_catalog
+    written = context.tables_written(copy)
+    if written is None:
+        return [context.snapshot(side) for side in sides]
+    part = Catalog({name: table for name, table in catalog.tables.items() if name in written})
+    return [snapshot(side[context.upgraded.focus], context.intent.tenant_column, part) for side in sides]
 
 
 def _changes(evidence: Evidence) -> Iterator[Finding]:

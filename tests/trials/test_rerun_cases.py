@@ -1,11 +1,7 @@
 """A second run of the upgrade: each case with exactly the findings that it must give."""
 
 from support.cases import Case, each, judge_correct, judge_fault
-from support.stores import (
-    MYSQL,
-    POSTGRES,
-    USERS,
-)
+from support.stores import MYSQL, POSTGRES, USERS
 
 FAULTS = [
     Case("a second run fails", USERS, "ALTER TABLE users ADD COLUMN note text;", {"rerun.failed"}, ledger=False),
@@ -30,6 +26,15 @@ FAULTS = [
         "TRY CREATE INDEX ON users (age);\nTRY ALTER TABLE users ADD INDEX (age);",
         {"rerun.schema-changed users"},
         POSTGRES + MYSQL,
+        ledger=False,
+    ),
+    Case(
+        "a second run only sets a sequence back",
+        USERS + "    CREATE SEQUENCE numbers START 100 MINVALUE 1;",
+        "CREATE TABLE IF NOT EXISTS note (id integer);\n"
+        "SELECT setval('numbers', CASE WHEN is_called THEN 150 ELSE 200 END) FROM numbers;",
+        {"rerun.schema-changed numbers"},
+        POSTGRES,
         ledger=False,
     ),
 ]

@@ -9,6 +9,7 @@ from harness.engines.base import Database, Session
 from harness.engines.host import Charset
 from harness.engines.postgres.faults import OWN_SERVER
 from harness.engines.postgres.privileged import DENIED
+from harness.engines.postgres.queries import RELATIONS
 from harness.engines.postgres.restore import restore
 from harness.engines.postgres.settings import set_for_role
 from harness.engines.postgres.wire import PostgresConversation
@@ -17,6 +18,18 @@ from harness.engines.server_host import ServerHost
 from harness.engines.session import DatabaseError
 from harness.engines.settings import Settings
 from harness.errors import HarnessError
+
+# Since version 15 a session hands in its counts before it leaves the list. A superuser could switch them off.
+_COUNTS_ARE_WHOLE = """
+    SELECT current_setting('server_version_num')::int >= 150000 AND current_setting('track_counts')::bool
+        AND NOT current_setting('is_superuser')::bool
+        AND (SELECT count(*) = 1 FROM pg_catalog.pg_stat_activity WHERE datname = current_database())"""
+# DDL writes rows of the catalog, which have no name here. A sequence changes in place, so any look at one counts.
+_WRITTEN = f"""{RELATIONS}
+    SELECT r.name FROM pg_class c LEFT JOIN r ON r.oid = c.oid AND r.relkind = 'r' AND NOT r.relispartition
+    WHERE NOT c.relisshared AND 0 < CASE c.relkind WHEN 'S' THEN pg_stat_get_blocks_fetched(c.oid) ELSE
+        pg_stat_get_tuples_inserted(c.oid) + pg_stat_get_tuples_updated(c.oid) + pg_stat_get_tuples_deleted(c.oid)
+    END"""
 
 
 class PostgresHost(ServerHost):
@@ -37,6 +50,13 @@ class PostgresHost(ServerHost):
     def restore(self, database: Database, script: Script, settings: Settings) -> None:
         login = self.login(database, Settings())
         restore(login, database, script, is_our_server=self.is_ours, superuser=settings.superuser)
+
+    def tables_written(self, login: Database) -> set[str] | None:
+        with login.connect(read_only=True) as session:
+            if not session.value(_COUNTS_ARE_WHOLE):
+                return None
+            written = set(session.values(_WRITTEN))
+        return None if None in written else written
 
     def client_defaults(self) -> dict[str, str]:
         return {} if self._has_tls else dict(self.without_tls)
