@@ -2,6 +2,9 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from copy import copy
+from itertools import chain
 
 from harness.engines.base import Database, Session
 from harness.engines.bulk import by_first
@@ -16,7 +19,11 @@ _TABLES = "SELECT table_name, table_type FROM information_schema.tables WHERE ta
 _STORED_COLUMNS = """
     SELECT table_name, column_name FROM information_schema.columns
     WHERE table_schema = DATABASE() AND COALESCE(generation_expression, '') = '' ORDER BY ordinal_position"""
+_LINKS = """
+    SELECT table_name, referenced_table_name FROM information_schema.referential_constraints
+    WHERE constraint_schema = DATABASE()"""
 _NEEDS_ANOTHER_RIGHT = "1227"
+_WORTH_SHARING = 20  # tables
 
 
 class TableCopier:
@@ -25,13 +32,31 @@ class TableCopier:
         self.columns = by_first(reader.rows(_STORED_COLUMNS))
 
     def copy(self) -> None:
-        self.writer.execute("SET foreign_key_checks = 0, sql_mode = 'NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES'")
-        allow_keyless_tables(self.writer)
+        _prepare(self.writer)
         self.copy_tables()
 
     def copy_tables(self) -> None:
-        for table in named(self.reader, "BASE TABLE"):
-            self.copy_table(table)
+        """A second connection takes some of those that no foreign key links. With the others, two could deadlock."""
+        tables, linked = named(self.reader, "BASE TABLE"), set(chain.from_iterable(self.reader.rows(_LINKS)))
+        shared = [table for table in tables if table not in linked]
+        helpers_share = shared[: len(tables) // 2] if len(tables) >= _WORTH_SHARING else []
+        with ThreadPoolExecutor(1) as thread:
+            helping = thread.submit(self._copy_apart, helpers_share)
+            for table in tables:
+                if table not in helpers_share:
+                    self.copy_table(table)
+        helping.result()
+
+    def _copy_apart(self, tables: Sequence[str]) -> None:
+        if not tables:
+            return
+        helper = copy(self)
+        source, target = (Database(each.engine, each.database.address) for each in (self.reader, self.writer))
+        with source.connect(read_only=True) as reader, target.connect() as writer:
+            _prepare(writer)
+            helper.reader, helper.writer = reader, writer
+            for table in tables:
+                helper.copy_table(table)
 
     def copy_table(self, table: str, more_columns: Sequence[str] = (), period: str = "") -> None:
         name = self.reader.quote(table)
@@ -93,6 +118,11 @@ class ProgramCopier:
             with self.owner.connect() as session:
                 session.execute(setting)
                 session.execute(text)
+
+
+def _prepare(writer: Session) -> None:
+    writer.execute("SET foreign_key_checks = 0, sql_mode = 'NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES'")
+    allow_keyless_tables(writer)
 
 
 def named(reader: Session, kind: str) -> list[str]:

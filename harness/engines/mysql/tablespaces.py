@@ -7,7 +7,10 @@ from harness.engines.mysql.qualifiers import Lexeme, tokens_of
 
 def without_tablespaces(definition: str) -> str:
     """Those that someone created, and the system's on a partitioned table: the server shows that, then refuses it."""
-    if "TABLESPACE" not in definition.upper():
+    upper = definition.upper()
+    if "PARTITION" not in upper:
+        upper = upper.replace("TABLESPACE `INNODB_SYSTEM`", "")
+    if "TABLESPACE" not in upper:
         return definition
     options = [token for token in _options(tokens_of(definition)) if token.word != "="]
     usable = {"innodb_file_per_table", "innodb_temporary"}
