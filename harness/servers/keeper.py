@@ -3,6 +3,7 @@
 It belongs to no worker, so all can share it, and it is there to clean up after one that was killed.
 """
 
+import gc
 import hashlib
 import logging
 import pickle
@@ -14,6 +15,7 @@ import threading
 import time
 from dataclasses import dataclass
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 
 from harness.engines import Database, get_engine
@@ -26,6 +28,8 @@ from harness.servers.providers import provide
 from harness.servers.running import Running
 
 logger = logging.getLogger(__name__)
+
+_NEEDED_NEXT = ("sqlalchemy", "sqlglot")  # they are slow to import, which costs nothing while the server starts
 
 
 @dataclass(frozen=True)
@@ -86,6 +90,8 @@ def _spawn(assignment: _Assignment, folder: RunFolder, progress: int | None) -> 
     assert keeper.stdout
     with keeper.stdin as request:
         pickle.dump(assignment, request)
+    for module in _NEEDED_NEXT:
+        import_module(module)
     with keeper.stdout as reply:
         try:
             answer: Server | HarnessError = pickle.load(reply)
@@ -97,6 +103,7 @@ def _spawn(assignment: _Assignment, folder: RunFolder, progress: int | None) -> 
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # imports make many objects and no garbage
     assignment: _Assignment = pickle.load(sys.stdin.buffer)
     logging.basicConfig(format="%(name)s: %(message)s")
     logging.getLogger("harness").setLevel(assignment.log_level)

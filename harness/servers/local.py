@@ -13,6 +13,7 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -128,6 +129,7 @@ def _initialise(spec: LocalServerSpec, programs: Path, folder: Path, settings: M
         if blank.unpack(folder / "data"):
             return
     with _process([*spec.initialise(programs, folder), *flags], folder, signal.SIGKILL) as initialiser:
+        import_module("sqlalchemy")  # it is slow to import, and is needed next
         if initialiser.wait():
             raise ServerStoppedError(f"it could not create a data directory: {_end_of_log(initialiser, folder)}")
     if blank:

@@ -43,6 +43,6 @@ def wait_for(admin: Database, end_of_log: Callable[[], str | None]) -> None:
             if waited > _SILENT_SECONDS and not has_spoken:
                 print(f"Waiting up to {START_SECONDS} s for the new server. {error}", file=sys.stderr, flush=True)
                 has_spoken = True
-            time.sleep(0.05)
+            time.sleep(0.02)
         else:
             return

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Set
 from contextlib import suppress
+from functools import lru_cache
 from itertools import pairwise
 
 from harness.schema.tokens import Token, UnreadableError, tokenize
@@ -15,6 +16,8 @@ _BLOCKS_WITHOUT_BEGIN = ("IF", "LOOP", "WHILE", "REPEAT")
 _LONGEST_QUERY = 2**16  # to look into; a longer one is taken for a write
 _HEAD = 1000
 _SHOWN = 200
+
+_remembered_tokens = lru_cache(maxsize=32)(tokenize)  # a subject sends its long catalog queries again and again
 
 
 def beginning(text: str) -> str:
@@ -46,7 +49,7 @@ def only_reads(text: str, dialect: str, routines: Set[str]) -> bool:
     if _WRITING.isdisjoint(words) and routines.isdisjoint(words):
         return True
     try:
-        tokens = tokenize(text.rstrip().rstrip(";"), dialect)
+        tokens = _remembered_tokens(text.rstrip().rstrip(";"), dialect)
     except UnreadableError:
         return False
     return not any(
@@ -68,7 +71,7 @@ def routine_made(text: str, dialect: str) -> set[str]:
 def ends(text: str, dialect: str) -> list[int]:
     """Where each statement of a request ends. The body of a trigger or a routine is part of one."""
     try:
-        tokens = tokenize(text, dialect)
+        tokens = tokenize(text, dialect) if len(text) > _LONGEST_QUERY else _remembered_tokens(text, dialect)
     except UnreadableError:
         return [len(text)]
     words = ["", *(token.word for token in tokens), "", ""]
