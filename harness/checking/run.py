@@ -19,8 +19,8 @@ from harness.report.comment import MODELS_COMPARED
 from harness.report.text import without_passwords
 from harness.results import SEVERITIES, Cell, CellResult, Finding, Section, verdict_of
 from harness.run.cell import CellRun
-from harness.run.part import told_where
 from harness.run.runner import Run
+from harness.run.several import told_where
 from harness.run.templates import Template
 from harness.suite.intent import Intent
 from harness.suite.loading import BASE_STORE

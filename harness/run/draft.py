@@ -18,8 +18,9 @@ from harness.results import (
 )
 from harness.run.context import TrialReport
 from harness.run.folding import folded
-from harness.run.part import Part, summed, told_where
+from harness.run.part import Part, summed
 from harness.run.redaction import Secrets
+from harness.run.several import told_where
 from harness.suite.intent import Intent
 from harness.suite.model import Suite
 from harness.toml_text import assignment
@@ -38,10 +39,12 @@ class Draft:
 
     def add(self, trial: str, report: TrialReport, database: str) -> None:
         """A trial runs for each database in turn, and may meet again what it met in an earlier turn."""
-        earlier = {_identity(found, part.database) for part in self.parts.values() for found in part.findings}
+        earlier = set()
+        if database != MAIN:
+            earlier = {_identity(found, part.database) for part in self.parts.values() for found in part.findings}
         for found in report.findings:
             part = self.parts[found.database or database]
-            if database == MAIN or _identity(found, part.database) not in earlier:
+            if _identity(found, part.database) not in earlier:
                 part.findings.append(found)
         self.steps += report.steps if database == MAIN else [step.labelled(database) for step in report.steps]
         self.parts[database].add(trial, report)

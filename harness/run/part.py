@@ -9,6 +9,7 @@ from harness.checks.evidence import Evidence
 from harness.engines.databases import MAIN, qualified
 from harness.results import Census, Coverage, Finding, GeneratedRows, Section
 from harness.run.context import TrialReport
+from harness.run.several import census_of
 from harness.suite.intent import Intent
 
 # Format 1 of the report gave the data of these trials keys of their own.
@@ -96,17 +97,6 @@ def summed(parts: Sequence[Part], suite: Intent) -> dict[str, Any]:
     if compared := [part.differences_before for part in parts if part.differences_before is not None]:
         facts.update(compared_with_fresh=True, differences_before=sum(compared))
     return facts
-
-
-def told_where(found: Finding) -> Finding:
-    return replace(found, message=f"in the database {found.database}: {found.message}") if found.database else found
-
-
-def census_of(by_database: dict[str, Census]) -> Census:
-    by_table = {}
-    for database, census in by_database.items():
-        by_table.update({qualified(name, database): table for name, table in census.by_table.items()})
-    return Census.of(by_table)
 
 
 def _idle_in_all(parts: Sequence[Part], suite: Intent) -> dict[str, str]:

@@ -7,7 +7,7 @@ from harness.checks.drift import drift
 from harness.checks.snapshot import snapshot
 from harness.engines.databases import Databases
 from harness.results import Census, Finding
-from harness.run.part import census_of, told_where
+from harness.run.several import census_of, told_where
 from harness.schema import Catalog
 from harness.suite.binding import bound
 from harness.suite.intent import Intent
