@@ -1,6 +1,7 @@
 """Scratch databases and roles on a PostgreSQL server."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from typing import ClassVar
 
@@ -58,6 +59,22 @@ class PostgresHost(ServerHost):
             written = set(session.values(_WRITTEN))
         return None if None in written else written
 
+    @contextmanager
+    def claimed(self, *, disposable: bool) -> Iterator[None]:
+        if self.is_ours:
+            self._hash_password_once()
+        with super().claimed(disposable=disposable):
+            yield
+
+    def _hash_password_once(self) -> None:
+        """SCRAM's 4,096 rounds are over half of each connection, and add nothing to our 128 random bits."""
+        with self.admin.connect() as session:
+            session.execute("SELECT set_config(name, '1', false) FROM pg_settings WHERE name = 'scram_iterations'")
+            url = self.admin.url
+            session.execute(
+                f"ALTER ROLE CURRENT_USER PASSWORD {_hashed(session, str(url.username), str(url.password))}"
+            )
+
     def client_defaults(self) -> dict[str, str]:
         return {} if self._has_tls else dict(self.without_tls)
 
@@ -93,11 +110,9 @@ class PostgresHost(ServerHost):
             session.execute(f"DROP DATABASE IF EXISTS {database.name} WITH (FORCE)")
 
     def create_role(self, session: Session, role: str, settings: Settings) -> None:
-        # The password travels hashed, so that it reaches no server log.
-        hashed = session.connection.pgconn.encrypt_password(self.password.encode(), role.encode()).decode()
         rights = "SUPERUSER" if settings.superuser else ""
         member = "" if role == self.owner else f"IN ROLE {self.owner}"
-        session.execute(f"CREATE ROLE {role} LOGIN {rights} PASSWORD {session.literal(hashed)} {member}")
+        session.execute(f"CREATE ROLE {role} LOGIN {rights} PASSWORD {_hashed(session, role, self.password)} {member}")
         if session.value("SHOW is_superuser") == "off":
             session.execute(f"GRANT {role} TO CURRENT_USER")
         if member and not settings.superuser:
@@ -124,3 +139,8 @@ class PostgresHost(ServerHost):
         high, low = divmod(int(run_id, 16), 2**32)
         held = f"SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND classid = {high} AND objid = {low}"
         return bool(session.value(held))
+
+
+def _hashed(session: Session, role: str, password: str) -> str:
+    """As a literal. The password travels hashed, so that it reaches no server log."""
+    return session.literal(session.connection.pgconn.encrypt_password(password.encode(), role.encode()).decode())
