@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from harness.checks.comparison.changes import Changes
-from harness.checks.comparison.tables import picking
+from harness.checks.comparison.declared import picking
 from harness.checks.evidence import Check, Evidence
 from harness.checks.moves import accounted_for, queries_of
 from harness.codes import Codes

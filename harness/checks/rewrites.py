@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 
 from harness.checks.comparison.changes import Changes, Tally, is_empty
-from harness.checks.comparison.tables import picking
+from harness.checks.comparison.declared import picking
 from harness.checks.comparison.values import same
 from harness.checks.evidence import Check, Evidence
 from harness.checks.queries import unpaired

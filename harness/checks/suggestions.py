@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 
 from harness.checks.comparison.changes import Changes
-from harness.checks.comparison.tables import picking
+from harness.checks.comparison.declared import picking
 from harness.checks.evidence import Evidence
 from harness.checks.queries import unpaired
 from harness.checks.secrecy import can_be_shown

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from operator import itemgetter
 
+from harness.engines.batches import Batch, by_column, in_chunks
 from harness.engines.matching import Matcher, Sided, Sides, TakeSparse
 from harness.engines.session import Row
 from harness.schema import Column
@@ -100,23 +102,25 @@ class _Join:
     def _hand_over(self, written: Sequence[int], take: TakeSparse) -> bool:
         """Returns whether any rows are left."""
         old, new, key = self.sides.old, self.sides.new, self.sides.key
-        selected = [self._state(written), "NULL"]
-        places = [[1] * len(self.tests) for _ in range(2)]  # of each side's values, among those that are selected
-        for position in key:
-            places[0][position] = places[1][position] = len(selected)
-            selected.append(old.select(position, "o."))
-        for position in written:
-            places[0][position], places[1][position] = len(selected), len(selected) + 1
-            selected += [old.select(position, "o."), new.select(position, "n.")]
-        was, now = (itemgetter(*each) if len(each) > 1 else itemgetter(slice(2, 3)) for each in places)
+        read = [*key, *written]
+        selected = [old.select(position, "o.") for position in read]
+        selected += [new.select(position, "n.") for position in written]
         likeliest_first = [self.tests[position] for position in written] + list(self.tests)
-        sql = f"SELECT {', '.join(selected)} {self._source} WHERE {self._is_lost} OR NOT {_all_of(likeliest_first)}"
+        sql = (
+            f"SELECT {', '.join(selected)}, {self._state(written)} {self._source} "
+            f"WHERE {self._is_lost} OR NOT {_all_of(likeliest_first)}"
+        )
         are_any_left = False
-        for row in new.session.stream(sql):
-            if row[0] == _OTHER:
-                are_any_left = True
-            else:
-                take(was(row), now(row) if row[0] == _CHANGED else None, written)
+        for chunk in in_chunks(new.session.stream(sql), [side.columns[each] for side in (old, new) for each in read]):
+            states = list(map(itemgetter(-1), chunk))
+            for state in set(states):
+                if state == _OTHER:
+                    are_any_left = True
+                    continue
+                columns = by_column(compress(chunk, map(state.__eq__, states)))
+                was = dict(zip(read, columns[: len(read)], strict=True))
+                now = dict(zip(written, columns[len(read) : -1], strict=True))
+                take(Batch(len(self.tests), was, now if state == _CHANGED else None))
         return are_any_left
 
     def _whole_rows(self) -> Iterator[Sided]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Literal, TypeVar
 
+from harness.engines.batches import Batch
 from harness.engines.session import Row, Session
 from harness.schema import Column, Table
 
@@ -15,9 +16,7 @@ Side = Literal["old", "new"]
 Sided = tuple[Side, Row]
 Item = TypeVar("Item", bound=Hashable)
 Abridge = Callable[[str, Column], str]
-# Takes an old row, the new one with the very same key if there is one, and the positions at which they may differ.
-# Only these and the key are read from the database. The other values are None.
-TakeSparse = Callable[[Row, Row | None, Sequence[int]], None]
+TakeSparse = Callable[[Batch], None]  # of rows that kept the very same key or are gone, with only some columns read
 
 WINDOW = 2000  # rows that wait for a twin; more are handed on as unmatched, which is slower but no less exact
 

@@ -1,10 +1,10 @@
 """What the comparison finds in one table."""
 
 import hashlib
-from bisect import insort
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
 from harness.checks.comparison.values import same
 from harness.engines.session import Row
@@ -15,6 +15,7 @@ KEPT_MARKS = 32
 
 _MARK_BYTES = 5
 _MARKS = 256**_MARK_BYTES
+_BLANK = hashlib.blake2b(digest_size=_MARK_BYTES)  # to copy it takes half as long as to make another
 
 
 @dataclass
@@ -30,13 +31,24 @@ class Tally:
         if len(self.examples) < EXAMPLES:
             self.examples.append(describe(*row))
 
+    def add_many(self, count: int, descriptions: Iterable[str]) -> None:
+        self.count += count
+        self.examples += islice(descriptions, EXAMPLES - len(self.examples))
+
     def mark(self, what: object) -> None:
         """Note which row or value this one is, so that a later run can tell whether it has the same ones."""
-        digest = int.from_bytes(hashlib.blake2b(ascii(what).encode(), digest_size=_MARK_BYTES).digest())
-        self._sum = (self._sum + digest) % _MARKS
-        if len(self._least) < KEPT_MARKS or digest < self._least[-1]:
-            insort(self._least, digest)
-            del self._least[KEPT_MARKS:]
+        self.mark_many([ascii(what).encode()])
+
+    def mark_many(self, spellings: Iterable[bytes]) -> None:
+        digests = []
+        for spelling in spellings:
+            hasher = _BLANK.copy()
+            hasher.update(spelling)
+            digests.append(hasher.digest())
+        numbers = list(map(int.from_bytes, digests))
+        self._sum = (self._sum + sum(numbers)) % _MARKS
+        if len(self._least) < KEPT_MARKS or min(numbers, default=_MARKS) < self._least[-1]:
+            self._least = sorted(self._least + numbers)[:KEPT_MARKS]
 
     @property
     def marks(self) -> tuple[str, ...]:
@@ -58,10 +70,13 @@ class Rewritten:
     count: int = 0
     left: list[object] = field(default_factory=list)  # up to two different ones of those that are not empty now
 
-    def add(self, now: object) -> None:
-        self.count += 1
-        if len(self.left) < 2 and not is_empty(now) and not any(same(now, other) for other in self.left):
-            self.left.append(now)
+    def add(self, values: Sequence[object]) -> None:
+        self.count += len(values)
+        for now in dict.fromkeys(values):
+            if len(self.left) == 2:
+                break
+            if not is_empty(now) and not any(same(now, other) for other in self.left):
+                self.left.append(now)
 
 
 @dataclass

@@ -6,7 +6,7 @@ from collections import Counter, OrderedDict
 from collections.abc import Callable, Collection, Container, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import cached_property
-from itertools import chain, groupby, islice, zip_longest
+from itertools import chain, groupby, zip_longest
 from operator import itemgetter
 from typing import Any, Self
 
@@ -19,7 +19,7 @@ Pair = tuple[Row | None, Row | None]
 Positions = Sequence[int]
 
 
-def _scratch(schema: str) -> sqlite3.Connection:
+def scratch_file(schema: str) -> sqlite3.Connection:
     connection = sqlite3.connect("")  # on disk once it outgrows its cache, and gone when it closes
     connection.executescript(f"PRAGMA journal_mode = OFF; {schema}")
     return connection
@@ -40,7 +40,7 @@ class RowSpool:
 
     @cached_property
     def _file(self) -> sqlite3.Connection:
-        return _scratch("CREATE TABLE spool (side, key, exact, row)")
+        return scratch_file("CREATE TABLE spool (side, key, exact, row)")
 
     def __enter__(self) -> Self:
         return self
@@ -201,55 +201,3 @@ def _searched(spool: RowSpool, gaps: Gaps) -> Iterator[Pair]:
     with spool:
         for side, row in spool.rows():
             yield (row, None) if side == "old" else (None, row)
-
-
-class Members:
-    """The keys of some rows, each as often as a row has it. All but the first few are in a file."""
-
-    def __init__(self, rows: Iterable[Row], positions: Positions) -> None:
-        self._positions = positions
-        keys = map(self._exact, rows)
-        self._first = Counter(islice(keys, WINDOW))
-        self._file: sqlite3.Connection | None = None
-        if following := next(keys, None):
-            self._file = _scratch("CREATE TABLE members (key); CREATE INDEX by_key ON members (key)")
-            self._file.executemany("INSERT INTO members VALUES (?)", zip(chain([following], keys)))
-
-    def __contains__(self, row: Any) -> bool:
-        if not self._first:
-            return False
-        key = self._exact(row)
-        return self._first[key] > 0 or self._place_in_file(key) is not None
-
-    def take(self, row: Row) -> bool:
-        """Use one up, if one is left."""
-        if not self._first:
-            return False
-        key = self._exact(row)
-        if self._first[key] > 0:
-            self._first[key] -= 1
-            return True
-        place = self._place_in_file(key)
-        if self._file and place is not None:
-            self._file.execute("DELETE FROM members WHERE rowid = ?", place)
-        return place is not None
-
-    def close(self) -> None:
-        if self._file:
-            self._file.close()
-
-    def _place_in_file(self, key: str) -> Any:
-        return self._file and self._file.execute("SELECT rowid FROM members WHERE key = ? LIMIT 1", [key]).fetchone()
-
-    def _exact(self, row: Row) -> str:
-        return ascii([row[position] for position in self._positions])
-
-
-class AllRows:
-    """What a declaration with no `where` picks."""
-
-    def __contains__(self, row: object) -> bool:
-        return True
-
-    def take(self, row: Row) -> bool:
-        return True

@@ -1,32 +1,26 @@
 """Compare each table of the old store with what it became."""
 
 import time
-from collections import Counter
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import cached_property
 from itertools import compress
 
 from harness.checks.comparison.changes import Changes
-from harness.checks.comparison.moments import may_differ_between_runs
-from harness.checks.comparison.pairing import AllRows, Members, by_key
-from harness.checks.comparison.values import same, same_between
-from harness.checks.secrecy import is_secret_name, shown
+from harness.checks.comparison.declared import Declared, open_declared, picking
+from harness.checks.comparison.members import Members
+from harness.checks.comparison.pairing import Pair, by_key
+from harness.checks.comparison.tallying import KEPT_ROWS, Tallier
 from harness.checks.snapshot import Snapshot
-from harness.engines import DatabaseError
 from harness.engines.abridging import can_be_abridged
+from harness.engines.batches import Batch, by_column, in_chunks
 from harness.engines.matching import Abridge, Matcher, Selection, Sides
 from harness.engines.session import Row
-from harness.errors import InputError
-from harness.schema import Column, Table
+from harness.schema import Column
 from harness.suite.intent import Intent
 
 SMALL = 200  # rows; up to here, a query costs more than its rows do, so one asks about many tables
-KEPT_ROWS = 50  # of those that were lost or filled, for a closer look
-
-Free = Callable[[Row], frozenset[int]]  # the positions that a `rewrite` lets change in an old row
-Same = Callable[[object, object], bool]
 
 _PLAIN_KEYS = ("integer", "text", "uuid")  # a row can be found again by the literal of such a value
 _ROWID = Column("rowid", "integer", "integer", nullable=False)
@@ -62,11 +56,6 @@ def compare(
     return found
 
 
-def picking(table: Table, conditions: Sequence[str | None]) -> str:
-    """The FROM and WHERE of the rows that any of a suite's conditions picks."""
-    return f"FROM {table.source} WHERE " + " OR ".join(f"({where or '1 = 1'}\n)" for where in conditions)
-
-
 class _TableComparison:
     def __init__(
         self, old: Snapshot, new: Snapshot, changes: Changes, intent: Intent, hide_values: bool, started: float
@@ -88,7 +77,6 @@ class _TableComparison:
         self._ledgers = [ledger.where for ledger in intent.ledger if ledger.covers(table.name)]
         stable = set(self._names).difference(*(rewrite.columns for rewrite in self._rewrites))
         self._key = [self._names.index(name) for name in next(filter(stable.issuperset, keys), ())]
-        self._has_sparse_rows = False
         self.sides = Sides(self._old, self._new, self._key, self._fillable(stable))
 
     def abridge(self, how: Abridge) -> None:
@@ -105,90 +93,55 @@ class _TableComparison:
         self._count_dropped()
         if is_identical and not (self._deletes or self._ledgers or self._rewrites):  # a `where` that fails must show
             return
-        with ExitStack() as stack:
-            deleted, exempt = self._picked(self._deletes, stack), self._picked(self._ledgers, stack)
+        with open_declared(self._intent, self.sides) as declared:
             to_delete = 0
             if self._deletes:
                 to_delete = self._old.session.value(f"SELECT COUNT(*) {picking(self._table, self._deletes)}")
             if not self._names:
                 self._count_only(to_delete)
                 return
-            rewritten = [
-                (self._picked([rewrite.where], stack), self._positions_of(rewrite.columns))
-                for rewrite in self._rewrites
-            ]
-
-            def free(row: Row) -> frozenset[int]:
-                found = frozenset[int]()
-                for picked, positions in rewritten:
-                    if row in picked:
-                        found |= positions
-                return found
-
-            def take_sparse(old: Row, new: Row | None, positions: Sequence[int]) -> None:
-                self._has_sparse_rows = True
-                self._note_pair(old, new, free, deleted, exempt, positions)
-
-            sides = replace(self.sides, take_sparse=take_sparse) if self._may_be_sparse else self.sides
-            unmatched, old_keys = () if is_identical else matcher.unmatched(sides), None
-            for old, new in by_key(unmatched, self._key, free, is_unique=self._new.is_keyed_by(self._key)):
-                if old is not None:
-                    self._note_pair(old, new, free, deleted, exempt, range(len(old)))
-                elif new is not None and self._key_may_repeat:  # then the streams have ended, and a session is free
-                    old_keys = old_keys or stack.enter_context(closing(Members(self._old.rows(), self._key)))
-                    if new in old_keys and all(new[position] is not None for position in self._key):
-                        self.changes.duplicated.add(self._identify, new)
-        if self._has_sparse_rows:
-            self._make_samples_whole()
+            if not is_identical:
+                self._tally(matcher, declared)
         self.changes.not_deleted = max(to_delete - self.changes.deleted, 0)
-        counted = Counter({self._new.columns[position].name: count for position, count in self.sides.filled.items()})
-        self.changes.filled += counted
-        for position in +self.sides.filled:
+        for position, count in (+self.sides.filled).items():
+            self.changes.filled[self._new.columns[position].name] += count
             self._sample_fills(position)
 
-    def _note_pair(
-        self,
-        old: Row,
-        new: Row | None,
-        free: Free,
-        deleted: Members | AllRows,
-        exempt: Container[Row],
-        positions: Iterable[int],
-    ) -> None:
-        changes = self.changes
-        if new is None:
-            changes.added += 1  # the row counts hide as many new rows as there are gone ones
-        if old in exempt:
-            changes.in_ledger += new is None or not all(map(same, old, new))
-        elif new is not None:
-            self._compare(old, new, free(old), positions)
-        elif deleted.take(old):
-            changes.deleted += 1
-        else:
-            changes.lost.add(self._identify, old)
-            changes.lost.mark(self._identity(old))
-            if len(changes.lost_rows) < KEPT_ROWS:
-                changes.lost_rows.append(dict(zip(self._names, old, strict=True)))
+    def _tally(self, matcher: Matcher, declared: Declared) -> None:
+        tallier, width = Tallier(self.changes, self.sides, declared, self._hide_values, self._started), len(self._names)
+        has_sparse_rows = False
 
-    def _compare(self, old: Row, new: Row, free: Container[int], positions: Iterable[int]) -> None:
-        changes = self.changes
-        for position in positions:
-            was, now = old[position], new[position]
-            if (was == now and type(was) is type(now)) or self._same[position](was, now):
-                continue
-            name = self._new.columns[position].name
-            if position in free:
-                changes.rewritten[self._names[position]].add(now)
-            elif self._old.columns[position].generated and self._new.columns[position].generated:
-                continue
-            elif was is None:
-                changes.filled[name] += 1
-                if len(fills := changes.fills.setdefault(name, [])) < KEPT_ROWS:
-                    fills.append((old, now))
-            else:
-                changes.changed[name].add(self._describe, old, new, position)
-                is_telling = not (self._is_hidden[position] or may_differ_between_runs(now, self._started))
-                changes.changed[name].mark((self._identity(old), now if is_telling else ...))
+        def take_sparse(batch: Batch) -> None:
+            nonlocal has_sparse_rows
+            has_sparse_rows = True
+            tallier.take(batch)
+
+        unmatched = matcher.unmatched(replace(self.sides, take_sparse=take_sparse if self._may_be_sparse else None))
+        pairs = by_key(unmatched, self._key, declared.free, is_unique=self._new.is_keyed_by(self._key))
+        for chunk in in_chunks(self._old_with_new(pairs, tallier), [*self._old.columns, *self._new.columns]):
+            if gone := by_column(row for row in chunk if len(row) == width):
+                tallier.take(Batch(width, dict(enumerate(gone))))
+            if both := by_column(row for row in chunk if len(row) > width):
+                tallier.take(Batch(width, dict(enumerate(both[:width])), dict(enumerate(both[width:]))))
+        if has_sparse_rows:
+            self._make_samples_whole()
+
+    def _old_with_new(self, pairs: Iterable[Pair], tallier: Tallier) -> Iterator[Row]:
+        """Each old row, followed by the values of its new one. Further new rows with an old key are counted here."""
+        with ExitStack() as stack:
+            old_keys = None
+            for old, new in pairs:
+                if old is not None:
+                    yield old + (new or ())
+                elif new is not None and self._key_may_repeat:  # then the streams have ended, and a session is free
+                    old_keys = old_keys or stack.enter_context(closing(self._old_keys()))
+                    key = tuple([new[position] for position in self._key])
+                    if None not in key and key in old_keys:
+                        self.changes.duplicated.add(tallier.identify, new)
+
+    def _old_keys(self) -> Members:
+        key = ", ".join(map(self._old.select, self._key))
+        return Members(self._old.session.stream(f"SELECT {key} FROM {self._table.source}"))
 
     @property
     def _may_be_sparse(self) -> bool:
@@ -208,14 +161,6 @@ class _TableComparison:
             changes.fills[name] = [(whole(row), now) for row, now in fills]
 
     @cached_property
-    def _same(self) -> list[Same]:
-        return list(map(same_between, self._old.columns, self._new.columns))
-
-    @cached_property
-    def _is_hidden(self) -> list[bool]:
-        return [self._hide_values or is_secret_name(name) for name in self._names]
-
-    @cached_property
     def _key_may_repeat(self) -> bool:
         """It may not where it is still a key, and is meant to where it has become part of a wider one."""
         key = {self._twin.fold(self._new.columns[position].name) for position in self._key}
@@ -224,15 +169,13 @@ class _TableComparison:
                 return False
         return bool(key)
 
-    def _positions_of(self, names: Container[str]) -> frozenset[int]:
-        return frozenset(position for position, name in enumerate(self._names) if name in names)
-
     def _fillable(self, stable: set[str]) -> list[int]:
         """The columns whose filled NULLs the engine may count, so that a backfill of every row is quick."""
         if self.changes.rows <= SMALL or self._ledgers:
             return []
         nullable = {column.name for column in self._old.columns if column.nullable and not column.generated}
-        return sorted(self._positions_of(nullable & stable).difference(self._key))
+        fillable = nullable & stable
+        return [position for position, name in enumerate(self._names) if name in fillable and position not in self._key]
 
     def _sample_fills(self, position: int) -> None:
         """The engine only counted them."""
@@ -244,23 +187,6 @@ class _TableComparison:
             fills += [
                 (row, now[position]) for now in new.session.stream(f"{new.query} WHERE {new.session.matching(key)}")
             ]
-
-    def _identity(self, row: Row) -> list[object]:
-        if self._key:
-            return [row[position] for position in self._key]
-        return [value for value, is_hidden in zip(row, self._is_hidden, strict=True) if not is_hidden]
-
-    def _identify(self, row: Row) -> str:
-        if self._hide_values and not self._key:
-            return ""
-        positions = self._key or range(min(len(row), 4))
-        return ", ".join(f"{self._names[each]}={shown(row[each], self._names[each])}" for each in positions)
-
-    def _describe(self, old: Row, new: Row, position: int) -> str:
-        if self._hide_values:
-            return self._identify(old)
-        name = self._names[position]
-        return f"{self._identify(old)} was {shown(old[position], name)}, is {shown(new[position], name)}"
 
     def _count_dropped(self) -> None:
         session, table = self._old.session, self._table
@@ -276,13 +202,3 @@ class _TableComparison:
         gone, changes.added = max(-changes.added, 0), max(changes.added, 0)
         changes.deleted = min(gone, to_delete)
         changes.lost.count, changes.not_deleted = gone - changes.deleted, to_delete - changes.deleted
-
-    def _picked(self, conditions: Sequence[str | None], stack: ExitStack) -> Members | AllRows:
-        if None in conditions:
-            return AllRows()
-        sql = f"SELECT {self._old.select_list()} {picking(self._table, conditions)}"
-        try:
-            members = Members(self._old.session.stream(sql) if conditions else (), self._key or range(len(self._names)))
-        except DatabaseError as error:
-            raise InputError(f"The suite's `where` for {self._table.name} fails on the old store: {error}") from None
-        return stack.enter_context(closing(members))

@@ -1,9 +1,12 @@
 """When two values are the same, though their column's type has changed."""
 
 import logging
-from collections.abc import Callable
-from datetime import date, timedelta
+from collections.abc import Callable, Sequence
+from datetime import date, datetime, timedelta
 from decimal import Decimal
+from itertools import compress, count
+from operator import ne
+from types import NoneType
 from typing import Any
 from uuid import UUID
 
@@ -39,6 +42,8 @@ from harness.schema.types import ColumnType
 
 logger = logging.getLogger(__name__)
 
+Same = Callable[[object, object], bool]
+
 # Where either value has one of these types, both must read as the same.
 _READERS: dict[tuple[type, ...], Callable[[object], object]] = {
     (date,): read_moment,
@@ -46,17 +51,18 @@ _READERS: dict[tuple[type, ...], Callable[[object], object]] = {
     (timedelta, Duration): read_duration,
     (Address,): read_address,
 }
+_EXACT_TYPES = (str, bytes, int, bool, date, UUID)  # two values of one of these are the same only if equal
 _DIGITS_OF_EXACT_FLOATS = 20  # a whole float with fewer counts as its exact value
 _LONGEST_SCALAR = 1000  # characters; a longer text is not searched for a number, a time or an address
 
 
 def same(old: object, new: object) -> bool:
     """Text is exact. Across types, the new value must still say all that the old one did."""
-    if old is None or new is None:
-        return old is new
-    if type(old) is type(new) and (old == new or type(old) in (str, bytes, int)):
-        return old == new
-    if (isinstance(old, str) and old == new) or (type(old) is int and type(new) is str and str(old) == new):
+    if old == new:
+        return True
+    if old is None or new is None or (type(old) is type(new) and _differs_if_unequal(old, new)):
+        return False
+    if type(old) is int and type(new) is str and str(old) == new:
         return True
     try:
         return _same_across_types(old, new)
@@ -65,15 +71,24 @@ def same(old: object, new: object) -> bool:
         return False
 
 
-def same_between(old: Column, new: Column) -> Callable[[object, object], bool]:
+def same_between(old: Column, new: Column) -> Same:
     """`same`, for the values of one column before and after. A column can say what its values do not."""
     if old.kind.family == new.kind.family == "text" and not new.kind.enforced:
-        # SQLite lets such a column hold bytes, which equal no text in a query.
-        return lambda was, now: same(was, now) and not (isinstance(was, str) and isinstance(now, bytes))
+        return _same_in_text_column
     read_old, read_new = _typing_of(old.kind, new.kind, is_new=False), _typing_of(new.kind, old.kind, is_new=True)
     if read_old is _as_it_is and read_new is _as_it_is:
         return same
     return lambda was, now: same(was, now) or same(read_old(was), read_new(now))
+
+
+def differing(old: Sequence[object], new: Sequence[object], is_same: Same) -> list[int]:
+    """The places at which a column's values are not the same, by what `same_between` gave for it."""
+    suspects = list(compress(count(), map(ne, old, new)))
+    if is_same in (same, _same_in_text_column) and suspects:
+        types = {*map(type, old), *map(type, new)} - {NoneType}
+        if len(types) == 1 and types.issubset(_EXACT_TYPES):
+            return suspects
+    return [place for place in suspects if not is_same(old[place], new[place])]
 
 
 def loosely(value: object) -> str:
@@ -97,6 +112,20 @@ def loosely(value: object) -> str:
     except RecursionError:
         logger.debug("A value is nested too deeply to be read, so it is paired as text.")
         return as_text(value)
+
+
+def _differs_if_unequal(old: Any, new: Any) -> bool:
+    """Of two values of one type."""
+    if type(old) in (float, Decimal):
+        return bool(old == old)  # NaN is the same as NaN
+    if type(old) is datetime:
+        return bool(old.tzinfo == new.tzinfo)
+    return type(old) in _EXACT_TYPES
+
+
+def _same_in_text_column(old: object, new: object) -> bool:
+    """SQLite lets such a column hold bytes, which equal no text in a query."""
+    return same(old, new) and not (isinstance(old, str) and isinstance(new, bytes))
 
 
 def _same_across_types(old: object, new: object) -> bool:

@@ -3,7 +3,8 @@
 import re
 import select
 import struct
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Mapping
+from contextlib import suppress
 from datetime import date, datetime
 from decimal import Decimal
 from functools import partial
@@ -91,12 +92,13 @@ class Copy:
         fields = line[:-1].decode(errors="surrogateescape").split("\t")
         return tuple(map(_decode, self.decoders, fields))
 
-    def decode_only(self, fields: Sequence[bytes], positions: Iterable[int]) -> Row:
-        """With None for the other values."""
-        row: list[object] = [None] * len(fields)
-        for position in positions:
-            row[position] = _decode(self.decoders[position], fields[position].decode(errors="surrogateescape"))
-        return tuple(row)
+    def columns_of(self, lines: Iterable[bytes]) -> dict[int, list[bytes]]:
+        """Their fields, not yet decoded."""
+        fields, width = b"".join(lines)[:-1].replace(b"\n", b"\t").split(b"\t"), len(self.decoders)
+        return {position: fields[position::width] for position in range(width)}
+
+    def decode_columns(self, columns: Mapping[int, list[bytes]], positions: Iterable[int]) -> dict[int, list[object]]:
+        return {position: _decode_all(self.decoders[position], columns[position]) for position in positions}
 
     def read_otherwise(self, other: "Copy") -> list[int]:
         """The positions at which one text may be different values to the two."""
@@ -105,6 +107,14 @@ class Copy:
             for position, (ours, theirs) in enumerate(zip(self.decoders, other.decoders, strict=True))
             if ours != theirs and not (ours in _SPELT_ALIKE and theirs in _SPELT_ALIKE)
         ]
+
+
+def _decode_all(decoder: Decoder, fields: list[bytes]) -> list[object]:
+    text = b"\t".join(fields).decode(errors="surrogateescape")
+    if "\\" not in text:
+        with suppress(ValueError):  # `_decode` knows what to do with such a value
+            return list(map(decoder, text.split("\t")))
+    return [_decode(decoder, field) for field in text.split("\t")]
 
 
 def _decode(decoder: Decoder, field: str) -> object:

@@ -1,18 +1,21 @@
 """Set identical rows aside on PostgreSQL, where no query sees two databases."""
 
-import heapq
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import compress, count, groupby, islice
-from operator import eq, itemgetter, ne
+from functools import partial
+from itertools import compress, count, islice
+from operator import eq, ne
 from uuid import UUID
 
 from harness.engines.abridging import HEAD, LONGEST, MARK
+from harness.engines.batches import Batch, in_chunks
 from harness.engines.matching import WINDOW, Matcher, Selection, Side, Sided, Sides, cancel, is_integer
 from harness.engines.postgres.copy import Copy
 from harness.schema import Column
+
+_END = (2**64, b"")  # of a stream of ranked lines, after every rank
 
 
 class PostgresMatcher(Matcher):
@@ -66,74 +69,91 @@ def _digests(selections: Sequence[Selection]) -> list[object]:
 
 
 def _few_that_differ(sides: Sides, old: Iterable[bytes], new: Iterable[bytes]) -> list[tuple[Side, bytes]] | None:
-    def settle(was: bytes, now: bytes) -> bool:
-        fields = _fields(was)
-        return _count_fills(sides, fields, _differing(fields, _fields(now)))
-
-    few = list(islice(cancel(old, new, settle=settle), WINDOW))
+    few = list(islice(cancel(old, new, settle=partial(_count_fills, sides)), WINDOW))
     return few if len(few) < WINDOW else None
 
 
-def _fields(line: bytes) -> list[bytes]:
-    return line[:-1].split(b"\t")
-
-
-def _differing(old: Sequence[bytes], new: Sequence[bytes]) -> list[int]:
-    return list(compress(count(), map(ne, old, new)))
-
-
-def _count_fills(sides: Sides, old: Sequence[bytes], differing: Sequence[int]) -> bool:
+def _count_fills(sides: Sides, old: bytes, new: bytes) -> bool:
     """If two rows differ by nothing else. Then they have one key, for a key is never fillable."""
+    was, now = old[:-1].split(b"\t"), new[:-1].split(b"\t")
+    differing = list(compress(count(), map(ne, was, now)))
     for position in differing:
-        if old[position] != b"\\N" or position not in sides.fillable:
+        if was[position] != b"\\N" or position not in sides.fillable:
             return False
     for position in differing:
         sides.filled[position] += 1
     return True
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Merge:
-    """Both sides in the order of a number that the key gives, which is alike here and there, whatever the collation."""
+    """Both sides in the order of a rank that the key gives, which is alike here and there, whatever the collation."""
 
     sides: Sides
     old: Copy
     new: Copy
     retyped: Sequence[int]  # an equal text proves nothing at these
+    _have_keys_collided: bool = False  # on one rank, so that a row may have missed its partner
 
     def unmatched(self) -> Iterator[tuple[Side, bytes]]:
-        sides, key = self.sides, self.sides.key
+        for chunk in in_chunks(self._aligned(), [*self.sides.old.columns, *self.sides.new.columns]):
+            for was, now in self._settle_pairs([(was, now) for was, now in chunk if was and now]):
+                yield "old", was
+                yield "new", now
+            for was in self._settle_gone([was for was, now in chunk if not now]):
+                yield "old", was
+            yield from (("new", now) for was, now in chunk if not was)
+
+    def _settle_pairs(self, pairs: list[tuple[bytes, bytes]]) -> list[tuple[bytes, bytes]]:
+        """Returns those that need a closer look."""
+        sides = self.sides
+        if not (pairs and sides.take_sparse):
+            return [pair for pair in pairs if not _count_fills(sides, *pair)]
+        was, now = self.old.columns_of(was for was, _ in pairs), self.new.columns_of(now for _, now in pairs)
+        if any(was[position] != now[position] for position in sides.key):
+            self._have_keys_collided = True
+            return pairs
+        written = [position for position in was if position in self.retyped or was[position] != now[position]]
+        old, new = self.old.decode_columns(was, [*sides.key, *written]), self.new.decode_columns(now, written)
+        sides.take_sparse(Batch(len(was), old, new))
+        return []
+
+    def _settle_gone(self, lines: list[bytes]) -> list[bytes]:
+        """Returns those that need a closer look."""
+        sides = self.sides
         # A text that is gone may have become another spelling of itself, which only a closer look can pair it with.
-        take_lost = sides.take_sparse if all(self.old.decoders[position] in (int, UUID) for position in key) else None
-        merged = heapq.merge(self._ranked("old", sides.old), self._ranked("new", sides.new))
-        for _, group in groupby(merged, itemgetter(0)):
-            alike = list(group)
-            if len(alike) == 2 and alike[0][1] != alike[1][1] and self._settle(alike[1][2], alike[0][2]):
-                continue
-            if len(alike) == 1 and alike[0][1] == "old" and take_lost:
-                take_lost(self.old.decode_only(_fields(alike[0][2]), key), None, ())
-                continue
-            yield from ((side, line) for _, side, line in alike)
+        has_exact_key = all(self.old.decoders[position] in (int, UUID) for position in sides.key)
+        if not (lines and sides.take_sparse and has_exact_key) or self._have_keys_collided:
+            return lines
+        was = self.old.columns_of(lines)
+        sides.take_sparse(Batch(len(was), self.old.decode_columns(was, sides.key)))
+        return []
 
-    def _settle(self, old: bytes, new: bytes) -> bool:
-        if old == new and not self.retyped:
-            return True
-        sides, was, now = self.sides, _fields(old), _fields(new)
-        differing = _differing(was, now)
-        if not self.retyped and _count_fills(sides, was, differing):
-            return True
-        if sides.take_sparse is None or not set(sides.key).isdisjoint(differing):
-            return False
-        positions = sorted({*differing, *self.retyped}) if self.retyped else differing
-        read = [*sides.key, *positions]
-        sides.take_sparse(self.old.decode_only(was, read), self.new.decode_only(now, read), positions)
-        return True
+    def _aligned(self) -> Iterator[tuple[bytes, bytes]]:
+        """The old line and the new line of each rank, unless they are surely the same. A side with none is empty."""
+        old, new = _ranked(self.sides.old, self.sides.key), _ranked(self.sides.new, self.sides.key)
+        (old_rank, was), (new_rank, now) = next(old, _END), next(new, _END)
+        while was or now:
+            if old_rank < new_rank:
+                yield was, b""
+                old_rank, was = next(old, _END)
+            elif old_rank > new_rank:
+                yield b"", now
+                new_rank, now = next(new, _END)
+            else:
+                if was != now or self.retyped:
+                    yield was, now
+                (old_rank, was), (new_rank, now) = next(old, _END), next(new, _END)
 
-    def _ranked(self, side: Side, rows: Selection) -> Iterator[tuple[int, Side, bytes]]:
-        key = [rows.columns[position] for position in self.sides.key]
-        names = rows.session.names(column.name for column in key)
-        number = names if len(key) == 1 and is_integer(key[0]) else f"hashtextextended(ROW({names})::text, 0)"
-        query = f"SELECT {number}, {rows.select_list()} FROM {rows.table.source}"
-        for line in Copy(rows.session, f"{query} ORDER BY 1").lines():
-            rank, _, rest = line.partition(b"\t")
-            yield int(rank), side, rest
+
+def _ranked(rows: Selection, key: Sequence[int]) -> Iterator[tuple[int, bytes]]:
+    query = f"SELECT {_rank(rows, key)}, {rows.select_list()} FROM {rows.table.source} ORDER BY 1"
+    for line in Copy(rows.session, query).lines():
+        rank, _, rest = line.partition(b"\t")
+        yield int(rank), rest
+
+
+def _rank(rows: Selection, key: Sequence[int]) -> str:
+    columns = [rows.columns[position] for position in key]
+    names = rows.session.names(column.name for column in columns)
+    return names if len(columns) == 1 and is_integer(columns[0]) else f"hashtextextended(ROW({names})::text, 0)"

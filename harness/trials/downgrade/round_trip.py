@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from harness.checks import integrity, rows
 from harness.checks.comparison.changes import Changes
-from harness.checks.comparison.tables import picking
+from harness.checks.comparison.declared import picking
 from harness.checks.drift import finding_of
 from harness.checks.evidence import Evidence
 from harness.checks.moves import queries_of
