@@ -254,8 +254,7 @@ def fill(
     pool = pool_for(pool, {"servers": servers, "server_versions": server_versions})
     filler = Filler(pool, warnings.append, settings, tenant_column, seed, superuser)
     manifest = filler.write(os.fspath(source), list(dict.fromkeys(engines)), Target(Path(out), force=force))
-    written = filler.written
-    return FilledStore(manifest, written, list(dict.fromkeys(warnings)), filler.filled)
+    return FilledStore(manifest, filler.written, list(dict.fromkeys(warnings)), filler.filled)
 
 
 def report(

@@ -358,4 +358,6 @@ def status_of(measurement: Measurement, *, failures_count: bool = True) -> int:
         return 3
     if failures_count and ("fail" in verdicts or verdict_of(measurement.findings) == "fail"):
         return 1
-    return 3 if measurement.incomplete or "error" in verdicts or not verdicts & {"pass", "fail"} else 0
+    if measurement.incomplete or "error" in verdicts or not any(cell.is_judged for cell in cells):
+        return 3
+    return 0

@@ -14,8 +14,9 @@ from harness.engines import get_engine
 from harness.errors import InputError
 from harness.stores.store import find_stores
 from harness.suite.checking import CheckKeys
-from harness.suite.loading import BASE_STORE, SUITE_FILE, suite_file, suite_of
+from harness.suite.loading import BASE_STORE
 from harness.suite.model import PHASES, Subject, Suite
+from harness.suite.reading import SUITE_FILE, suite_file, suite_of
 from harness.tools.projects import Project
 from harness.validation import has_tool_table, validate
 

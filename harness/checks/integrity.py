@@ -7,7 +7,6 @@ from typing import NamedTuple
 from harness.checks import misfits, orphans
 from harness.checks.evidence import Check, Evidence
 from harness.checks.lineage import Lineage
-from harness.checks.orphans import parents_of as parents_of
 from harness.checks.snapshot import Snapshot
 from harness.codes import Codes
 from harness.engines import DatabaseError
@@ -116,7 +115,7 @@ def _as_renamed(problem: _Problem, intent: Intent) -> _Problem:
 
 
 def _is_row_security(error: DatabaseError, at: Snapshot) -> bool:
-    """Our sessions refuse a query whose rows a policy would filter, as it does those of a sound view."""
+    """Our sessions refuse any query whose rows a policy would filter, even that of a view which is sound."""
     is_refusal = at.session.engine.prober.explain(error).reason is Reason.GUARD
     return is_refusal and any("row security" in table.options for table in at.catalog.tables.values())
 

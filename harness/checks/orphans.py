@@ -27,11 +27,16 @@ class Orphans:
 
 
 def find(lineage: Lineage) -> Iterator[Orphans]:
-    """Most keys have none, and a few queries show that for all."""
+    """Most keys have no orphans, so they are first counted for all keys at once."""
     new = lineage.new
     keys = [(table, key) for table in filter(new.rows_in, new.catalog.base_tables) for key in table.foreign_keys]
-    clauses = {number: clause for number, pair in enumerate(keys) if (clause := _from_orphans(new, *pair))}
-    for number, count in (+new.session.count_each(clauses)).items():
+    clauses = {}
+    for number, (table, key) in enumerate(keys):
+        if clause := _from_orphans(new, table, key):
+            clauses[number] = clause
+    for number, count in new.session.count_each(clauses).items():
+        if not count:
+            continue
         table, key = keys[number]
         declared = _declared_before(lineage, table, key)
         old_key = declared or lineage.old_link(table.name, key)

@@ -36,9 +36,8 @@ class QueriesCheck(Check):
                 if isinstance(declared, Move):
                     yield from _move(declared, evidence)
                 else:
-                    yield from _assertion(
-                        declared, evidence.new, evidence.hide_values or _reads_a_secret(declared.sql, evidence)
-                    )
+                    hide_values = evidence.hide_values or _reads_a_secret(declared.sql, evidence)
+                    yield from _assertion(declared, evidence.new, hide_values)
             except DatabaseError as error:
                 yield CODES.finding("query-failed", declared.table, f"{declared.name}: {error}", object=declared.name)
 
@@ -70,7 +69,8 @@ def _move(move: Move, evidence: Evidence) -> Iterator[Finding]:
     arrived = session.stream(new_query) if evidence.finished else wherever_they_are()
     with closing(evidence.old.session.stream(old_query)) as left, closing(arrived):
         for side, row in unpaired(cancel(left, arrived)):
-            (missing if side == "old" else unexpected).add(str, "" if hide_values else _spell(row))
+            tally = missing if side == "old" else unexpected
+            tally.add(str, "" if hide_values else _spell(row))
             if side == "old" and not hide_values:
                 missing.mark(row)
     problems, count = [], missing.count

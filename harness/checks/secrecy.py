@@ -108,11 +108,9 @@ def without_secret_keys(output: str) -> str:
     def hidden(error: re.Match[str]) -> str:
         if not names_a_secret(error["names"]):
             return error[0]
-        return (
-            error.string[error.start() : error.start("value")]
-            + _HIDDEN
-            + error.string[error.end("value") : error.end()]
-        )
+        before = error.string[error.start() : error.start("value")]
+        after = error.string[error.end("value") : error.end()]
+        return before + _HIDDEN + after
 
     for pattern in _KEYS_IN_ERRORS:
         output = pattern.sub(hidden, output)

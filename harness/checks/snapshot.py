@@ -39,7 +39,8 @@ def _count(table: Table, tenant_column: str | None, rows: int, null_rows: int) -
         if index.unique and mentions(table, index, column.name):
             uniques.append(index.name)
             try:
-                wrapped += [index.name] if wraps(table, index, column.name) else []
+                if wraps(table, index, column.name):
+                    wrapped.append(index.name)
             except UnreadableError as error:
                 raise DatabaseError(f"Cannot read the index {index.name} of {table.name}: {error}") from None
     return TableCensus(rows, "nullable" if column.nullable else "not-null", null_rows, tuple(uniques), tuple(wrapped))

@@ -27,10 +27,11 @@ def with_suggestion(found: Finding, evidence: Evidence) -> Finding:
         return found
     changes = next((each for each in evidence.changes if each.old and each.table == found.table), None)
     try:
-        return replace(found, suggestion=(changes and _for_rows(found, changes, evidence)) or _excuse_for(found))
+        suggestion = _for_rows(found, changes, evidence) if changes else None
     except DatabaseError as error:
         logger.debug("Nothing narrower than an acceptance could be found for %s: %s", found.code, error)
         return found
+    return replace(found, suggestion=suggestion or _excuse_for(found))
 
 
 def _excuse_for(found: Finding) -> str | None:

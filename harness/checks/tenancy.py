@@ -72,8 +72,10 @@ class Tenancy:
         untouched: list[str] = []
         touched: list[str] = []
         for schema, part in self._new_parts.items():
-            is_untouched = schema not in written and part == old_parts[schema]
-            (untouched if is_untouched else touched).append(schema)
+            if schema not in written and part == old_parts[schema]:
+                untouched.append(schema)
+            else:
+                touched.append(schema)
         if not untouched:
             return []
         gained = self._gained_by_all(touched)

@@ -43,21 +43,21 @@ class TenantCheck(Check):
         for changes in evidence.changes:
             if changes.new and changes.new.column(owner):
                 if evidence.finished:
-                    yield from _unowned(changes.table, new.census.by_table[changes.table], owner)
-                yield from _blanked(lineage, changes, blanks[changes.table], owner)
-                yield from _misgiven(evidence, changes, owner)
+                    yield from _null_owner_findings(changes.table, new.census.by_table[changes.table], owner)
+                yield from _blank_owner_findings(lineage, changes, blanks[changes.table], owner)
+                yield from _wrong_owner_findings(evidence, changes, owner)
                 for link in links[changes.table]:
-                    yield from _astray(lineage, changes.new, link, owner, hide_values=evidence.hide_values)
+                    yield from _stray_findings(lineage, changes.new, link, owner, hide_values=evidence.hide_values)
 
 
-def _unowned(table: str, counted: TableCensus, owner: str) -> Iterator[Finding]:
+def _null_owner_findings(table: str, counted: TableCensus, owner: str) -> Iterator[Finding]:
     if count := counted.null_rows:
         yield CODES.finding("null-rows", table, f"{rows(count)} with a NULL {owner}", object=owner, rows=count)
     if counted.tenant_column == "nullable":
         yield CODES.finding("nullable", table, f"column {owner} is nullable", object=owner)
 
 
-def _blanked(lineage: Lineage, changes: Changes, blank: int, owner: str) -> Iterator[Finding]:
+def _blank_owner_findings(lineage: Lineage, changes: Changes, blank: int, owner: str) -> Iterator[Finding]:
     if blank and changes.old:
         blank -= _blanks(lineage.old, [changes.old], lineage.old_column(changes.table, owner) or owner).total()
     if blank > 0:
@@ -65,14 +65,16 @@ def _blanked(lineage: Lineage, changes: Changes, blank: int, owner: str) -> Iter
         yield CODES.finding("blank-owner", changes.table, message, object=owner, rows=blank)
 
 
-def _misgiven(evidence: Evidence, changes: Changes, owner: str) -> Iterator[Finding]:
+def _wrong_owner_findings(evidence: Evidence, changes: Changes, owner: str) -> Iterator[Finding]:
     wrong = wrong_owners(evidence, changes, owner)
     if wrong.count:
         message = f"{rows(wrong.count)} got another {owner} than the suite gives{wrong}"
         yield CODES.finding("wrong-owner", changes.table, message, object=owner, rows=wrong.count, marks=wrong.marks)
 
 
-def _astray(lineage: Lineage, child: Table, link: ForeignKey, owner: str, *, hide_values: bool) -> Iterator[Finding]:
+def _stray_findings(
+    lineage: Lineage, child: Table, link: ForeignKey, owner: str, *, hide_values: bool
+) -> Iterator[Finding]:
     strays = _new_strays(lineage, child, link, owner)
     if strays.count:
         columns = ", ".join(link.columns)
@@ -133,7 +135,7 @@ def _blanks(at: Snapshot, tables: Iterable[Table], tenant_column: str) -> Counte
 def _links_with_strays(
     at: Snapshot, declared: Mapping[str, list[ForeignKey]], owner: str
 ) -> defaultdict[str, list[ForeignKey]]:
-    """By table. Most have none, and a few queries show that for all."""
+    """By table: the links through which some row has another owner than its parent. All are counted at once."""
     links, clauses = {}, {}
     for table in filter(at.rows_in, at.catalog.base_tables):
         for link in (*table.foreign_keys, *declared.get(table.name, ())):
@@ -141,8 +143,9 @@ def _links_with_strays(
             if clause := _from_strays(at, table, link, owner):
                 links[path], clauses[path] = link, clause
     found = defaultdict(list)
-    for path in +at.session.count_each(clauses):
-        found[path[0]].append(links[path])
+    for path, count in at.session.count_each(clauses).items():
+        if count:
+            found[path[0]].append(links[path])
     return found
 
 

@@ -42,6 +42,7 @@ class Engine(Driver):
     dump_kind: str  # the name of the engine whose dumps it takes: libSQL takes SQLite's
     borrowed_dump_kind = ""  # it takes that dump where a store has none of its own kind
     dump_name: str  # in a store folder
+    has_plain_dump_names = False  # the dump of another database is just NAME.sql
     ddl_family: str  # engines of one family take the same statements to change a schema
     url_variable = ""  # names a server
     lexicon: Lexicon

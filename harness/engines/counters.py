@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from harness.schema import Column, Definition
+
 
 @dataclass(frozen=True)
 class IdCounter:
@@ -21,3 +23,13 @@ class IdCounter:
         if self.last is None:
             return None
         return max((self.last - self.next) // self.step + 1, 0)
+
+
+def last_id(sequence: Definition, step: int, column: Column | None) -> int | None:
+    """The last that both the sequence and the column allow. One that cycles has none."""
+    if sequence.attributes.get("cycle"):
+        return None
+    ends = [int(str(sequence.attributes.get("max" if step > 0 else "min", 0)))]
+    if column and column.kind.maximum is not None and column.kind.minimum is not None:
+        ends.append(column.kind.maximum if step > 0 else column.kind.minimum)
+    return min(ends) if step > 0 else max(ends)

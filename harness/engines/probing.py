@@ -58,7 +58,7 @@ class Failure:
 
 
 @dataclass(frozen=True)
-class Search:
+class IndexSearch:
     """It gives a row if the index holds what it should."""
 
     table: str
@@ -97,7 +97,7 @@ class Prober(ABC):
         """What ends an UPDATE or a DELETE of one row, in a table that has no key."""
 
     @abstractmethod
-    def searches(self, session: Session, catalog: Catalog, table: Table) -> Iterator[Search]:
+    def searches(self, session: Session, catalog: Catalog, table: Table) -> Iterator[IndexSearch]:
         """Of the table's full-text indexes, for rows that it holds."""
 
     def readable(self, session: Session, column: Column) -> str:

@@ -3,7 +3,6 @@
 import logging
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -89,13 +88,6 @@ class Script:
         if command.lower() in _READS_A_FILE:
             way_out = "Put what it reads in its place, or run the script yourself and record that database."
         return self.error(statement.line, f"the client command {command} is not run. {way_out}")
-
-    @contextmanager
-    def blaming(self, statement: Statement, engine: str) -> Iterator[None]:
-        try:
-            yield
-        except DatabaseError as error:
-            raise self.failure(statement, engine, error) from None
 
     def servers_fault(self, statement: Statement, error: DatabaseError, remedy: str) -> HarnessError:
         return HarnessError(

@@ -25,7 +25,7 @@ class Duration(str):
     """An interval, or a time of day."""
 
 
-class Address(str):
+class NetworkAddress(str):
     """Of a host, a network or a network card."""
 
 

@@ -22,7 +22,7 @@ from harness.results import Cell, CellResult, Measurement
 
 
 @dataclass(frozen=True)
-class _News:
+class _Update:
     subject_version: str | None
     selected: list[Cell]  # those whose tests are to run; each worker says so once
     skipped: list[Cell]
@@ -44,8 +44,8 @@ class Sender:
         selected, self._selected = self._selected, []
         skipped = [item.cell] if isinstance(item, CellTest) and report.skipped else []
         if (results := self._cells.unreported()) or selected or skipped:
-            news = _News(self._cells.run.subject_version(), selected, skipped, results)
-            report.harness_news = json.dumps(news, default=vars)  # as ASCII: xdist cannot send every string
+            update = _Update(self._cells.run.subject_version(), selected, skipped, results)
+            report.harness_update = json.dumps(update, default=vars)  # as ASCII: xdist cannot send every string
         return report
 
 
@@ -56,20 +56,20 @@ class Reporter:
         self._measurement: Measurement | None = None
 
     @cached_property
-    def _reader(self) -> TypeAdapter[_News]:
-        return TypeAdapter(_News)
+    def _reader(self) -> TypeAdapter[_Update]:
+        return TypeAdapter(_Update)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if not hasattr(report, "harness_news"):
+        if not hasattr(report, "harness_update"):
             return
-        news = self._reader.validate_python(json.loads(vars(report).pop("harness_news")))
-        self._journal.subject_version = news.subject_version
+        update = self._reader.validate_python(json.loads(vars(report).pop("harness_update")))
+        self._journal.subject_version = update.subject_version
         try:
             if not self._has_started:
-                self._journal.start(news.selected)
+                self._journal.start(update.selected)
                 self._has_started = True
-            self._journal.asked -= set(news.skipped)
-            for result in news.results:
+            self._journal.asked -= set(update.skipped)
+            for result in update.results:
                 self._journal.add(result)
         except HarnessError as error:
             pytest.exit(str(error), pytest.ExitCode.USAGE_ERROR)

@@ -23,8 +23,9 @@ from harness.plugin.reporting import Reporter, Sender
 from harness.results import AXES, Cell, CellResult
 from harness.servers.folder import RunFolder
 from harness.suite.declarations import selects
-from harness.suite.loading import SUITE_FILE, load, shipped_scenarios
+from harness.suite.loading import load
 from harness.suite.names import matches
+from harness.suite.reading import SUITE_FILE, shipped_scenarios
 
 _PARAMETER = "harness_cell"
 

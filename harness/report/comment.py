@@ -116,9 +116,7 @@ def _fix(found: Finding, cells: Sequence[CellResult], all_cells: Sequence[CellRe
 
 def _not_checked(measurement: Measurement) -> str:
     lines = list(summary.not_run(measurement, all_checks=False))
-    findings = [found for cell in measurement.cells for found in cell.findings]
-    untested = [f.table or "" for f in findings if f.code == "coverage.untested" and not (f.accepted or f.generated)]
-    if untested:
+    if untested := summary.untested(found for cell in measurement.cells for found in cell.findings):
         lines.append(f"Changed, and held no rows: {', '.join(dict.fromkeys(untested))}.")
     for data in _branches(measurement):
         lines.append("The base's rows are generated. They fit its schema, and know nothing of the application.")

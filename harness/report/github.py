@@ -18,7 +18,7 @@ from harness.report.text import printable
 from harness.validation import read_json
 
 _PAGE = 100  # the most comments that GitHub lists at once
-_PATIENCE = 30  # seconds
+_TIMEOUT = 30  # seconds
 _REFUSALS = (HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND)
 
 
@@ -120,5 +120,5 @@ class Job:
         }
         request = Request(self.api + path, json.dumps(data).encode() if data else None, headers, method=method)
         request.add_unredirected_header("Authorization", f"Bearer {self.token}")
-        with urlopen(request, timeout=_PATIENCE) as response:
+        with urlopen(request, timeout=_TIMEOUT) as response:
             return json.load(response)

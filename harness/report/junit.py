@@ -54,15 +54,16 @@ def _about_the_run(measurement: Measurement) -> Iterator[tuple[str, str, str]]:
 
 def _add_cell(suite: Element, cell: CellResult, measurement: Measurement) -> None:
     case = _case(suite, cell.store, cell.id, cell.seconds.subject + cell.seconds.harness)
-    story = terminal.account(cell)
+    account = terminal.account(cell)
     if cell.verdict != "pass":
-        may_skip = cell.verdict == "unavailable" and cell.engine not in measurement.named_engines
-        kind = "failure" if cell.verdict == "fail" else "skipped" if may_skip else "error"
+        kind = "failure" if cell.verdict == "fail" else "error"
+        if cell.verdict == "unavailable" and cell.engine not in measurement.named_engines:
+            kind = "skipped"
         codes = ", ".join(dict.fromkeys(found.code for found in cell.findings if found.fails))
-        _add(case, kind, story, message=codes or cell.verdict)
+        _add(case, kind, account, message=codes or cell.verdict)
     lines = [
         f"{cell.outcome} on {cell.engine_name} {cell.engine_version or ''}".strip(),
-        *([story] if cell.verdict == "pass" and story else []),
+        *([account] if cell.verdict == "pass" and account else []),
         *(f"{name}: {text}" for name, text in summary.trials(cell).items()),
         *([f"statements: {cell.statements.count}"] if cell.statements else []),
         *(f"  {line}" for line in summary.slowest_of(cell)),

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from harness.results import AXES, Cell, CellResult, Comparison, Finding, Measurement, TimedStatement
-from harness.wording import counted
+from harness.wording import counted, some_of
 
 _MOST_NAMES = 12
 
@@ -49,14 +49,16 @@ def notes(measurement: Measurement) -> Iterator[str]:
 
 def recorded(measurement: Measurement) -> str:
     count = sum(cell.source == "recorded" for cell in measurement.cells)
-    return f"{count:,} of {counted(len(measurement.cells), 'cell')} started from a recorded schema."
+    return f"{count:,} of {counted(len(measurement.cells), 'cell')} started from a store that a real release wrote."
 
 
 def tolerated(measurement: Measurement) -> Iterator[str]:
     cells = measurement.cells
     findings = [found for cell in cells for found in cell.findings]
     lists = {
-        "Taken for ledgers, and not compared": [name for cell in cells for name in cell.ledgers],
+        "Not compared, because they record which migrations have run": [
+            name for cell in cells for name in cell.ledgers
+        ],
         "Gained rows": [found.table or "" for found in findings if found.code == "rows.added"],
         "Had NULLs filled": [
             f"{found.table}.{found.object}" for found in findings if found.code == "rows.filled" and found.object
@@ -64,11 +66,14 @@ def tolerated(measurement: Measurement) -> Iterator[str]:
         "Declared or accepted": [found.code for found in findings if found.accepted],
     }
     for title, names in lists.items():
-        distinct = list(dict.fromkeys(names))
-        if len(distinct) > _MOST_NAMES:
-            yield f"{title}: {', '.join(distinct[:_MOST_NAMES])} and {len(distinct) - _MOST_NAMES} more."
-        elif distinct:
-            yield f"{title}: {', '.join(distinct)}."
+        if names:
+            yield f"{title}: {some_of(list(dict.fromkeys(names)), _MOST_NAMES)}."
+
+
+def untested(findings: Iterable[Finding]) -> list[str]:
+    """The tables that changed, and that no rows tested."""
+    empty = [found for found in findings if found.code == "coverage.untested"]
+    return [found.table or "" for found in empty if not (found.accepted or found.generated)]
 
 
 def engines(measurement: Measurement) -> str:

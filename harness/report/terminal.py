@@ -11,6 +11,7 @@ from harness.report.table import table_that_applies
 from harness.report.text import printable
 from harness.report.to_paste import to_paste
 from harness.results import AXES, GRAVEST_FIRST, Cell, CellResult, Census, Comparison, Finding, Measurement
+from harness.wording import some_of
 
 MOST_FINDINGS = 40  # a cell; the files have them all
 _SLOW_SECONDS = 1.0  # with no statement as slow, only the files list them
@@ -33,15 +34,13 @@ def render(
     cells = tuple(sorted(measurement.cells, key=lambda cell: GRAVEST_FIRST.index(cell.verdict)))
     headings, rows, legend = table_that_applies(replace(measurement, cells=cells))
     verdict = summary.verdict(measurement).upper()
-    lead = "If a change is meant, paste its lines into the suite file. An acceptance needs a reason:"
-    lines = list(to_paste(cells))
     blocks = [
-        *_stories([cell for cell in cells if cell.verdict != "pass"], command_for, paint),
+        *_accounts([cell for cell in cells if cell.verdict != "pass"], command_for, paint),
         "\n".join(map(describe, measurement.findings)),
         wrapped(summary.doubles(measurement)),
         _changes(measurement.comparison) if measurement.comparison else "",
-        printable("\n\n".join([lead, *lines])) if lines else "",
-        *_stories([cell for cell in cells if cell.verdict == "pass"], command_for, paint),
+        _lines_to_paste(cells),
+        *_accounts([cell for cell in cells if cell.verdict == "pass"], command_for, paint),
         "\n".join(_trials(cells)),
         "\n".join(_statements(cells)),
         "\n".join(printable(f"Kept {cell.id}: {cell.kept}") for cell in cells if cell.kept),
@@ -53,7 +52,21 @@ def render(
     return "\n\n".join(filter(None, blocks))
 
 
+def _lines_to_paste(cells: Sequence[CellResult]) -> str:
+    entries = list(to_paste(cells))
+    if not entries:
+        return ""
+    lead = "If a change is intended, paste its lines into the suite file, usually upgrade-harness.toml."
+    if any(entry.startswith("[[accept]]") for entry in entries):
+        lead += "\nReplace each TODO with your reason."
+    return printable("\n\n".join([lead, *entries]))
+
+
 def census(counted: Census, tenant_column: str | None) -> str:
+    if not counted.tenant_columns:
+        table = fitted([[name, each.rows] for name, each in counted.by_table.items()], ["table", "rows"])
+        hint = wrapped(f"No table has the tenant column {tenant_column}. --tenant-column names another.")
+        return f"{table}\n\ntables: {counted.tables}, rows: {counted.rows}\n{hint}"
     totals = {name.replace("_", " "): value for name, value in vars(counted).items() if name != "by_table"}
     rows = [
         [name, t.rows, t.tenant_column or "-", t.null_rows, len(t.tenant_uniques), len(t.coalesce_uniques)]
@@ -73,32 +86,30 @@ def describe(found: Finding) -> str:
 
 def account(cell: CellResult) -> str:
     """What in a cell needs a reader's attention."""
-    loud = [found for found in cell.findings if found.needs_attention]
-    lines = [describe(found) for found in loud[:MOST_FINDINGS]]
-    if len(loud) > MOST_FINDINGS:
-        lines.append(f"  ... and {len(loud) - MOST_FINDINGS} more, in measurement.md")
-    untested = [
-        f.table or "" for f in cell.findings if f.code == "coverage.untested" and not (f.accepted or f.generated)
-    ]
+    needing_attention = [found for found in cell.findings if found.needs_attention]
+    lines = [describe(found) for found in needing_attention[:MOST_FINDINGS]]
+    if len(needing_attention) > MOST_FINDINGS:
+        lines.append(f"  ... and {len(needing_attention) - MOST_FINDINGS} more, in measurement.md")
+    untested = summary.untested(cell.findings)
     if untested and cell.coverage:
-        named = ", ".join(untested[:3]) + (f" and {len(untested) - 3} more" if len(untested) > 3 else "")
+        named = some_of(untested)
         text = f"{cell.coverage.with_rows} of {cell.coverage.changed} changed tables held rows. Untested: {named}"
         lines.append(wrapped(text, "  "))
     return "\n".join(lines)
 
 
-def _stories(
+def _accounts(
     cells: Iterable[CellResult], command_for: Callable[[Cell], str] | None, paint: Callable[[str], str]
 ) -> Iterator[str]:
-    """Cells with the same story tell it once."""
-    stories = defaultdict(list)
+    """Cells with the same account share one block."""
+    by_account = defaultdict(list)
     for cell in cells:
-        if story := account(cell):
-            stories[cell.verdict, story].append(cell)
-    for (verdict, story), alike in stories.items():
+        if text := account(cell):
+            by_account[cell.verdict, text].append(cell)
+    for (verdict, text), alike in by_account.items():
         others = f" and {len(alike) - 1} more" if len(alike) > 1 else ""
         title = wrapped(f"{verdict.upper()} {alike[0].id}{others}")[len(verdict) :]
-        lines = [paint(verdict.upper()) + title, story]
+        lines = [paint(verdict.upper()) + title, text]
         if command_for and verdict in ("fail", "error"):
             command = command_for(alike[0])
             lines.append(printable(f"  Run just this cell: {command}"))
@@ -127,9 +138,8 @@ def _notes(measurement: Measurement) -> Iterator[str]:
     yield from summary.tolerated(measurement)
     yield from summary.not_run(measurement, all_checks=False)
     if engines := summary.engines(measurement):
-        yield (
-            f"Ran {measurement.subject_version} on {engines}." if measurement.subject_version else f"Ran on {engines}."
-        )
+        subject = f" {measurement.subject_version}" if measurement.subject_version else ""
+        yield f"Ran{subject} on {engines}."
 
 
 def _changes(comparison: Comparison) -> str:

@@ -24,7 +24,7 @@ from harness.stores.manifest import Manifest
 from harness.stores.store import Store, dump_name, load_store, with_databases
 from harness.suite.declarations import Ledger, Tenant
 from harness.suite.ledgers import is_known_ledger
-from harness.suite.loading import suite_file
+from harness.suite.reading import suite_file
 from harness.validation import Model, OneOrMore, validate
 
 USUAL_TENANT_COLUMN = "organization_id"

@@ -63,11 +63,8 @@ class _Names:
             is_type_or_function = words[position] == "::" or words[position + 2] == "("
             if is_type_or_function or (token.kind == "literal" and not literals_too):
                 continue
-            if (
-                expression.form == "statement"
-                and token.word in _TRIGGER_WORDS
-                and words[position] not in (".", "OF", ",")
-            ):
+            is_keyword = token.word in _TRIGGER_WORDS and words[position] not in (".", "OF", ",")
+            if is_keyword and expression.form == "statement":
                 continue
             if new := self.new.get(self.fold(token.text)):
                 text = text[: token.start] + quoted(new, expression.dialect) + text[token.end :]

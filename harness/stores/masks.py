@@ -24,7 +24,8 @@ def masked_columns(rules: Sequence[str], catalog: Catalog) -> dict[str, frozense
     for rule in rules:
         waiting += _named(rule, catalog)
     while waiting:
-        table, name = place = waiting.pop()
+        place = waiting.pop()
+        table, name = place
         if name not in found[table]:
             _check(table, _column(catalog, place))
             found[table].add(name)

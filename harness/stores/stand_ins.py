@@ -53,10 +53,8 @@ class StandIns:
             candidate = make((first + step) % count)
             name = f"{type(candidate).__name__} {_spelled(candidate)}"
             self._taken.execute("INSERT OR IGNORE INTO taken VALUES (?, ?)", (name, digest[:16]))
-            if (
-                self._taken.execute("SELECT original FROM taken WHERE stand_in = ?", (name,)).fetchone()[0]
-                == digest[:16]
-            ):
+            (holder,) = self._taken.execute("SELECT original FROM taken WHERE stand_in = ?", (name,)).fetchone()
+            if holder == digest[:16]:
                 return candidate
         raise InputError(f"A masked column is too narrow: it has more than {count:,} values, and no room for more.")
 

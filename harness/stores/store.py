@@ -187,7 +187,7 @@ def dump_name(engine: str, database: str = MAIN) -> str:
     if database == MAIN:
         return usual
     taken = ["overlay.sql", *(get_engine(kind).dump_name for kind in DUMP_KINDS)]
-    if get_engine(engine).dump_kind == "sqlite" and f"{database}.sql" not in taken:
+    if get_engine(engine).has_plain_dump_names and f"{database}.sql" not in taken:
         return f"{database}.sql"
     return f"{database}.{usual}"
 

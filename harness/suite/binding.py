@@ -18,7 +18,7 @@ def bound(intent: Intent, old: Catalog, new: Catalog, fresh: Catalog | None = No
     renames = [each for rename in intent.rename if not rename.column for each in _tables_renamed(rename, old, new)]
     new_names = {rename.table: rename.to for rename in renames}
     for rename in intent.rename:
-        renames += columns_renamed(rename, old, new, new_names)
+        renames += _columns_renamed(rename, old, new, new_names)
     ledgers = [_on_tables(ledger, catalogs) for ledger in intent.ledger]
     # The old store's form of a table decides, so that an upgrade cannot turn a table into a ledger.
     forms = {name: table for catalog in reversed(catalogs) for name, table in catalog.tables.items()}
@@ -33,13 +33,14 @@ def bound(intent: Intent, old: Catalog, new: Catalog, fresh: Catalog | None = No
     )
 
 
-def columns_renamed(rename: Rename, old: Catalog, new: Catalog, new_names: dict[str, str]) -> Iterator[Rename]:
+def _columns_renamed(rename: Rename, old: Catalog, new: Catalog, new_names: dict[str, str]) -> Iterator[Rename]:
     if rename.column is None:
         return
     for table in tables_named(rename.table, old):
         twin = new.table(new_names.get(table.name, table.name))
-        for column in columns_named(rename.column, table) if twin else ():
-            assert twin
+        if twin is None:
+            continue
+        for column in columns_named(rename.column, table):
             for target in columns_named(carried_over(rename.column, column.name, rename.to), twin)[:1]:
                 yield rename.model_copy(update={"table": table.name, "column": column.name, "to": target.name})
 

@@ -1,6 +1,7 @@
 """A value of a suite file that differs by engine: `{ sqlite = "{uri}", default = "{dsn}" }`."""
 
 from difflib import get_close_matches
+from types import GenericAlias
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, GetCoreSchemaHandler, GetJsonSchemaHandler, TypeAdapter
@@ -53,8 +54,7 @@ class ByEngine:
     def _validate(self, value: Any, as_plain: Any) -> Any:
         if not (isinstance(value, dict) and self._is_by_engine(value)):
             return as_plain(value)
-        key, plain = Annotated[str, AfterValidator(_key)], self._plain
-        table: Any = dict.__class_getitem__((key, plain))
+        table: Any = GenericAlias(dict, (Annotated[str, AfterValidator(_key)], self._plain))
         return PerEngine(TypeAdapter(table).validate_python(value, strict=True))
 
     def _is_by_engine(self, table: dict[str, Any]) -> bool:

@@ -31,7 +31,7 @@ def _exists(code: str) -> str:
     return code
 
 
-def _is_a_cells(code: str) -> str:
+def _can_be_accepted(code: str) -> str:
     if code in SUITE:
         raise ValueError(f"{code} is about the suite itself, and cannot be accepted. Mend what it names")
     return code
@@ -163,10 +163,10 @@ class Move(Declaration):
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
-        is_of_queries = (
-            self.name and self.old and self.new and not (self.source or self.to or self.where or self.renamed)
-        )
-        if not (is_of_queries or (self.source and self.to and not (self.old or self.new))):
+        has_keys_of_tables = self.source or self.to or self.where or self.renamed
+        is_of_queries = self.name and self.old and self.new and not has_keys_of_tables
+        is_of_tables = self.source and self.to and not (self.old or self.new)
+        if not (is_of_queries or is_of_tables):
             raise ValueError(
                 "a move has either a `name` and the queries `old` and `new`, or the tables `from` and `to`"
             )
@@ -251,7 +251,7 @@ class Insert(Excuse):
 
 
 class Acceptance(Declaration):
-    code: Annotated[Code, AfterValidator(_is_a_cells)]
+    code: Annotated[Code, AfterValidator(_can_be_accepted)]
     table: Names | None = None  # None is for a finding that has no table
     object: Names | None = None  # None is for any
     says: Text | None = None

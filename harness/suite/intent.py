@@ -37,19 +37,17 @@ def _patterns_alone(given: object) -> object:
     return {"match": given} if isinstance(given, str | list) else given
 
 
+_TenantSchemasOrPatterns = Annotated[
+    TenantSchemas,
+    BeforeValidator(_patterns_alone),
+    AlsoWritten(lambda table: [table, TEXT_SCHEMA, {"type": "array", "items": TEXT_SCHEMA}]),
+]
 _SETTINGS = ("tenant", "tenant_schemas")  # the keys of an intent that are no lists of declarations
 
 
 class Intent(Model):
     tenant: Tenant | None = None
-    tenant_schemas: (
-        Annotated[
-            TenantSchemas,
-            BeforeValidator(_patterns_alone),
-            AlsoWritten(lambda table: [table, TEXT_SCHEMA, {"type": "array", "items": TEXT_SCHEMA}]),
-        ]
-        | None
-    ) = None
+    tenant_schemas: _TenantSchemasOrPatterns | None = None
     rename: list[Rename] = []
     rewrite: list[Rewrite] = []
     drop: list[Drop] = []
@@ -124,7 +122,8 @@ class Intent(Model):
 
     def drops(self, table: str, column: str | None = None) -> bool:
         for drop in self.drop:
-            if drop.covers(table) and (column in drop.columns if drop.columns else column is None):
+            is_named = column in drop.columns if drop.columns else column is None
+            if is_named and drop.covers(table):
                 return True
         return False
 

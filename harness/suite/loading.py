@@ -1,10 +1,9 @@
-"""Find the suite, apply the flags to it, and lay out its cells."""
+"""Lay out the cells of a run, from its suite, its stores and its flags."""
 
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
@@ -18,17 +17,14 @@ from harness.schema import Catalog
 from harness.stores.store import Store, find_stores
 from harness.suite.fitting import fitted, with_links_in
 from harness.suite.intent import Intent
-from harness.suite.model import Suite, with_added_keys
+from harness.suite.model import Suite
 from harness.suite.names import matches
+from harness.suite.reading import inherited_counts, suite_file, suite_of
 from harness.suite.releases import limited_to_releases, of_release
 from harness.suite.shards import deal
-from harness.validation import read_toml, validate
 from harness.wording import nearest
 
-SUITE_FILE = "upgrade-harness.toml"
 BASE_STORE = "base"  # the store that `check` builds
-
-_SUITES = "upgrade_harness.suites"
 
 
 @dataclass(frozen=True)
@@ -76,11 +72,6 @@ def normalised(options: Mapping[str, Any]) -> dict[str, Any]:
     return found
 
 
-def suite_of(data: dict[str, Any], options: Mapping[str, Any], origin: object) -> Suite:
-    """With the flags applied."""
-    return validate(with_added_keys(), _overridden(data, options), origin)
-
-
 def load(
     options: Mapping[str, Any], start: Path, found: tuple[dict[str, Any], Path | None, Path] | None = None
 ) -> Matrix:
@@ -99,7 +90,7 @@ def load(
     for posture in postures:
         if posture not in suite.postures:
             raise unknown("posture", posture, suite.postures)
-    inherited = _inherited(suite, data)
+    inherited = inherited_counts(suite, data)
     _check_cells_named(suite, inherited, {*stores, *(store.name for store in own)}, origin)
     suite, warnings = limited_to_releases(suite, [*_by_name(own).values(), *stores.values()])
 
@@ -135,31 +126,6 @@ def load(
     )
 
 
-def _inherited(suite: Suite, data: Mapping[str, Any]) -> dict[str, int]:
-    """A suite that extends another, with its own stores, postures or upgrade, does not answer for that one's claims."""
-    if not suite.extends or not ({"stores", "postures"} & data.keys() or "upgrade" in data.get("subject", ())):
-        return {}
-    return {
-        name: len(declarations) - len(data.get(Intent.model_fields[name].alias or name, ()))
-        for name, declarations in suite.declarations().items()
-    }
-
-
-def _overridden(data: dict[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
-    """A table of the wrong type is left for validation to name."""
-    if "suite" in options and "upgrade" not in options and isinstance(data.get("subject"), dict):
-        data["subject"].setdefault("version", _package_of(options["suite"]))
-    if isinstance(data.get("extends"), str):
-        data = _extended(data, *_installed(data["extends"]))
-    for option in all_options():
-        if option.suite_key and option.keyword in options:
-            name, _, key = option.suite_key.rpartition(".")
-            table = data.setdefault(name, {}) if name else data
-            if isinstance(table, dict):
-                table[key] = options[option.keyword]
-    return data
-
-
 def _without_dumps(stores: Iterable[Store], engines: Sequence[str]) -> list[str]:
     lines = []
     for store in stores:
@@ -176,71 +142,6 @@ def _named_engines(asked: Sequence[str], suite: Suite) -> list[str]:
         get_engine(name)  # refuses one that does not exist
         labels += [label for label in listed if label.partition("@")[0] == name] or [name]
     return list(dict.fromkeys(labels or suite.engines or ()))
-
-
-def suite_file(options: Mapping[str, Any], start: Path) -> tuple[dict[str, Any], Path | None, Path]:
-    if "config" in options and "suite" in options:
-        raise InputError("Give --config or --suite, not both.")
-    if "suite" in options:
-        file, folder = _installed(options["suite"])
-        return read_toml(file), file, folder
-    if "config" in options:
-        file = start / options["config"]
-        if (data := _table_in(file)) is None:
-            raise InputError(f"{file} has no [tool.upgrade-harness] table.")
-        return data, file, file.parent
-    if "stores" in options and "upgrade" in options:
-        return {}, None, start
-    for file in (start / SUITE_FILE, start / "pyproject.toml"):
-        if file.exists() and (data := _table_in(file)) is not None:
-            return data, file, start
-    raise InputError(
-        f"There is no {SUITE_FILE} here, and no [tool.upgrade-harness] in a pyproject.toml. "
-        "Give --store and --upgrade, or --config FILE, or try --suite ownership."
-    )
-
-
-def _installed(name: str) -> tuple[Path, Path]:
-    """A suite's file, and the folder from which its paths start."""
-    installed = entry_points(group=_SUITES)
-    if name not in installed.names:
-        raise unknown("suite", name, sorted(installed.names))
-    file, folder = installed[name].load()
-    return file, folder
-
-
-def shipped_scenarios(name: str) -> Path:
-    """Where an installed suite keeps the scenarios that hold of any store, if it has some."""
-    return _installed(name)[0].with_name("scenarios.py")
-
-
-def _package_of(suite: str) -> str | None:
-    package = entry_points(group=_SUITES)[suite].dist
-    return f"{suite}, from {package.name} {package.version}" if package else None
-
-
-def _extended(data: dict[str, Any], file: Path, folder: Path) -> dict[str, Any]:
-    """Declarations are added to the other suite's, and so is a `subject` with no upgrade. Other keys replace."""
-    base = read_toml(file)
-    stores = base.get("stores", [])
-    base["stores"] = [str(folder / path) for path in ([stores] if isinstance(stores, str) else stores)] or None
-    for key, value in data.items():
-        is_declaration = isinstance(value, list) and all(isinstance(entry, dict) for entry in value)
-        if is_declaration:
-            base[key] = [*value, *base.get(key, [])]
-        elif key == "subject" and isinstance(value, dict) and "upgrade" not in value:
-            base[key] = base[key] | value
-        else:
-            base[key] = value
-    return base
-
-
-def _table_in(file: Path) -> dict[str, Any] | None:
-    data = read_toml(file)
-    table = data.get("tool", {}).get("upgrade-harness") if isinstance(data.get("tool"), dict) else None
-    if isinstance(table, dict):
-        return table
-    return None if file.name == "pyproject.toml" else data
 
 
 def _suite_stores(path: Path, engines: Sequence[str], origin: object) -> list[Store]:

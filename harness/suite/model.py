@@ -38,9 +38,8 @@ def _words(command: object) -> object:
 
 
 def _steps(value: object) -> list[object]:
-    return [
-        {"run": step} if isinstance(step, str) else step for step in (value if isinstance(value, list) else [value])
-    ]
+    steps = value if isinstance(value, list) else [value]
+    return [{"run": step} if isinstance(step, str) else step for step in steps]
 
 
 Words = Annotated[list[str], BeforeValidator(_words), AlsoWritten(lambda words: [words, TEXT_SCHEMA])]
@@ -101,6 +100,9 @@ class Version(Model):
         return self
 
 
+_VersionOrText = Annotated[Version, BeforeValidator(_version), AlsoWritten(lambda table: [table, TEXT_SCHEMA])]
+
+
 def _not_empty(phase: Phase) -> Phase:
     if not all(phase.values() if isinstance(phase, PerEngine) else [phase]):
         raise ValueError("give at least 1 step")
@@ -116,9 +118,7 @@ class Subject(Model):
     old: Phase = []
     downgrade: Phase = []
     recover: Phase = []
-    version: Annotated[Version, BeforeValidator(_version), AlsoWritten(lambda table: [table, TEXT_SCHEMA])] | None = (
-        None
-    )
+    version: _VersionOrText | None = None
     env: Environment = {}
     folder: Text = "."
     virtualenv: Text | None = None
@@ -236,10 +236,10 @@ def with_added_keys() -> type[Suite]:
 
 
 def _by_name(steps: list[Step], phase: str) -> dict[str, Step]:
-    """One that has no name is named for its phase, and numbered if it has company."""
-    return {
-        step.name or (f"{phase}-{number}" if len(steps) > 1 else phase): step for number, step in enumerate(steps, 1)
-    }
+    """One that has no name is named for its phase, and numbered if the phase has several."""
+    if len(steps) == 1:
+        return {steps[0].name or phase: steps[0]}
+    return {step.name or f"{phase}-{number}": step for number, step in enumerate(steps, 1)}
 
 
 def _variables_for(engine: str, variables: Environment) -> dict[str, str]:

@@ -16,7 +16,7 @@ def deal(cells: Sequence[Cell], asked: str) -> tuple[Shard, list[Cell]]:
     if count > len(cells):
         raise InputError(f"{count} shards would leave some with no cell. Use at most {len(cells)}.")
     # By name, so that the order of the flags does not matter.
-    pack = sorted(cells, key=lambda cell: (cell.engine, cell.store, cell.posture))
-    owners = {cell: position % count + 1 for position, cell in enumerate(pack)}
+    in_order = sorted(cells, key=lambda cell: (cell.engine, cell.store, cell.posture))
+    owners = {cell: position % count + 1 for position, cell in enumerate(in_order)}
     plan = tuple(DealtCell(cell.store, cell.posture, cell.engine, owners[cell]) for cell in cells)
     return Shard(index, count, plan), [cell for cell in cells if owners[cell] == index]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from harness.checks.comparison.values import loosely, same
 from harness.checks.secrecy import shown
 from harness.engines.session import Json
-from harness.engines.typed_values import Address, Array, Duration, Money, Range, Real
+from harness.engines.typed_values import Array, Duration, Money, NetworkAddress, Range, Real
 
 REAL = Real(19.989999771118164)
 
@@ -48,7 +48,7 @@ KEPT = [
     ("P1Y2M3DT4H5M", Duration("1 year 2 mons 3 days 04:05:00")),
     ("9:30 PM", Duration("21:30:00")),
     (timedelta(hours=-30, microseconds=-500000), "-30:00:00.500"),
-    (Address("::1"), "0:0::1/128"),
+    (NetworkAddress("::1"), "0:0::1/128"),
     (UUID(int=2**127 + 5).bytes, str(UUID(int=2**127 + 5))),
     (Array.of(int, "{{1,NULL},{3,4}}"), Json("[[1, null], [3, 4]]")),
     (Array.of(str, r'{"a,b","NULL","\"",""}'), Json(r'["a,b", "NULL", "\"", ""]')),
@@ -97,7 +97,7 @@ CHANGED = [
     ('"2024-06-01"', date(2024, 6, 1)),
     (Duration("1 mon"), Duration("30 days")),
     (Duration("00:00:00"), 0),
-    (Address("10.0.0.1/24"), "10.0.0.1"),
+    (NetworkAddress("10.0.0.1/24"), "10.0.0.1"),
     (str(UUID(int=255)), UUID(int=255).hex.encode()),
     (Array.of(str, "{NULL}"), Json('["NULL"]')),
     (Array.of(int, "{1,2}"), Json('["1", "2"]')),

@@ -192,7 +192,7 @@ def test_cells_with_long_names_have_a_log_each(tmp_path):
 def test_the_summary_counts_the_cells_that_started_from_a_recorded_schema(form):
     cells = [replace(cell(name), source=source) for name, source in (("v1", "recorded"), ("v2", "ported"))]
     for text in (files.render(run(*cells), form), terminal.render(run(*cells))):
-        assert "1 of 2 cells started from a recorded schema." in text
+        assert "1 of 2 cells started from a store that a real release wrote." in text
 
 
 def test_a_brief_report_keeps_the_table_and_nothing_that_varies():

@@ -27,10 +27,10 @@ from harness.checks.comparison.spellings import (
 )
 from harness.engines.session import Json
 from harness.engines.typed_values import (
-    Address,
     Array,
     Duration,
     Money,
+    NetworkAddress,
     Range,
     Real,
     array_elements,
@@ -49,7 +49,7 @@ _READERS: dict[tuple[type, ...], Callable[[object], object]] = {
     (date,): read_moment,
     (UUID,): read_uuid,
     (timedelta, Duration): read_duration,
-    (Address,): read_address,
+    (NetworkAddress,): read_address,
 }
 _EXACT_TYPES = (str, bytes, int, bool, date, UUID)  # two values of one of these are the same only if equal
 _DIGITS_OF_EXACT_FLOATS = 20  # a whole float with fewer counts as its exact value

@@ -27,7 +27,7 @@ def goes_with_a_drop(gone: Definition, upgrade: SchemaUpgrade) -> bool:
 
 
 def _all(answers: list[bool]) -> bool:
-    """What served nothing that we know of may have served the application."""
+    """False if there are none: an object that we see no use for may be one that the application uses."""
     return bool(answers) and all(answers)
 
 
@@ -80,7 +80,6 @@ def _columns_that_left(type_name: str, upgrade: SchemaUpgrade) -> list[bool]:
     for table in upgrade.old.tables.values():
         for column in table.columns:
             if column.type.removesuffix("[]").replace('"', "") == type_name:
-                left.append(
-                    upgrade.dropped_column(table.name, column.name) or column.name in upgrade.retyped(table.name)
-                )
+                is_retyped = column.name in upgrade.retyped(table.name)
+                left.append(is_retyped or upgrade.dropped_column(table.name, column.name))
     return left

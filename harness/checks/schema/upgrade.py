@@ -127,12 +127,16 @@ def unexplained(
 ) -> Iterator[tuple[str, Difference]]:
     """Each changed attribute that no rule calls harmless, as a difference of its own."""
     for key, actual, expected in changed_attributes(now, was):
-        if key not in rules or not rules[key](str(was.get(key, "")), str(now.get(key, ""))):
+        if not _is_harmless(key, was, now, rules):
             yield key, replace(difference, actual=actual, expected=expected)
 
 
 def all_harmless(was: Attributes, now: Attributes, rules: Mapping[str, Rule]) -> bool:
-    return not any(unexplained(Difference("", None, "", None, None), was, now, rules))
+    return all(_is_harmless(key, was, now, rules) for key, _, _ in changed_attributes(now, was))
+
+
+def _is_harmless(key: str, was: Attributes, now: Attributes, rules: Mapping[str, Rule]) -> bool:
+    return key in rules and rules[key](str(was.get(key, "")), str(now.get(key, "")))
 
 
 def always(was: str, now: str) -> bool:

@@ -1,5 +1,6 @@
 """A view may have a new body, but queries name its columns."""
 
+import logging
 from collections.abc import Iterator
 
 from harness.checks.evidence import Evidence
@@ -10,6 +11,8 @@ from harness.engines import DatabaseError
 from harness.results import Finding
 from harness.schema import Definition
 
+logger = logging.getLogger(__name__)
+
 
 def lost_columns(evidence: Evidence, upgrade: SchemaUpgrade, codes: Codes) -> Iterator[Finding]:
     """Not those that went, or took another name, with a table's column."""
@@ -19,9 +22,11 @@ def lost_columns(evidence: Evidence, upgrade: SchemaUpgrade, codes: Codes) -> It
             continue
         try:
             gone = _columns_of(was, evidence.old) - _columns_of(now, evidence.new)
-        except DatabaseError:  # it was broken before, or the integrity check says that it is now
+        except DatabaseError as error:  # it was broken before, or the integrity check says that it is now
+            logger.debug("The columns of the view %s cannot be read: %s", now.name, error)
             continue
-        if gone := gone - _gone_from_tables(evidence):
+        gone -= _gone_from_tables(evidence)
+        if gone:
             message = f"view {now.name} no longer has {', '.join(sorted(gone))}"
             yield codes.finding("view-changed", difference.table, message, object=difference.object, cause=message)
 

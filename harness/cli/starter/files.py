@@ -11,8 +11,8 @@ import jinja2
 
 from harness.errors import InputError
 from harness.report.files import write_whole
-from harness.suite.loading import SUITE_FILE
 from harness.suite.model import with_added_keys
+from harness.suite.reading import SUITE_FILE
 from harness.toml_text import value_of
 from harness.tools.projects import Project, followed_by
 from harness.validation import has_tool_table, validate

@@ -6,7 +6,7 @@ import logging
 import math
 import secrets
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -106,7 +106,7 @@ class RemoteLibsql(Libsql):
     def catalog(self, session: Session) -> Catalog:
         found = super().catalog(session)
         tables = {name: table for name, table in found.tables.items() if name not in _SERVERS_OWN}
-        return Catalog(tables, found.definitions, found.case_blind)
+        return replace(found, tables=tables)
 
     def stream(self, session: Session, sql: str) -> Iterator[Row]:
         """An infinity travels as a text that no row can hold by chance."""

@@ -1,11 +1,14 @@
 """What is wrong with a MariaDB server, or with a dump that was written for another."""
 
+import logging
 import re
 
 from harness.engines.base import Session
 from harness.engines.mysql import faults
 from harness.engines.mysql.marks import version_needed
 from harness.engines.session import DatabaseError
+
+logger = logging.getLogger(__name__)
 
 _OLDEST = (10, 6)
 _UNKNOWN_COLLATION = "1273"
@@ -22,7 +25,8 @@ def of_version(version: str) -> list[str]:
 def of_rights(session: Session) -> list[str]:
     try:
         session.rows("SELECT 1 FROM mysql.user LIMIT 1")
-    except DatabaseError:
+    except DatabaseError as error:
+        logger.debug("Cannot list users: %s", error)
         return [f"Its user cannot list users. Grant it SELECT ON mysql.*, or {faults.own_server(session)}."]
     return []
 

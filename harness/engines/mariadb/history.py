@@ -14,7 +14,7 @@ _PERIOD = """
 
 
 def period_of(session: Session, table: str) -> tuple[str, ...]:
-    """The columns that say when a version began and ended. None if they hold transactions' ids, not times."""
+    """The columns that say when a version began and ended. Empty if they hold transactions' ids, not times."""
     declared = session.rows(_PERIOD.format(session.literal(table)))
     if any(kind != "timestamp" for _, kind in declared):
         return ()
@@ -27,7 +27,6 @@ def past_versions(session: Session, table: Table, until: object) -> tuple[int, o
         return 0, None
     end = session.quote(period[1])
     latest = "NOW(6)" if until is None else session.literal(until)
-    count, last = session.rows(
-        f"SELECT COUNT(*), MAX({end}) FROM {table.source} {ALL_VERSIONS} WHERE {end} <= {latest}"
-    )[0]
+    query = f"SELECT COUNT(*), MAX({end}) FROM {table.source} {ALL_VERSIONS} WHERE {end} <= {latest}"
+    count, last = session.rows(query)[0]
     return count, last

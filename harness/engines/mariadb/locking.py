@@ -29,17 +29,17 @@ class MariadbLocking(MysqlLocking):
     @contextmanager
     def watch(self, database: Database, rows: Mapping[str, int]) -> Iterator[LockWatch]:
         with database.connect() as admin:
-            yield _Watch(admin, rows)
+            yield _MariadbWatch(admin, rows)
 
 
-class _Watch(MysqlWatch):
+class _MariadbWatch(MysqlWatch):
     storage_query = MysqlWatch.storage_query.replace(".innodb_", ".innodb_sys_")
 
     def conversation(self, client: End, server: End, watcher: Watcher) -> MysqlStepper:
-        return MysqlStepper(client, server, watcher, lambda session: _Inspector(self, session))
+        return MysqlStepper(client, server, watcher, lambda session: _MariadbInspector(self, session))
 
 
-class _Inspector(MysqlInspector):
+class _MariadbInspector(MysqlInspector):
     no_timeout = 86400  # the default: a day
     isolation_query = """
         SELECT variable_value FROM information_schema.session_variables

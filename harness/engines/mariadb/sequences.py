@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from harness.engines.base import Database, Session
 from harness.engines.bulk import present
-from harness.engines.counters import IdCounter
+from harness.engines.counters import IdCounter, last_id
 from harness.engines.mysql.clone import named
 from harness.engines.session import DatabaseError
 from harness.schema import Catalog, Column, Definition
@@ -59,9 +59,11 @@ def counters(session: Session, catalog: Catalog) -> Iterator[IdCounter]:
             if column.kind.family in ("integer", "decimal"):
                 extreme = f"{'max' if step > 0 else 'min'}({session.quote(column.name)})"
                 furthest = session.value(f"SELECT {extreme} FROM {table.source}")
-                yield IdCounter(table.name, column.name, following, furthest, step, last=_last(sequence, step, column))
+                yield IdCounter(
+                    table.name, column.name, following, furthest, step, last=last_id(sequence, step, column)
+                )
         if not users:
-            yield IdCounter(sequence.name, sequence.name, following, None, step, last=_last(sequence, step, None))
+            yield IdCounter(sequence.name, sequence.name, following, None, step, last=last_id(sequence, step, None))
 
 
 def next_value(session: Session, name: str) -> int:
@@ -85,15 +87,6 @@ def _empty_cache(writer: Session, source: str) -> None:
         logger.debug("A sequence has nothing left to cache: %s", error)
     else:
         writer.execute(f"ALTER SEQUENCE {source} RESTART WITH {drawn}")
-
-
-def _last(sequence: Definition, step: int, column: Column | None) -> int | None:
-    if sequence.attributes.get("cycle"):
-        return None
-    ends = [int(str(sequence.attributes["max" if step > 0 else "min"]))]
-    if column and column.kind.maximum is not None and column.kind.minimum is not None:
-        ends.append(column.kind.maximum if step > 0 else column.kind.minimum)
-    return min(ends) if step > 0 else max(ends)
 
 
 def recreation(session: Session, name: str) -> list[str]:

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterator
 
 from harness.engines.database import Database
-from harness.engines.probing import SAMPLE, SECONDS, Failure, Prober, Reason, Search, words_in
+from harness.engines.probing import SAMPLE, SECONDS, Failure, IndexSearch, Prober, Reason, words_in
 from harness.engines.session import ConstraintError, DatabaseError, Row, Session
 from harness.engines.settings import Settings
 from harness.schema import Catalog, Column, Index, Table
@@ -95,7 +95,7 @@ class MysqlProber(Prober):
                     found[trigger.name] = f"it names {row}.{column}, and the table has no such column"
         return found
 
-    def searches(self, session: Session, catalog: Catalog, table: Table) -> Iterator[Search]:
+    def searches(self, session: Session, catalog: Catalog, table: Table) -> Iterator[IndexSearch]:
         """The server keeps these indexes itself, but a new parser or collation may no longer find a word."""
         for index in table.indexes:
             if index.options.get("using") != "FULLTEXT" or not index.columns:
@@ -105,7 +105,9 @@ class MysqlProber(Prober):
             for row in self.read(session, f"SELECT {columns} FROM {table.source} LIMIT {SAMPLE}"):
                 for word in words_in(row)[:2] + _IDEOGRAPHS.findall(str(row))[:1]:
                     statement = f"{search} ({session.literal(word)} IN BOOLEAN MODE) LIMIT 1"
-                    yield Search(table.name, index.name, statement, f"{search} (? IN BOOLEAN MODE)", is_certain=False)
+                    yield IndexSearch(
+                        table.name, index.name, statement, f"{search} (? IN BOOLEAN MODE)", is_certain=False
+                    )
 
 
 def _interrupt(session: Session) -> None:
@@ -119,7 +121,8 @@ def _interrupt(session: Session) -> None:
 def _columns_of_the_row(body: str) -> list[tuple[str, str]]:
     try:
         tokens = tokenize(body, "mysql")
-    except UnreadableError:
+    except UnreadableError as error:
+        logger.debug("A trigger's body cannot be read, so its columns are not checked: %s", error)
         return []
     found = []
     for row, dot, column in zip(tokens, tokens[1:], tokens[2:], strict=False):

@@ -13,7 +13,7 @@ from harness.engines.settings import BOOLEANS, SettingRules, Settings, bad_value
 from harness.errors import HarnessError
 
 # The errors of SET SESSION for a variable that is global, read-only, or beyond the rights of a named server's user.
-_NOT_FOR_A_SESSION = (1227, 1229, 1238, 1621)
+_NOT_FOR_A_SESSION = ("1227", "1229", "1238", "1621")
 _UNDONE_AFTER_A_PROCEDURE = {"sql_mode", "sql_select_limit"}
 _FIXED_IN_THE_DATA = ("lower_case_table_names", "innodb_page_size")
 _SIZE = re.compile(r"(\d+)([KMG])", re.I)
@@ -178,7 +178,7 @@ def _is_taken_by_a_session(product: str, admin: Database, name: str, value: str)
         try:
             session.execute(f"SET SESSION {name} = {_literal(session, value)}")
         except DatabaseError as error:
-            if str(error).endswith(tuple(f"({code})" for code in _NOT_FOR_A_SESSION)):
+            if error.code in _NOT_FOR_A_SESSION:
                 return False
             raise bad_value(product, name, value, error) from None
     return True

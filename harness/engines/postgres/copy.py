@@ -11,7 +11,7 @@ from functools import partial
 from uuid import UUID
 
 from harness.engines.session import Json, Row, Session
-from harness.engines.typed_values import Address, Array, Decoder, Duration, Money, Range, Real
+from harness.engines.typed_values import Array, Decoder, Duration, Money, NetworkAddress, Range, Real
 
 _ESCAPE = re.compile(r"\\(.)", re.S)
 _CONTROLS = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v"}
@@ -33,12 +33,12 @@ _DECODERS: dict[int, Decoder] = {
     21: int,
     23: int,
     114: Json,
-    650: Address,
+    650: NetworkAddress,
     700: _real,
     701: float,
     790: Money,
-    829: Address,
-    869: Address,
+    829: NetworkAddress,
+    869: NetworkAddress,
     1042: _unpadded,
     1082: date.fromisoformat,
     1083: Duration,

@@ -4,10 +4,10 @@ import re
 from dataclasses import replace
 
 from harness.engines.bulk import by_first
-from harness.engines.counters import IdCounter
+from harness.engines.counters import IdCounter, last_id
 from harness.engines.postgres.queries import RELATIONS
 from harness.engines.session import Row, Session
-from harness.schema import Catalog, Column, Definition
+from harness.schema import Catalog, Column
 
 _BARE_NEXTVAL = re.compile(r"\(*nextval\('([^']|'')+'::regclass\)(\)|::[\w ]+)*")
 
@@ -41,10 +41,10 @@ def id_counters(session: Session, catalog: Catalog) -> list[IdCounter]:
                 extremes[len(found)] = query
             else:  # in a union, its type would become that of all
                 furthest = session.value(query)
-            end = _last_id(sequence, step, own)
+            end = last_id(sequence, step, own)
             found.append(IdCounter(table, column, following, furthest, step, last=end))
         if not feeds:
-            end = _last_id(sequence, step, None)
+            end = last_id(sequence, step, None)
             found.append(IdCounter(sequence.table or sequence.name, sequence.name, following, None, step, last=end))
     for place, (furthest,) in zip(extremes, session.first_rows(list(extremes.values())), strict=True):
         found[place] = replace(found[place], furthest=furthest)
@@ -59,12 +59,3 @@ def _column(catalog: Catalog, user: Row) -> Column | None:
 def _takes_it_unchanged(column: Column | None) -> bool:
     """The values of `1000 + nextval(...)` cannot be compared with the sequence's."""
     return column is None or column.default is None or _BARE_NEXTVAL.fullmatch(column.default.text) is not None
-
-
-def _last_id(sequence: Definition, step: int, column: Column | None) -> int | None:
-    if sequence.attributes.get("cycle"):
-        return None
-    ends = [int(str(sequence.attributes.get("max" if step > 0 else "min", 0)))]
-    if column and column.kind.maximum is not None and column.kind.minimum is not None:
-        ends.append(column.kind.maximum if step > 0 else column.kind.minimum)
-    return min(ends) if step > 0 else max(ends)

@@ -17,6 +17,7 @@ from harness.engines.postgres.counters import SEQUENCE_USERS
 from harness.engines.postgres.dumped_grants import without_owner
 from harness.engines.postgres.lexicon import HEADER, LEXICON
 from harness.engines.postgres.server import PostgresServerSpec
+from harness.engines.postgres.statements import without_only
 from harness.engines.session import DatabaseError, Row
 from harness.errors import InputError
 from harness.schema import Definition, Table
@@ -61,7 +62,7 @@ class PostgresDumper(Dumper):
         return Charset(*self.session.rows(own)[0])
 
     def text(self, masks: Masks) -> Iterator[str]:
-        ours = [f"--exclude-table-data={_name(table)}" for table in self.catalog.tables.values()]
+        ours = [f"--exclude-table-data={without_only(table.source)}" for table in self.catalog.tables.values()]
         restarted = self._masked_sequences(masks)
         ours += [f"--exclude-table-data={sequence}" for sequence in restarted]
         # All of pg_dump's work comes first: later, it could queue behind an ALTER that waits for our locks.
@@ -134,7 +135,8 @@ class PostgresDumper(Dumper):
         names = self.session.names(column.name for column in columns)
         order = self.key_order(table) or (f' ORDER BY ROW({names})::text COLLATE "C"' if names else "")
         copy, masked = Copy(self.session, f"SELECT {names} FROM {table.source}{order}"), masks.positions(table, columns)
-        yield f"COPY {_name(table)}{f' ({names})' if names else ''} FROM stdin;\n"
+        listed = f" ({names})" if names else ""
+        yield f"COPY {without_only(table.source)}{listed} FROM stdin;\n"
         for line in copy.lines():
             text = line.decode(errors="surrogateescape")
             if masked:
@@ -160,17 +162,11 @@ class PostgresDumper(Dumper):
         step, least, most = self.session.rows(settings)[0]
         furthest = "max" if step > 0 else "min"
         # Without ONLY, a partitioned table gives the rows of its partitions.
-        selects = [
-            f"SELECT {self.session.quote(column)} FROM {source.removeprefix('ONLY ')}" for _, source, column in users
-        ]
+        selects = [f"SELECT {self.session.quote(column)} FROM {without_only(source)}" for _, source, column in users]
         return (
             f"SELECT pg_catalog.setval({name}, {furthest}(id)::bigint) FROM ({' UNION ALL '.join(selects)}) ids (id) "
             f"WHERE id BETWEEN {least} AND {most};\n\n"
         )
-
-
-def _name(table: Table) -> str:
-    return table.source.removeprefix("ONLY ")
 
 
 def _field(value: object) -> str:

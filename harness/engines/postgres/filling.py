@@ -9,6 +9,7 @@ from datetime import date, timedelta
 from typing import TYPE_CHECKING
 
 from harness.engines.filling import Filling
+from harness.engines.postgres.statements import without_only
 from harness.schema import Catalog, Column, Table
 from harness.schema.types import ColumnType
 
@@ -103,10 +104,10 @@ class PostgresFilling(Filling):
 
     def insert(self, engine: Driver, table: Table, values: Mapping[str, object]) -> str:
         if not values:
-            return f"INSERT INTO {_name(table)} DEFAULT VALUES"
+            return f"INSERT INTO {without_only(table.source)} DEFAULT VALUES"
         is_always = any(column.identity == "generated always" for column in table.columns)
         overriding = "OVERRIDING SYSTEM VALUE " if is_always else ""
-        return f"INSERT INTO {_name(table)} {self.columns_and_values(engine, values, overriding)}"
+        return f"INSERT INTO {without_only(table.source)} {self.columns_and_values(engine, values, overriding)}"
 
     def together(self, inserts: Sequence[str]) -> list[str]:
         """Keys are checked when a statement ends, so one statement needs no key to be deferrable."""
@@ -117,7 +118,8 @@ class PostgresFilling(Filling):
         if not isinstance(value, int):
             return None
         if column.identity:
-            sequence = f"pg_get_serial_sequence({engine.literal(_name(table))}, {engine.literal(column.name)})"
+            owner = engine.literal(without_only(table.source))
+            sequence = f"pg_get_serial_sequence({owner}, {engine.literal(column.name)})"
         elif column.default and (drawn := _NEXTVAL.search(column.default.text)):
             sequence = drawn[1]
         else:
@@ -138,7 +140,3 @@ class PostgresFilling(Filling):
             yield
             for table, name, mode in triggers:
                 session.execute(f"ALTER TABLE {table} ENABLE {mode} TRIGGER {name}")
-
-
-def _name(table: Table) -> str:
-    return table.source.removeprefix("ONLY ")

@@ -55,14 +55,14 @@ class PostgresWatch(LockWatch, Conversing):
             self.unseen.append(("", "the server counts no scans. Set track_counts = on"))
 
     def conversation(self, client: End, server: End, watcher: Watcher) -> PostgresStepper:
-        return PostgresStepper(client, server, watcher, lambda session: _Inspector(self, session))
+        return PostgresStepper(client, server, watcher, lambda session: _PostgresInspector(self, session))
 
     def rows_in(self, table: TableState) -> int:
         """In the old store."""
         return self.rows.get(self.old.get(table.oid, table).full_name, 0)
 
 
-class _Inspector:
+class _PostgresInspector:
     def __init__(self, watch: PostgresWatch, session: PostgresStepper) -> None:
         self._watch, self._session = watch, session
         self._state: State | None = None  # of all tables, while it is known to be current

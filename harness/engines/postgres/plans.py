@@ -19,13 +19,13 @@ _BOUNDED = re.compile(r" = |<=? '?\d+\b(?![-:])|>.*<|<.*>")  # by a value, a hig
 
 
 @dataclass(frozen=True)
-class Plan:
+class QueryPlan:
     named: set[Relation]
     read_whole: set[Relation]
     changed: set[Relation]  # by UPDATE, DELETE or MERGE
 
 
-def plan_of(statement: Statement, session: PostgresStepper) -> Plan:
+def plan_of(statement: Statement, session: PostgresStepper) -> QueryPlan:
     with session.undone():
         in_order = _nodes(statement, session, "seqscan", "sort", "hashjoin", "mergejoin")
         # An index scan can read a whole table too. A bitmap scan needs a condition.
@@ -37,7 +37,7 @@ def plan_of(statement: Statement, session: PostgresStepper) -> Plan:
             if _reads_whole(node) and not is_limited and node["Alias"] not in limited:
                 read_whole.add(_relation(node))
     changed = {_relation(node) for node, _ in in_order if node.get("Operation") in ("Update", "Delete", "Merge")}
-    return Plan({_relation(node) for node, _ in in_order}, read_whole, changed)
+    return QueryPlan({_relation(node) for node, _ in in_order}, read_whole, changed)
 
 
 def _nodes(statement: Statement, session: PostgresStepper, *avoided: str) -> list[tuple[Node, bool]]:

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from harness.engines.probing import SAMPLE, SECONDS, Failure, HeldType, Prober, Reason, Search
+from harness.engines.postgres.statements import without_only
+from harness.engines.probing import SAMPLE, SECONDS, Failure, HeldType, IndexSearch, Prober, Reason
 from harness.engines.session import DatabaseError, Session
 from harness.engines.settings import Settings
 from harness.schema import Catalog, Column, Definition, Table
@@ -120,11 +121,11 @@ class PostgresProber(Prober):
         return f"{session.quote(column.name)}::text"
 
     def target(self, table: Table) -> str:
-        return table.source.removeprefix("ONLY ")
+        return without_only(table.source)
 
     def held_types(self, session: Session, source: str) -> dict[str, HeldType]:
         """A clone keeps the oids of its template, so those of the two sides can be compared."""
-        rows = session.rows(_HELD_TYPES.format(session.literal(source.removeprefix("ONLY "))))
+        rows = session.rows(_HELD_TYPES.format(session.literal(without_only(source))))
         return {name: HeldType(tuple(identity), shown) for name, shown, *identity in rows}
 
     def takes_values(self, column: Column) -> bool:
@@ -143,7 +144,7 @@ class PostgresProber(Prober):
         columns = tuple(Column(column, "", "", nullable=True) for (column,) in self.read(session, query))
         return Table(name, source, columns, options={"view": "yes"})
 
-    def searches(self, session: Session, catalog: Catalog, table: Table) -> Iterator[Search]:
+    def searches(self, session: Session, catalog: Catalog, table: Table) -> Iterator[IndexSearch]:
         """A tsvector was never filled if it is empty in each of a few rows, until an update has a trigger fill it."""
         if not any(trigger.table == table.name for trigger in catalog.of_kind("trigger")):
             return
@@ -160,7 +161,7 @@ class PostgresProber(Prober):
                 SELECT 1 WHERE EXISTS (SELECT FROM sample WHERE length(words) > 0)
                     OR NOT EXISTS (SELECT FROM updated WHERE length(words) > 0)"""
             if not isinstance(self.attempt(session, statement), Failure):  # the writes report a broken trigger
-                yield Search(
+                yield IndexSearch(
                     table.name, column.name, statement, f"SELECT * FROM {self.target(table)} WHERE {name} @@ ?"
                 )
 

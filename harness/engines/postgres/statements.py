@@ -1,14 +1,12 @@
 """Read the few PostgreSQL statements that a restore treats specially."""
 
 import logging
-import string
 from collections.abc import Sequence
 
+from harness.schema.names import fold_ascii
 from harness.schema.tokens import Token, UnreadableError, tokenize
 
 logger = logging.getLogger(__name__)
-
-_LOWER_CASE = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)  # the server folds no other letters
 
 
 def tokens_of(text: str) -> list[Token]:
@@ -24,9 +22,14 @@ def words_of(text: str) -> list[str]:
     return [token.word for token in tokens_of(text)]
 
 
+def without_only(source: str) -> str:
+    """A table's `source`, as a statement names the table where ONLY cannot stand."""
+    return source.removeprefix("ONLY ")
+
+
 def name_of(token: Token) -> str:
     """As the server stores it."""
-    return token.text.translate(_LOWER_CASE) if token.kind == "word" else token.text
+    return fold_ascii(token.text) if token.kind == "word" else token.text
 
 
 def after(tokens: Sequence[Token], *words: str) -> Sequence[Token]:

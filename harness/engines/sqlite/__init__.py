@@ -45,6 +45,7 @@ class Sqlite(Engine):
     schemes: tuple[str, ...] = ("sqlite",)
     module = "sqlite3"
     dump_name = "database.sql"
+    has_plain_dump_names = True
     lexicon = LEXICON
     marks = MARKS
     filling = SqliteFilling()

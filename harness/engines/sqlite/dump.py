@@ -10,7 +10,7 @@ from harness.engines.dumping import Dumper, Masks, RowText, stored_columns
 from harness.engines.host import Charset
 from harness.engines.session import DatabaseError
 from harness.engines.sqlite.lexicon import HEADER, LEXICON
-from harness.engines.sqlite.transfer import without_not_null
+from harness.engines.sqlite.transfer import with_all_nullable
 from harness.engines.sqlite.virtual_tables import VirtualTable
 from harness.schema import Column, Table
 
@@ -73,7 +73,7 @@ class SqliteDumper(Dumper):
                 edits.append(
                     f"UPDATE sqlite_master SET sql = {session.literal(sql)} WHERE name = {session.literal(name)}"
                 )
-                sql = without_not_null(sql)
+                sql = with_all_nullable(sql)
             yield _ended(sql)
             yield from self._rows(table, masks)
         yield from self._counters(masks)

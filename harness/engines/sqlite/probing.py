@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator, Sequence
 from weakref import WeakSet
 
-from harness.engines.probing import SAMPLE, SECONDS, Failure, Prober, Reason, Search, words_in
+from harness.engines.probing import SAMPLE, SECONDS, Failure, IndexSearch, Prober, Reason, words_in
 from harness.engines.session import ConstraintError, DatabaseError, Row, Session
 from harness.engines.settings import Settings
 from harness.engines.sqlite.virtual_tables import VirtualTable
@@ -100,7 +100,7 @@ class SqliteProber(Prober):
         columns = tuple(Column(column, "", "", nullable=True) for (column,) in listed)
         return Table(name, source, columns, options={"view": "yes"})
 
-    def searches(self, session: Session, catalog: Catalog, table: Table) -> Iterator[Search]:
+    def searches(self, session: Session, catalog: Catalog, table: Table) -> Iterator[IndexSearch]:
         if "module" not in table.options:
             return
         index = VirtualTable.parse(table.name, str(table.options["module"]))
@@ -115,28 +115,30 @@ class SqliteProber(Prober):
             for owner, _ in feeds:
                 if self.read(session, f"SELECT 1 FROM {session.quote(owner)} LIMIT 1"):
                     statement = f"SELECT rowid FROM {table.source} LIMIT 1"
-                    yield Search(table.name, table.name, statement, statement)
+                    yield IndexSearch(table.name, table.name, statement, statement)
 
-    def _search_for_rows(self, session: Session, table: Table, index: VirtualTable, is_whole: bool) -> Iterator[Search]:
+    def _search_for_rows(
+        self, session: Session, table: Table, index: VirtualTable, is_whole: bool
+    ) -> Iterator[IndexSearch]:
         """Without MATCH, a query of such an index reads the table that holds its text."""
         name = table.source
         indexed = [column.name for column in table.columns if _is_indexed(column, index)]
         query = f"SELECT rowid, {session.names(indexed)} FROM {name}"
         rows = self.attempt(session, f"{query} LIMIT {SAMPLE}")
         if isinstance(rows, Failure):
-            yield Search(table.name, table.name, f"{query} LIMIT 1", f"{query} LIMIT 1")
+            yield IndexSearch(table.name, table.name, f"{query} LIMIT 1", f"{query} LIMIT 1")
             return
         for rowid, *texts in rows + self.read(session, f"{query} ORDER BY rowid DESC LIMIT {SAMPLE}"):
             if words := words_in(texts):
                 terms = session.literal(" OR ".join(f'"{word}"' for word in words))
                 search = f"SELECT rowid FROM {name} WHERE {name} MATCH"
                 statement = f"{search} {terms} AND rowid = {session.literal(rowid)}"
-                yield Search(table.name, table.name, statement, f"{search} ? AND rowid = ?", is_whole)
+                yield IndexSearch(table.name, table.name, statement, f"{search} ? AND rowid = ?", is_whole)
         if not self.read(session, f"SELECT rowid FROM {name} LIMIT 1 OFFSET {_MOST_ROWS_CHECKED}"):
             check = f"INSERT INTO {name} ({name}) VALUES ('integrity-check')"
             if index.module == "fts5":  # only with this rank does it look at the text
                 check = f"INSERT INTO {name} ({name}, rank) VALUES ('integrity-check', 1)"
-            yield Search(table.name, table.name, check, check, is_whole, is_integrity_check=True)
+            yield IndexSearch(table.name, table.name, check, check, is_whole, is_integrity_check=True)
 
 
 def _is_raised(session: Session, message: str) -> bool:

@@ -20,7 +20,7 @@ def replay(source: Session, *, as_they_are: bool = False) -> Iterator[str]:
         yield "PRAGMA ignore_check_constraints = ON"
     # All tables come before any row, for a row may refer to a later table.
     for sql in tables.values():
-        yield without_not_null(sql) if as_they_are else sql
+        yield with_all_nullable(sql) if as_they_are else sql
     for name in tables:
         yield from _rows(source, catalog.tables[name])
     if any(map(_autoincrements, catalog.tables.values())):
@@ -61,7 +61,7 @@ def batches(texts: Iterable[str], most: int, size: int) -> Iterator[list[str]]:
         yield batch
 
 
-def without_not_null(sql: str) -> str:
+def with_all_nullable(sql: str) -> str:
     if "NULL" not in sql.upper():
         return sql
     tokens = tokenize(sql, "sqlite")

@@ -48,14 +48,14 @@ class Tile:
 
     @property
     def remark(self) -> str:
-        loud = [found for found in self.findings if found.needs_attention]
-        if errors := sum(found.fails for found in loud):
+        needing_attention = [found for found in self.findings if found.needs_attention]
+        if errors := sum(found.fails for found in needing_attention):
             return counted(errors, "error") if self.verdict == "fail" else ""
-        if warnings := sum(found.severity == "warning" for found in loud):
+        if warnings := sum(found.severity == "warning" for found in needing_attention):
             return counted(warnings, "warning")
         if self.is_refusal:
             return "refused"
-        return "advice" if loud else ""
+        return "advice" if needing_attention else ""
 
     @property
     def is_refusal(self) -> bool:

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from harness.checks.sequence import counters
 from harness.engines import DatabaseError
-from harness.engines.probing import Failure, Reason, Search
+from harness.engines.probing import Failure, IndexSearch, Reason
 from harness.results import Finding
 from harness.run.context import CellContext, Trial, TrialReport
 from harness.schema import Definition, Table
@@ -119,7 +119,7 @@ class _Comparison:
         if isinstance(failure, Failure) and failure.names and not was_unreadable:
             yield CODES.finding("search", name, f"{statement} fails: {failure.shown}", object=name)
 
-    def _is_new(self, search: Search) -> bool:
+    def _is_new(self, search: IndexSearch) -> bool:
         old = self._context.old_catalog.table(search.table)
         if old is None or not any(each.index == search.index for each in self._old.searches(old)):
             return search.is_certain

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from harness.engines import Session
 from harness.engines.databases import Databases
-from harness.engines.probing import Failure, Prober, Reason, Search
+from harness.engines.probing import Failure, IndexSearch, Prober, Reason
 from harness.engines.session import Row
 from harness.generate import Guidance
 from harness.generate.tables import KnownRow, TableProfile
@@ -63,12 +63,12 @@ class Clone:
     def reaches_outside(self, text: str) -> bool:
         return self.prober.reaches_outside(text, self.catalog)
 
-    def searches(self, table: Table) -> list[Search]:
+    def searches(self, table: Table) -> list[IndexSearch]:
         if self.reaches_outside(text_of_triggers(self.catalog, table.name, "update")):
             return []
         return list(self.prober.searches(self.session, self.catalog, table))
 
-    def problem_with(self, search: Search) -> str | None:
+    def problem_with(self, search: IndexSearch) -> str | None:
         outcome = self.attempt(search.statement)
         if isinstance(outcome, Failure):
             return None if outcome.reason is Reason.INCONCLUSIVE else f"fails: {outcome.shown}"
