@@ -7,7 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from harness.errors import InputError
-from harness.tools.projects import Project, find_projects, none_found
+from harness.tools.noticing import find_projects, none_found
+from harness.tools.projects import Project
 
 _HAS_MODULE = "import importlib.util, sys; sys.exit(not importlib.util.find_spec(sys.argv[1]))"
 

@@ -20,7 +20,7 @@ def init(upgrade: str | None, fresh: str | None, store: str | None, tool: str | 
     """
     from harness.cli.starter.files import Starter, write
     from harness.errors import InputError
-    from harness.tools.projects import find_projects, none_found
+    from harness.tools.noticing import find_projects, none_found
 
     root = Path.cwd()
     projects = [] if upgrade else find_projects(root, tool)

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 
 from harness.engines import DatabaseError
 from harness.generate import forms
-from harness.generate.edges import Edge, edges_of, is_free_text, is_id, is_one_of_few, past_new_limits, twins_of
+from harness.generate.edges import Edge, edges_of, past_new_limits, twins_of
 from harness.generate.kinds import fitted
-from harness.generate.links import Link
+from harness.generate.links import ParentLink
 from harness.generate.profiles import Profiles
 from harness.generate.rows import Row
 from harness.generate.rules import Rule
@@ -65,7 +65,7 @@ class Aims:
         profile, column = self._profile, self._profile.columns[name]
         if name in self._linked or name == profile.owner:
             return []
-        if name in profile.numbered or is_id(column):
+        if name in profile.numbered or column.is_id:
             return past_new_limits(column, self._becomes.get(name))
         return edges_of(column, self._becomes.get(name))
 
@@ -86,8 +86,10 @@ class Aims:
     def _model_for(self, name: str, value: object) -> Values | None:
         """One that has the value, or else plain text there: a row whose kind calls for JSON must not get other text."""
         rows = [row.values for row in self._profile.stored]
-        same = [row for row in rows if name in row and row[name] == value]
-        return next(iter(same or [row for row in rows if _is_prose(row.get(name))]), None)
+        for row in rows:
+            if name in row and row[name] == value:
+                return row
+        return next((row for row in rows if _is_prose(row.get(name))), None)
 
     def _orphans(self) -> Iterator[Aim]:
         for link in self._links:
@@ -138,15 +140,15 @@ class Aims:
     def _one_row_a_kind(self) -> Iterator[tuple[str, Values]]:
         profile = self._profile
         for name, column in profile.columns.items():
-            is_named = is_free_text(column) and _NAMES_A_KIND.search(column.words) and (name,) not in profile.uniques
-            if not column.stored or name in self._linked or not (is_named or is_one_of_few(column)):
+            is_named = column.is_free_text and _NAMES_A_KIND.search(column.words) and (name,) not in profile.uniques
+            if not column.stored or name in self._linked or not (is_named or column.is_one_of_few):
                 continue
             for value in self._stored_kinds(name):
                 if row := profile.find({name: value}):
                     yield name, row.values
 
     def _stored_kinds(self, name: str) -> list[object]:
-        """None if there are too many for them to be kinds."""
+        """No values if there are too many for them to be kinds."""
         session, table = self._profile.session, self._profile.table
         selected = session.engine.filling.readable(session.engine, self._profile.columns[name].column)
         try:
@@ -167,7 +169,7 @@ class Aims:
         return {name: value for name, value in copy.items() if profile.columns[name].admits(value)}
 
 
-def child_of(aim: Aim, parent: Row, child: str, link: Link) -> Aim | None:
+def child_of(aim: Aim, parent: Row, child: str, link: ParentLink) -> Aim | None:
     key = {name: parent.values.get(target) for name, target in zip(link.columns, link.target_columns, strict=True)}
     return None if None in key.values() else Aim(child, aim.about, pinned=key)
 

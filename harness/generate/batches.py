@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from harness.engines import DatabaseError, Session
 from harness.generate.aims import Aim
 from harness.generate.generator import MOST_REFUSALS, Generator, roll_back
-from harness.generate.links import Link
-from harness.generate.rows import Row, advances, groups, inserts
+from harness.generate.links import ParentLink
+from harness.generate.rows import Row, advances, in_groups, inserts
 from harness.schema import Catalog
 
 logger = logging.getLogger(__name__)
@@ -17,14 +17,14 @@ _REFUSALS_OF_AN_AIM = 20  # the schema forbids many of them
 
 
 @dataclass(frozen=True, eq=False)
-class Specimen:
+class RowGroup:
     """One row, or the rows of one cycle of keys."""
 
     number: int  # in the order of the INSERTs
     aim: Aim
     rows: Sequence[Row]
-    parents: Sequence["Specimen"] = field(repr=False)
-    beside: "Specimen | None" = field(repr=False)  # whose row it repeats
+    parents: Sequence["RowGroup"] = field(repr=False)
+    beside: "RowGroup | None" = field(repr=False)  # whose row it repeats
 
     @property
     def row(self) -> Row:
@@ -35,20 +35,20 @@ class Specimen:
         return not self.aim.columns
 
     @property
-    def needs(self) -> list["Specimen"]:
+    def needs(self) -> list["RowGroup"]:
         return [*self.parents, self.beside] if self.beside else [*self.parents]
 
 
 class Batch:
     def __init__(self, generator: Generator) -> None:
         self.generator = generator
-        self.specimens: list[Specimen] = []
-        self._by_row: dict[int, Specimen] = {}
-        self._by_table: dict[str, list[Specimen]] = {}
-        self._by_key: dict[tuple[str, tuple[str, ...]], dict[tuple[str, ...], Specimen]] = {}
+        self.groups: list[RowGroup] = []
+        self._by_row: dict[int, RowGroup] = {}
+        self._by_table: dict[str, list[RowGroup]] = {}
+        self._by_key: dict[tuple[str, tuple[str, ...]], dict[tuple[str, ...], RowGroup]] = {}
 
-    def add(self, aim: Aim, *, credited_to: Aim | None = None) -> Specimen | str:
-        """Its specimen, or the reason why there is none. Each new parent is an ordinary specimen of its own."""
+    def add(self, aim: Aim, *, credited_to: Aim | None = None) -> RowGroup | str:
+        """Its group, or the reason why there is none. Each new parent is an ordinary group of its own."""
         if not aim.beside and (names := self.generator.profiles.of(aim.table).repeated(aim.pinned, ())):
             return f"it would repeat another row's {', '.join(names)} by chance"
         most_refusals = _REFUSALS_OF_AN_AIM if aim.pinned else MOST_REFUSALS
@@ -57,32 +57,32 @@ class Batch:
         )
         if insertion.reason:
             return insertion.reason
-        *earlier, last = groups(insertion.rows)
+        *earlier, last = in_groups(insertion.rows)
         for rows in earlier:
             self._note(ordinary(rows[-1].table.name), rows)
         return self._note(credited_to or aim, last)
 
-    def _note(self, aim: Aim, rows: Sequence[Row]) -> Specimen:
+    def _note(self, aim: Aim, rows: Sequence[Row]) -> RowGroup:
         links = self.generator.profiles.links
         parents = [parent for row in rows for link in links(row.table.name) if (parent := self._parent(row, link))]
-        specimen = Specimen(len(self.specimens), aim, rows, parents, self._by_row.get(id(aim.beside)))
-        self.specimens.append(specimen)
+        group = RowGroup(len(self.groups), aim, rows, parents, self._by_row.get(id(aim.beside)))
+        self.groups.append(group)
         for row in rows:
-            self._by_row[id(row)] = specimen
+            self._by_row[id(row)] = group
             for table in filter(None, (row.table.name, row.table.partition_of)):
-                self._by_table.setdefault(table, []).append(specimen)
+                self._by_table.setdefault(table, []).append(group)
                 for (target, names), index in self._by_key.items():
                     if target == table:
-                        index.setdefault(_key(row, names), specimen)
-        return specimen
+                        index.setdefault(_key(row, names), group)
+        return group
 
-    def _parent(self, row: Row, link: Link) -> Specimen | None:
+    def _parent(self, row: Row, link: ParentLink) -> RowGroup | None:
         place = link.target, link.target_columns
         if place not in self._by_key:
             self._by_key[place] = {
-                _key(each, link.target_columns): specimen
-                for specimen in reversed(self._by_table.get(link.target, ()))
-                for each in specimen.rows
+                _key(each, link.target_columns): group
+                for group in reversed(self._by_table.get(link.target, ()))
+                for each in group.rows
                 if link.target in (each.table.name, each.table.partition_of)
             }
         if any(row.values.get(name) is None for name in link.columns):
@@ -94,39 +94,39 @@ def ordinary(table: str) -> Aim:
     return Aim(table, "an ordinary row")
 
 
-def with_needs(specimens: Iterable[Specimen]) -> list[Specimen]:
+def with_needs(groups: Iterable[RowGroup]) -> list[RowGroup]:
     """In the order of their INSERTs."""
-    found, waiting = set(), list(specimens)
+    found, waiting = set(), list(groups)
     while waiting:
-        specimen = waiting.pop()
-        if specimen not in found:
-            found.add(specimen)
-            waiting += specimen.needs
-    return sorted(found, key=lambda specimen: specimen.number)
+        group = waiting.pop()
+        if group not in found:
+            found.add(group)
+            waiting += group.needs
+    return sorted(found, key=lambda group: group.number)
 
 
-def without(specimens: Sequence[Specimen], unwanted: Collection[Specimen]) -> Iterator[Specimen]:
+def without(groups: Sequence[RowGroup], unwanted: Collection[RowGroup]) -> Iterator[RowGroup]:
     """Nor those that need an unwanted one."""
     gone = set(unwanted)
-    for specimen in specimens:
-        if specimen in gone or not gone.isdisjoint(specimen.needs):
-            gone.add(specimen)
+    for group in groups:
+        if group in gone or not gone.isdisjoint(group.needs):
+            gone.add(group)
         else:
-            yield specimen
+            yield group
 
 
-def insert_again(session: Session, catalog: Catalog, specimens: Sequence[Specimen]) -> list[Specimen]:
+def insert_again(session: Session, catalog: Catalog, groups: Sequence[RowGroup]) -> list[RowGroup]:
     """Those that went in. A trigger may refuse a row once others are left out."""
     engine = session.engine
 
-    def insert(some: Sequence[Specimen]) -> bool:
+    def insert(some: Sequence[RowGroup]) -> bool:
         engine.filling.prepare(session)
         try:
             with session.transaction():
-                for specimen in some:
-                    for row in specimen.rows:
+                for group in some:
+                    for row in group.rows:
                         engine.filling.act_for(session, catalog, row.table, row.tenant)
-                    for statement in (*inserts(engine, specimen.rows), *advances(engine, specimen.rows)):
+                    for statement in (*inserts(engine, group.rows), *advances(engine, group.rows)):
                         session.execute(statement)
         except DatabaseError as error:
             logger.debug("Generated rows are refused the second time: %s", error)
@@ -134,7 +134,7 @@ def insert_again(session: Session, catalog: Catalog, specimens: Sequence[Specime
             return False
         return True
 
-    return [*specimens] if insert(specimens) else [specimen for specimen in specimens if insert([specimen])]
+    return [*groups] if insert(groups) else [group for group in groups if insert([group])]
 
 
 def _key(row: Row, names: Sequence[str]) -> tuple[str, ...]:

@@ -10,6 +10,7 @@ from functools import cached_property
 from harness.engines import Session
 from harness.generate.rules import Rule
 from harness.schema import Catalog, Definition, Expression, Table
+from harness.schema.references import text_of
 from harness.schema.tokens import UnreadableError, tokenize
 
 logger = logging.getLogger(__name__)
@@ -100,21 +101,24 @@ def conditions_of(session: Session, catalog: Catalog, table: Table, rules: Seque
         if rule.check:
             found.append(Condition((rule.check,), columns_in(table, rule.check), Expression(rule.check, dialect)))
     for column in table.columns:
-        if domain := column.kind.domain or (column.kind.element and column.kind.element.domain):
+        domain = column.kind.domain
+        if not domain and column.kind.element:
+            domain = column.kind.element.domain
+        if domain:
             found += _of_domain(catalog, domain, column.name, dialect)
     key, bounds = session.engine.filling.partitioning(catalog, table)
     if key:
         found.append(Condition(("partition",), columns_in(table, key), Expression(bounds, dialect, "statement")))
     for trigger in [*catalog.of_kind("trigger"), *catalog.of_kind("rule"), *catalog.of_kind("policy")]:
         if trigger.table in (table.name, table.partition_of or ""):
-            text = text_of(catalog, trigger)
+            text = text_with_routines(catalog, trigger)
             found.append(Condition((), columns_in(table, text), Expression(text, dialect, "statement"), True))
     return found
 
 
-def text_of(catalog: Catalog, trigger: Definition) -> str:
-    """With that of the routines which it calls."""
-    text = " ".join(map(str, trigger.attributes.values()))
+def text_with_routines(catalog: Catalog, trigger: Definition) -> str:
+    """Unlike `with_what_it_uses`, it takes only the routines that the trigger calls itself, and only their bodies."""
+    text = text_of(trigger)
     called = [each for each in catalog.of_kind("routine") if f"{each.name.partition('(')[0]}(" in text]
     return " ".join([text, *(str(routine.attributes.get("does", "")) for routine in called)])
 
@@ -125,7 +129,7 @@ def columns_in(table: Table, text: str) -> tuple[str, ...]:
     texts = [text]
     for each in texts:
         for column in table.columns:
-            if not mentions(each, column.name):
+            if not has_word(each, column.name):
                 continue
             if column.generated is None:
                 found.append(column.name)
@@ -134,9 +138,10 @@ def columns_in(table: Table, text: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(found))
 
 
-def mentions(text: str, name: str) -> bool:
-    text, name = text.lower(), name.lower()
-    return name in text and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) is not None
+def has_word(text: str, word: str) -> bool:
+    """Without regard to case. Unlike a name, the word may be any text, with dots and brackets."""
+    text, word = text.lower(), word.lower()
+    return word in text and re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text) is not None
 
 
 def _of_domain(catalog: Catalog, name: str, column: str, dialect: str) -> Iterator[Condition]:

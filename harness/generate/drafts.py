@@ -7,44 +7,45 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
 
-from harness.generate.conditions import columns_in, mentions
+from harness.generate.conditions import Condition, columns_in, has_word
 from harness.generate.kinds import fitted
-from harness.generate.links import Link
+from harness.generate.links import ParentLink
 from harness.generate.rows import DEFAULT
 from harness.generate.tables import TableProfile
 
 _DETAIL = re.compile(r" (DETAIL: Failing row|LINE \d+:|CONTEXT:) .*")  # it quotes the row, which may hold a secret
 
 
-class Draft:
-    def __init__(self, profile: TableProfile, child: Draft | None = None, link: Link | None = None) -> None:
+class RowDraft:
+    def __init__(self, profile: TableProfile, child: RowDraft | None = None, link: ParentLink | None = None) -> None:
         """A parent is made for a `child`, through its `link`."""
         self.profile, self.child, self.link = profile, child, link
         self.pinned: Mapping[str, object] = {}
         self.values: dict[str, object] = {}  # of the present attempt
-        self.parents: dict[Link, Draft] = {}
+        self.parents: dict[ParentLink, RowDraft] = {}
         self.tries: Counter[str] = Counter()  # by column
         self.reasons: Counter[str] = Counter()
         self.is_given_up = False
         self.is_deferred = False
         self._drawn: dict[str, object] = {}
         self._number, self._moment = profile.next_number(), profile.next_moment()
-        self.like = profile.random.choice(profile.stored).values if profile.stored else {}  # it takes its usual values
-        self._luck: dict[tuple[tuple[str, ...], int], int] = {}
+        # The stored row from which it takes its usual values.
+        self.like = profile.random.choice(profile.stored).values if profile.stored else {}
+        self._random_bits: dict[tuple[tuple[str, ...], int], int] = {}
 
     @property
     def reason(self) -> str:
         """The commonest, for the last may come of an unlikely value."""
         return self.reasons.most_common(1)[0][0]
 
-    def luck(self, link: Link) -> int:
+    def random_bits(self, link: ParentLink) -> int:
         """A random number that changes only when the link is blamed."""
         key = link.columns, self.tries_of(link)
-        if key not in self._luck:
-            self._luck[key] = self.profile.random.getrandbits(24)
-        return self._luck[key]
+        if key not in self._random_bits:
+            self._random_bits[key] = self.profile.random.getrandbits(24)
+        return self._random_bits[key]
 
-    def tries_of(self, link: Link) -> int:
+    def tries_of(self, link: ParentLink) -> int:
         return sum(self.tries[name] for name in link.columns) if self.tries else 0
 
     def drawn(self, name: str, position: int = 0) -> object:
@@ -57,15 +58,13 @@ class Draft:
         profile, tries = self.profile, self.tries.get(name, 0)
         column, random = profile.columns[name], profile.random
         is_free = not (column.conditions or column.rules)
-        if (
-            name in profile.numbered
-            and not column.choices
-            and (tries == 0 or random.random() < (0.8 if is_free else 0.3))
-        ):
+        chance_of_next_id = 0.8 if is_free else 0.3
+        is_numbered = name in profile.numbered and not column.choices
+        if is_numbered and (tries == 0 or random.random() < chance_of_next_id):
             number = profile.next_id(name, look_again=tries > 0)
             if not column.rules or column.admits(number):
                 return number
-        if tries == 0 and profile.is_tame and column.choices and not column.is_unique:
+        if tries == 0 and profile.prefers_usual_labels and column.choices and not column.is_unique:
             usual = [self.like.get(name), column.default, *column.choices]
             return next((value for value in usual if value in column.choices and column.admits(value)), None)
         if tries == 0:
@@ -79,13 +78,13 @@ class Draft:
         profile, table = self.profile, self.profile.table
         said = _DETAIL.sub("", error)
         self.reasons[said] += 1
-        for condition in sorted(profile.conditions, key=lambda each: -max(map(len, each.signs), default=0)):
-            if any(mentions(said, " ".join(sign.split())) for sign in condition.signs):
+        for condition in sorted(profile.conditions, key=_longest_sign, reverse=True):  # one may hold another
+            if any(has_word(said, " ".join(sign.split())) for sign in condition.signs):
                 return list(condition.columns), True
         head = re.sub(r"Duplicate entry '.*' for", "", said.partition(" DETAIL: ")[0])
         names: list[str] = []
         for key in table.foreign_keys:
-            if mentions(head, key.name or "foreign key"):
+            if has_word(head, key.name or "foreign key"):
                 names += [column.name for name in key.columns if (column := table.column(name))]
         for index in table.indexes:
             if index.name and re.search(rf"""['".]{re.escape(index.name)}['"]""", head):
@@ -125,3 +124,7 @@ class Draft:
                     self._drawn.update({other: values[other] for other in names if other in values})
                     self._drawn[name] = fitted(profile.columns[name].kind, value)
                     return
+
+
+def _longest_sign(condition: Condition) -> int:
+    return max(map(len, condition.signs), default=0)

@@ -12,7 +12,7 @@ from string import ascii_letters, digits
 from harness.generate import forms
 from harness.generate.kinds import NUMBERS, fitted
 from harness.generate.rules import on_a_scale
-from harness.generate.values import ColumnValues
+from harness.generate.values import FEWEST_TO_GO_BY, ColumnValues
 from harness.schema.types import ColumnType
 
 LONGEST = 10_000  # characters or bytes, where the type would take more
@@ -20,14 +20,16 @@ LONGEST = 10_000  # characters or bytes, where the type would take more
 _PAST_AN_INDEX = 3200  # characters; an entry of PostgreSQL's holds 2,704 bytes, once compressed
 _MOST_PAST_A_LIMIT = 70_000  # characters; enough to overfill MySQL's TEXT
 _LONGEST_OF_FORM: dict[str | None, int] = {"email": 254, "url": 2000}
+_ENDS_OF_FORM: dict[str | None, tuple[str, str]] = {"email": ("", "@example.com"), "url": ("https://example.com/", "")}
 _MOST_CHOICES = 50
-_FEWEST_TO_TELL_A_KIND = 8  # stored values
 _FLOAT_DIGITS = 15
 _ASTRAL = "\U0001f600"
-_ID = re.compile(r"(^|_)(id|[ug]uid|hash|digest|token|checksum|sha\d*|md5)$")
 _TAG = re.compile(r"(^|[_$@])(name|type|kind|class|status|state|mode|version|format|schema)_*$")
-_WORD = re.compile(r"[A-Za-z][\w.:/-]{0,63}")
-_EARLY, _LATE, _USUAL = datetime(1965, 7, 20, 10, 30, 15), datetime(2045, 7, 20, 10, 30, 15), datetime(2022, 7, 20, 10)
+_ENDS_OF_TIME: list[tuple[datetime, str, dict[str, object]]] = [
+    (datetime(1965, 7, 20, 10, 30, 15), "a date before 1970", {"min": "1970-01-02"}),
+    (datetime(2045, 7, 20, 10, 30, 15), "a date after 2038", {"max": "2037-12-31"}),
+]
+_USUAL = datetime(2022, 7, 20, 10)
 _ACCENTED = dict(zip("aeiouAEIOUcnsz", "áéíóúÁÉÍÓÚçñšž", strict=True))
 
 
@@ -54,30 +56,12 @@ def past_new_limits(column: ColumnValues, becomes: ColumnType | None) -> list[Ed
     return [edge for edge in edges if edge.value is not None and column.admits(edge.value)]
 
 
-def is_id(column: ColumnValues) -> bool:
-    return column.form == "uuid" or column.kind.family == "uuid" or bool(_ID.search(column.words))
-
-
-def is_one_of_few(column: ColumnValues) -> bool:
-    """Such as a status: the application writes only the values that it knows."""
-    if column.choices or column.is_truth or column.is_named_for_a_kind:
-        return True
-    stored = column.stored
-    if len(stored) < _FEWEST_TO_TELL_A_KIND or not 1 < len(set(stored)) <= len(stored) // 4:
-        return False
-    return all(isinstance(value, str) and _WORD.fullmatch(value) for value in stored)
-
-
-def is_free_text(column: ColumnValues) -> bool:
-    return column.kind.family == "text" and not (column.form or is_id(column) or is_one_of_few(column))
-
-
 def twins_of(column: ColumnValues, text: str) -> Iterator[Edge]:
     """Texts that some collations, and some migrations, take for the same."""
     twins = {}
-    if is_free_text(column) or column.form == "email":
+    if column.is_free_text or column.form == "email":
         twins["case"] = text.swapcase()
-    if is_free_text(column):
+    if column.is_free_text:
         twins["an accent"] = re.sub(f"[{''.join(_ACCENTED)}]", lambda letter: _ACCENTED[letter[0]], text, count=1)
         twins["a trailing space"] = text if column.kind.padded else f"{text} "
     for what, twin in twins.items():
@@ -92,7 +76,7 @@ class _Edges:
 
     def all(self) -> Iterator[Edge]:
         column, family = self._column, self._kind.family
-        if is_one_of_few(column):
+        if column.is_one_of_few:
             yield from self._few()
         elif column.is_epoch:
             yield from self._epochs()
@@ -143,7 +127,9 @@ class _Edges:
         yield Edge(fitted(kind, 0), "zero", {"min": 1})
         yield Edge(fitted(kind, -1), "a negative number", {"min": 0})
         if kind.family != "integer":
-            places = self._becomes.scale if self._becomes.scale is not None else 0 if self._is_made_whole else 2
+            places = self._becomes.scale
+            if places is None:
+                places = 0 if self._becomes.family == "integer" else 2
             if kind.scale is None or places < kind.scale:
                 unless: dict[str, object] = {"pattern": rf"-?[0-9]+(\.[0-9]{{0,{places}}}0*)?"}
             else:
@@ -157,10 +143,6 @@ class _Edges:
         yield Edge(fitted(kind, kind.minimum or -most), "a very negative number", {"min": -usual})
         for value in self._column.checked[:_MOST_CHOICES]:
             yield Edge(value, "a value at the edge of a check", {"pattern": f"(?!{re.escape(str(value))}$).*"})
-
-    @property
-    def _is_made_whole(self) -> bool:
-        return self._becomes.family == "integer"
 
     @property
     def _most_precise(self) -> Decimal:
@@ -205,11 +187,12 @@ class _Edges:
         return next(({"max_length": limit} for limit in limits if limit and limit < size), {})
 
     def _text_of(self, size: int) -> str | None:
-        start, end = {"email": ("", "@example.com"), "url": ("https://example.com/", "")}.get(
-            self._column.form or "", ("", "")
-        )
+        start, end = _ENDS_OF_FORM.get(self._column.form, ("", ""))
         room = size - len(start + end)
-        return start + ("9" if self._column.form == "number" else "x") * room + end if room > 0 else None
+        if room <= 0:
+            return None
+        filler = "9" if self._column.form == "number" else "x"
+        return start + filler * room + end
 
     def _documents(self) -> Iterator[Edge]:
         document = _parsed(self._like, [] if self._column.form == "json-array" else {})
@@ -232,11 +215,12 @@ class _Edges:
         """Whether many stored documents all have some member, which the application is then taken to write always."""
         documents = [_parsed(value, None) for value in self._column.stored]
         names = [set(document) if isinstance(document, dict) else set() for document in documents]
-        return len(names) >= _FEWEST_TO_TELL_A_KIND and bool(set.intersection(*names))
+        return len(names) >= FEWEST_TO_GO_BY and bool(set.intersection(*names))
 
     def _moments(self) -> Iterator[Edge]:
         kind, form, like = self._kind, self._column.form, str(self._like or "")
-        is_time, is_date = (family in (kind.family, form) for family in ("time", "date"))
+        is_time = "time" in (kind.family, form)
+        is_date = "date" in (kind.family, form)
         if not is_time:
             for moment, about, unless in _ENDS_OF_TIME:
                 yield Edge(fitted(kind, moment.date() if is_date else forms.spelt_like(moment, like)), about, unless)
@@ -255,12 +239,6 @@ class _Edges:
             yield Edge(fitted(self._kind, number) if self._kind.family == "integer" else number, about, {**unless})
 
 
-_ENDS_OF_TIME: list[tuple[datetime, str, dict[str, object]]] = [
-    (_EARLY, "a date before 1970", {"min": "1970-01-02"}),
-    (_LATE, "a date after 2038", {"max": "2037-12-31"}),
-]
-
-
 def _largest(kind: ColumnType) -> int | Decimal | None:
     if kind.family == "decimal" and kind.precision and kind.scale is not None:
         return Decimal(f"{'9' * kind.precision}e{-kind.scale}")
@@ -276,6 +254,6 @@ def _parsed(text: object, otherwise: object) -> object:
 
 def _is_prose(name: str, member: object) -> bool:
     """Not a member that says what kind of document this is."""
-    if not isinstance(member, str) or (_TAG.search(forms.snake_case(name)) and _WORD.fullmatch(member)):
+    if not isinstance(member, str) or (_TAG.search(forms.snake_case(name)) and forms.is_a_label(member)):
         return False
     return not (member and forms.form_of_values([member]))

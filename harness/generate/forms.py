@@ -11,6 +11,7 @@ from uuid import UUID
 Form = Literal["json", "json-array", "uuid", "datetime", "date", "time", "email", "url", "ip", "number"]
 
 _TIME = r"\d\d:\d\d(:\d\d(\.\d+)?)?"
+_LABEL = re.compile(r"[A-Za-z][\w.:/-]{0,63}")
 _SHAPES: dict[Form, re.Pattern[str]] = {
     "uuid": re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.I),
     "datetime": re.compile(rf"\d{{4}}-\d\d-\d\d[T ]{_TIME} ?(Z|[+-]\d\d(:?\d\d)?)?( UTC)?"),
@@ -49,6 +50,11 @@ def has_form(form: Form, text: str) -> bool:
     except (ValueError, RecursionError):
         return False
     return form == "json" or isinstance(parsed, list)
+
+
+def is_a_label(text: str) -> bool:
+    """One word, such as `paid` or `image/png`."""
+    return _LABEL.fullmatch(text) is not None
 
 
 def form_of_values(texts: Sequence[str]) -> Form | None:

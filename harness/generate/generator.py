@@ -6,12 +6,12 @@ from collections.abc import Collection, Mapping, Sequence
 from harness.checks.secrecy import without_secret_keys
 from harness.engines import DatabaseError, Session
 from harness.errors import unknown
-from harness.generate.drafts import Draft
-from harness.generate.plan import LongChainError, NoParentError, Plan
+from harness.generate.drafts import RowDraft
+from harness.generate.plan import LongChainError, NoParentError, RowPlan
 from harness.generate.profiles import Profiles
-from harness.generate.rows import DEFAULT, Insertion, Row, advances, groups, inserts
+from harness.generate.rows import DEFAULT, Insertion, Row, advances, in_groups, inserts
 from harness.generate.rules import Guidance
-from harness.generate.search import RefusedError, Search
+from harness.generate.search import RefusedError, RowSearch
 from harness.generate.values import ColumnValues
 from harness.schema import Catalog, Column, Table
 
@@ -59,16 +59,16 @@ class Generator:
         found = self._table(table)
         pinned = {self._column(found, name).name: value for name, value in (pinned or {}).items()}
         profile = self.profiles.of(found.name)
-        root = Draft(profile)
+        root = RowDraft(profile)
         root.like = like or root.like
         tenants = self.profiles.tenants
         fixed = self._tenant_fixed_by(root, pinned)
         tenant = fixed[0] if fixed else tenants[profile.asked % len(tenants)]
-        search = Search(self.profiles, root, tenant, bool(fixed), most_refusals)
+        search = RowSearch(self.profiles, root, tenant, bool(fixed), most_refusals)
         profile.asked += 1
         while not root.is_given_up:
             try:
-                plan = Plan(self.profiles, root, pinned, search.tenant)
+                plan = RowPlan(self.profiles, root, pinned, search.tenant)
                 rows = self._write(plan)
             except LongChainError as error:
                 return Insertion(reason=str(error))
@@ -102,7 +102,7 @@ class Generator:
             raise unknown(f"column of {table.name}", name, [each.name for each in table.columns if not each.generated])
         return column
 
-    def _tenant_fixed_by(self, root: Draft, pinned: Mapping[str, object]) -> list[object]:
+    def _tenant_fixed_by(self, root: RowDraft, pinned: Mapping[str, object]) -> list[object]:
         """The tenant that is pinned, or that of a parent which is. Empty if it is free."""
         profile = root.profile
         if not pinned:
@@ -116,7 +116,7 @@ class Generator:
                 return [parent.tenant]
         return []
 
-    def _write(self, plan: Plan) -> list[Row]:
+    def _write(self, plan: RowPlan) -> list[Row]:
         rows = [_row_of(draft, plan.tenant) for draft in plan.drafts]
         if len(rows) == 1 and not plan.drafts[0].profile.conditions and not self.session.engine.filling.refusal_aborts:
             self._write_group(plan.drafts, rows, plan.tenant)  # one plain INSERT is undone by its own failure
@@ -125,7 +125,7 @@ class Generator:
         try:
             with self.session.transaction():
                 start = 0
-                for group in groups(rows):
+                for group in in_groups(rows):
                     self._write_group(plan.drafts[start : start + len(group)], group, plan.tenant)
                     start += len(group)
                 is_committing = True
@@ -136,7 +136,7 @@ class Generator:
             raise RefusedError(plan.drafts, str(error)) from None
         return rows
 
-    def _write_group(self, drafts: Sequence[Draft], rows: Sequence[Row], tenant: object) -> None:
+    def _write_group(self, drafts: Sequence[RowDraft], rows: Sequence[Row], tenant: object) -> None:
         session, engine = self.session, self.session.engine
         before = [draft.profile.breaches() for draft in drafts]
         try:
@@ -151,12 +151,16 @@ class Generator:
                 session.execute(statement)
         except DatabaseError as error:
             raise self._as_refusal(drafts, error) from None
+        self._require_suites_checks(drafts, before)
+
+    def _require_suites_checks(self, drafts: Sequence[RowDraft], before: Sequence[Sequence[int]]) -> None:
+        """`before` has each row's counts of breaches, as they were before its INSERT."""
         for draft, earlier in zip(drafts, before, strict=True):
             for check, was, now in zip(draft.profile.checks, earlier, draft.profile.breaches(), strict=True):
                 if now > was:
                     raise RefusedError([draft], f"no row was found that meets the suite's check {check}")
 
-    def _write_cycle(self, drafts: Sequence[Draft], rows: Sequence[Row]) -> None:
+    def _write_cycle(self, drafts: Sequence[RowDraft], rows: Sequence[Row]) -> None:
         engine = self.session.engine
         for statement in inserts(engine, rows):
             try:
@@ -166,13 +170,13 @@ class Generator:
                 inside = [draft for draft, row in pairs if inserts(engine, [row])[0] in statement]
                 raise self._as_refusal(inside or drafts, error) from None
 
-    def _as_refusal(self, drafts: Sequence[Draft], error: DatabaseError) -> Exception:
+    def _as_refusal(self, drafts: Sequence[RowDraft], error: DatabaseError) -> Exception:
         """Unless the server is at fault, and no other row would do better."""
         if remedy := self.session.engine.remedy(error):
             return DatabaseError(f"{error}. {remedy}")
         return RefusedError(drafts, str(error))
 
-    def _check_cycle(self, drafts: Sequence[Draft]) -> None:
+    def _check_cycle(self, drafts: Sequence[RowDraft]) -> None:
         """An engine may not have checked these keys, and a trigger may have changed a parent's."""
         for draft in drafts:
             for link in self.profiles.links(draft.profile.table.name):
@@ -191,10 +195,10 @@ def roll_back(session: Session) -> None:
         logger.debug("There was nothing to roll back: %s", error)
 
 
-def _row_of(draft: Draft, tenant: object) -> Row:
+def _row_of(draft: RowDraft, tenant: object) -> Row:
     profile = draft.profile
     values = {name: value for name, value in draft.values.items() if value is not DEFAULT}
-    for name, value in values.items() if profile.rules else ():
+    for name, value in values.items():
         is_callers = draft.child is None and name in draft.pinned
         for rule in profile.columns[name].rules:
             if not is_callers and not rule.admits(value):

@@ -1,5 +1,6 @@
 """Values that follow from a column's type alone."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from decimal import Context, Decimal
 from random import Random
@@ -29,7 +30,8 @@ def of_kind(engine: Engine, kind: ColumnType, name: str, random: Random, number:
             return least + number % (kind.maximum - least + 1)
         case "decimal":
             scale = 2 if kind.scale is None else kind.scale
-            units = number * 10 ** max(scale, 0) + 25 * 10 ** max(scale, 0) // 100
+            one = 10 ** max(scale, 0)
+            units = number * one + one // 4
             if kind.precision and units >= 10**kind.precision:
                 units = number % 10**kind.precision
             return Decimal(units).scaleb(-scale, _EXACT)
@@ -64,7 +66,9 @@ def fitted(kind: ColumnType, value: object) -> object:
     if kind.family == "boolean":
         return _TRUTHS.get(str(value).lower())
     if kind.family in NUMBERS:
-        return _number(kind, _TRUTHS.get(str(value).lower(), value)) if not _is_date(value) else _loose(kind, value)
+        if _is_date(value):
+            return None if kind.enforced else value
+        return _number(kind, _TRUTHS.get(str(value).lower(), value))
     text = f"{value:f}" if isinstance(value, Decimal) else str(value)
     if kind.family == "text" and kind.length is not None and len(text) > kind.length:
         return None
@@ -79,12 +83,14 @@ def fitted(kind: ColumnType, value: object) -> object:
     return text.encode() if kind.family == "bytes" and kind.enforced else text
 
 
+def all_fitted(kind: ColumnType, values: Iterable[object]) -> list[object]:
+    """Those that the type can hold, as it holds them."""
+    fits = (fitted(kind, value) for value in values if value is not None)
+    return [fit for fit in fits if fit is not None]
+
+
 def _is_date(value: object) -> bool:
     return isinstance(value, str) and forms.has_form("date", value[:10])
-
-
-def _loose(kind: ColumnType, value: object) -> object:
-    return None if kind.enforced else value
 
 
 def _number(kind: ColumnType, value: object) -> object:

@@ -9,14 +9,14 @@ from harness.schema import Catalog, Column, Table
 
 
 @dataclass(frozen=True)
-class Link:
+class ParentLink:
     columns: tuple[str, ...]
     target: str
     target_columns: tuple[str, ...]
     is_guess: bool = False  # the engine does not enforce it
 
 
-def declared_links(catalog: Catalog, table: Table) -> list[Link]:
+def declared_links(catalog: Catalog, table: Table) -> list[ParentLink]:
     """With those that a partition has from its parent, and that only a table's partitions have."""
     members = [table]
     while parent := catalog.tables.get(members[-1].partition_of or ""):
@@ -29,10 +29,10 @@ def declared_links(catalog: Catalog, table: Table) -> list[Link]:
             target = catalog.table(key.target)
             columns = _names(table, key.columns)
             target_columns = _names(target, key.target_columns) if target else ()
-            if len(columns) != len(target_columns):  # SQLite takes a key that leads nowhere
-                found.append(Link(columns, "", columns))
-            else:
-                found.append(Link(columns, target.name if target else "", target_columns))
+            if target and len(columns) == len(target_columns):
+                found.append(ParentLink(columns, target.name, target_columns))
+            else:  # SQLite takes a key that leads nowhere
+                found.append(ParentLink(columns, "", columns))
     return list(dict.fromkeys(found))
 
 

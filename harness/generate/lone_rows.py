@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
-from harness.generate.drafts import Draft
+from harness.generate.drafts import RowDraft
 from harness.generate.rows import DEFAULT
 from harness.generate.tables import TableProfile
 
@@ -13,7 +13,7 @@ Values = Mapping[str, object]
 
 def lone_row(profile: TableProfile, refusal_of: Callable[[Values], str | None]) -> Values:
     """The first that is not refused, or else the very first. `refusal_of` tries one, and gives the engine's error."""
-    draft = Draft(profile)
+    draft = RowDraft(profile)
     first = None
     checks = sum(not condition.is_trigger for condition in profile.conditions)
     for _ in range(_REFUSALS + _REFUSALS_A_CHECK * checks):

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from harness.engines import DatabaseError, Session
 from harness.engines.counters import IdCounter
-from harness.generate.links import Link, TablesByName, declared_links, single_key
+from harness.generate.links import ParentLink, TablesByName, declared_links, single_key
 from harness.generate.rules import Guidance
 from harness.generate.tables import SAMPLE, TableProfile
 from harness.schema import Catalog, Column, Table
@@ -26,7 +26,7 @@ class Profiles:
         # The tables in which no parent is made, each with the reason.
         self.closed = dict.fromkeys(ledgers, "it is a migration tool's ledger")
         self._tables: dict[str, TableProfile] = {}
-        self._links: dict[str, list[Link]] = {}
+        self._links: dict[str, list[ParentLink]] = {}
 
     def of(self, name: str) -> TableProfile:
         if name not in self._tables:
@@ -35,7 +35,7 @@ class Profiles:
             self._tables[name] = TableProfile(self.session, self.catalog, table, self.guidance, counters, self.seed)
         return self._tables[name]
 
-    def links(self, name: str) -> list[Link]:
+    def links(self, name: str) -> list[ParentLink]:
         """Where two share a column, the one that binds more comes first."""
         if name not in self._links:
             table = self.catalog.tables[name]
@@ -72,7 +72,7 @@ class Profiles:
             return profile.next_id(name)
         return profile.columns[name].usual(profile.random, profile.next_number(), profile.next_moment())
 
-    def _guesses(self, table: Table, declared: list[Link]) -> Iterator[Link]:
+    def _guesses(self, table: Table, declared: list[ParentLink]) -> Iterator[ParentLink]:
         profile = self.of(table.name)
         taken = {name for link in declared for name in link.columns if name != profile.owner or len(link.columns) == 1}
         for name, values in profile.columns.items():
@@ -82,7 +82,7 @@ class Profiles:
             parent = stated or self._parent_by_values(profile, name) or self._parent_by_name(profile, values.column)
             key = parent and single_key(parent, self.guidance.tenant_column)
             if parent and key and (parent.name, key.name) != (table.name, name):
-                yield Link((name,), parent.name, (key.name,), is_guess=True)
+                yield ParentLink((name,), parent.name, (key.name,), is_guess=True)
 
     def _parent_by_values(self, profile: TableProfile, name: str) -> Table | None:
         if (name,) in profile.table.keys:
@@ -125,12 +125,15 @@ class Profiles:
     def _parents_by_column(self) -> dict[str, Table | None]:
         """Where `created_by` holds the ids of users in every table that has values, it does so in the others too."""
         found: dict[str, Table | None] = {}
-        for table in self._open_tables if self._tables_by_id else ():
+        if not self._tables_by_id:
+            return found
+        for table in self._open_tables:
             for row in self.of(table.name).stored[:1]:
                 for name, value in row.values.items():
                     if isinstance(value, str) and (name,) not in table.keys:
                         parent = self._tables_by_id.get(value) if _may_be_id(value) else None
-                        found[name] = parent if found.get(name, parent) is parent else None
+                        tables_agree = found.get(name, parent) is parent
+                        found[name] = parent if tables_agree else None
         return found
 
     @cached_property

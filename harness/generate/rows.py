@@ -29,13 +29,13 @@ class Insertion:
 def as_sql(engine: Engine, rows: Sequence[Row]) -> str:
     """A statement to a line. It works as an overlay on the store that the rows were made for."""
     lines = []
-    for group in groups(rows):
+    for group in in_groups(rows):
         lines += inserts(engine, group)
     lines += advances(engine, rows)
     return "".join(f"{line};\n" for line in lines)
 
 
-def groups(rows: Iterable[Row]) -> Iterator[list[Row]]:
+def in_groups(rows: Iterable[Row]) -> Iterator[list[Row]]:
     """Each row alone, except that the rows of a cycle are together."""
     group = []
     for row in rows:

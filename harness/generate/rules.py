@@ -117,7 +117,7 @@ class Guidance:
     parents: Mapping[str, str] = field(default_factory=dict)  # "table.column" to its parent, where no key says so
     # By table, the sets of columns in which rows are to differ, unless the caller pins all of a set.
     distinct: Mapping[str, Sequence[tuple[str, ...]]] = field(default_factory=dict)
-    is_tame: bool = False  # an enum takes its most usual label unless it is pinned, and not each in turn
+    prefers_usual_labels: bool = False  # an enum takes its most usual label unless it is pinned, and not each in turn
 
 
 def on_a_scale(value: object) -> Decimal | None:

@@ -2,25 +2,25 @@
 
 from collections.abc import Sequence
 
-from harness.generate.conditions import mentions
-from harness.generate.drafts import Draft
+from harness.generate.conditions import has_word
+from harness.generate.drafts import RowDraft
 from harness.generate.profiles import Profiles
 from harness.generate.rows import DEFAULT
 
 _REFUSALS_A_CHECK = 20
 _ROWS_RETRIED = 5  # a row with all its parents may be refused this many times as often as one row
-_PATIENCE = 12  # refusals, after which the columns that an error seems to name are no longer taken on trust
+_TRUSTED_REFUSALS = 12  # after these, other columns are changed than those that an error seems to name
 
 
 class RefusedError(Exception):
-    def __init__(self, drafts: Sequence[Draft], reason: str, columns: Sequence[str] = ()) -> None:
+    def __init__(self, drafts: Sequence[RowDraft], reason: str, columns: Sequence[str] = ()) -> None:
         super().__init__(reason)
         self.drafts, self.columns = drafts, columns
 
 
-class Search:
+class RowSearch:
     def __init__(
-        self, profiles: Profiles, root: Draft, tenant: object, is_tenant_fixed: bool, most_refusals: int
+        self, profiles: Profiles, root: RowDraft, tenant: object, is_tenant_fixed: bool, most_refusals: int
     ) -> None:
         self.most_refusals = most_refusals
         self.profiles, self.root, self.tenant, self.is_tenant_fixed = profiles, root, tenant, is_tenant_fixed
@@ -41,7 +41,7 @@ class Search:
             names, is_certain = list(refusal.columns), True
         if "foreign key" in error.lower():
             self._read_parents_again(draft)
-        if not is_certain and draft.reasons.total() > _PATIENCE and draft.profile.random.random() < 0.3:
+        if not is_certain and draft.reasons.total() > _TRUSTED_REFUSALS and draft.profile.random.random() < 0.3:
             names = list(draft.profile.columns)
         self._change_columns(draft, names, is_certain)
         self._refusals += 1
@@ -50,15 +50,15 @@ class Search:
         if self._refusals >= _ROWS_RETRIED * max(self._allowed(draft), self._allowed(self.root)):
             self.root.is_given_up = True
 
-    def _allowed(self, draft: Draft) -> int:
+    def _allowed(self, draft: RowDraft) -> int:
         """The engine names one failing check at a time, so each check takes its own turns."""
         return self.most_refusals + _REFUSALS_A_CHECK * len(draft.profile.conditions)
 
-    def _change_columns(self, draft: Draft, names: Sequence[str], is_certain: bool) -> None:
+    def _change_columns(self, draft: RowDraft, names: Sequence[str], is_certain: bool) -> None:
         profile = draft.profile
         names = [name for name in dict.fromkeys(names) if name in profile.columns]
         free = [name for name in names if name not in draft.pinned and name != profile.owner]
-        is_stuck = draft.reasons.total() > _PATIENCE and profile.random.random() < 0.2
+        is_stuck = draft.reasons.total() > _TRUSTED_REFUSALS and profile.random.random() < 0.2
         if profile.owner in names and not self.is_tenant_fixed and (is_stuck or not free):
             self._change_tenant(draft, profile.owner)
         elif free:
@@ -66,12 +66,12 @@ class Search:
         elif draft.child and draft.link and not set(draft.link.columns) <= {*draft.child.pinned}:
             draft.child.reasons[f"it needs a row of {profile.table.name}, and none can be made: {draft.reason}"] += 1
             self._change_columns(draft.child, draft.link.columns, is_certain)
-        elif is_certain or draft.reasons.total() > _PATIENCE:
+        elif is_certain or draft.reasons.total() > _TRUSTED_REFUSALS:
             draft.is_given_up = True
         elif others := [name for name in profile.columns if name not in draft.pinned]:
             draft.redraw(others)
 
-    def _change_tenant(self, draft: Draft, owner: str) -> None:
+    def _change_tenant(self, draft: RowDraft, owner: str) -> None:
         """To another that is known, and failing that to a new one."""
         random = draft.profile.random
         draft.redraw([owner])
@@ -80,7 +80,7 @@ class Search:
         if tenant is not None and tenant is not DEFAULT:
             self.tenant = tenant
 
-    def _read_parents_again(self, draft: Draft) -> None:
+    def _read_parents_again(self, draft: RowDraft) -> None:
         """A trigger may have changed or removed them."""
         for link in self.profiles.links(draft.profile.table.name):
             if link.target and not link.is_guess:
@@ -88,7 +88,7 @@ class Search:
                 target.known = target.read(newest=True)
 
 
-def _likelihood(draft: Draft, error: str) -> tuple[bool, float]:
+def _likelihood(draft: RowDraft, error: str) -> tuple[bool, float]:
     """That the error is about this row, of several in one statement. An error may quote the row's values."""
-    quoted = sum(mentions(error, str(value)) for value in draft.values.values())
-    return mentions(error, draft.profile.table.name.rpartition(".")[2]), quoted + 2 * draft.profile.random.random()
+    quoted = sum(has_word(error, str(value)) for value in draft.values.values())
+    return has_word(error, draft.profile.table.name.rpartition(".")[2]), quoted + 2 * draft.profile.random.random()

@@ -11,7 +11,7 @@ from random import Random
 from harness.engines import DatabaseError, Session
 from harness.engines.filling import CLOCK
 from harness.generate import forms
-from harness.generate.conditions import mentions, text_of
+from harness.generate.conditions import has_word, text_with_routines
 from harness.generate.rows import Row
 from harness.schema import Catalog, Column, Table
 
@@ -30,7 +30,7 @@ class TriggerValues:
         owners = {trigger.table for trigger in catalog.of_kind("trigger")}
         self.tables = []
         for table in tables:
-            is_reached = table.name in owners or mentions(self.text, table.name.rpartition(".")[2])
+            is_reached = table.name in owners or has_word(self.text, table.name.rpartition(".")[2])
             if is_reached and table.partition_of is None and "forced row security" not in table.options:
                 self.tables.append(table)
         self.start = datetime.now(UTC).replace(tzinfo=None) - timedelta(days=1)  # the server's clock may differ
@@ -110,7 +110,7 @@ class TriggerValues:
 
 
 def trigger_texts(catalog: Catalog) -> list[str]:
-    return [text_of(catalog, trigger) for trigger in catalog.of_kind("trigger")]
+    return [text_with_routines(catalog, trigger) for trigger in catalog.of_kind("trigger")]
 
 
 def _is_time(value: object) -> bool:

@@ -43,7 +43,7 @@ class TableProfile:
         """`counters` are by column. Its rows are read, unless `stored` gives them."""
         self.session, self.catalog, self.table, self.counters = session, catalog, table, counters
         self.random = Random(f"{seed} {table.name}")
-        self.is_tame = guidance.is_tame
+        self.prefers_usual_labels = guidance.prefers_usual_labels
         self.rules = [rule for rule in guidance.rules if rule.covers(table)]
         self.checks = [rule.check for rule in self.rules if rule.check]
         owner = table.column(guidance.tenant_column or "")
@@ -135,10 +135,10 @@ class TableProfile:
         counter = self.counters.get(name)
         step = counter.step if counter else 1
         if name not in self._next_ids or look_again:
-            furthest = max if step > 0 else min
+            furthest, function = (max, "max") if step > 0 else (min, "min")
             taken = [row.values.get(name) for row in self.stored]
             if look_again or len(self.stored) == SAMPLE:
-                query = f"SELECT {furthest.__name__}({self.session.quote(name)}) FROM {self.table.source}"
+                query = f"SELECT {function}({self.session.quote(name)}) FROM {self.table.source}"
                 taken.append(self.compute(query))
             following = [value + step for value in taken if isinstance(value, int)]
             self._next_ids[name] = furthest([self._next_ids.get(name, counter.next if counter else 1), *following])

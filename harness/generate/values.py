@@ -1,6 +1,5 @@
 """The values that one column may be given: a usual one first, and others once the engine has refused that."""
 
-import json
 import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -9,15 +8,18 @@ from functools import cached_property
 from random import Random
 
 from harness.engines import Engine
-from harness.generate import forms
+from harness.generate import alternatives, forms
 from harness.generate.conditions import Condition
 from harness.generate.forms import Form
-from harness.generate.kinds import NUMBERS, TIMES, fitted, of_kind
-from harness.generate.patterns import from_wildcards, text_matching
+from harness.generate.kinds import TIMES, all_fitted, fitted, of_kind
+from harness.generate.patterns import text_matching
 from harness.generate.rows import DEFAULT
 from harness.generate.rules import Rule, on_a_scale
 from harness.schema import Column
 
+FEWEST_TO_GO_BY = 8  # stored values, for what they all share to count as a rule of the application
+
+_ID = re.compile(r"(^|_)(id|[ug]uid|hash|digest|token|checksum|sha\d*|md5)$")
 _CONSTANT = re.compile(r"\(?(?:'(?P<text>(?:[^']|'')*)'(?:::[\w .\"\[\]]+)?|(?P<bare>-?[\d.]+|true|false))\)?", re.I)
 _TRUTH = re.compile(
     r"^(is|has|can|allow|use|keep|must)_|(^|_)(active|enabled|disabled|deleted|archived|verified|visible|public|flag)$"
@@ -27,7 +29,6 @@ _EPOCH = re.compile(r"_at$|(^|_)(unix|epoch|timestamp)(_ms)?$")
 _ONE_OF_FEW = re.compile(r"(^|_)(status|state|type|kind|role|mode|level|category|visibility|unit)$")
 _RUN = re.compile(r"[A-Za-z0-9]+")
 _OWN_FORMS = ("uuid", "email", "datetime", "date", "time", "url", "ip")  # a new value is as safe as one of the store's
-_LONGEST_TRIED = 5000  # characters
 _UNLIKELY_NUMBER = 1_987_654_321
 _DRAWS = 30  # for a value that the suite's rules admit
 
@@ -63,8 +64,22 @@ class ColumnValues:
         return self.kind.family == "boolean" or (self.kind.family == "integer" and bool(_TRUTH.search(self.words)))
 
     @property
-    def is_named_for_a_kind(self) -> bool:
-        return bool(_ONE_OF_FEW.search(self.words)) or self.words in _CODES
+    def is_id(self) -> bool:
+        return self.form == "uuid" or self.kind.family == "uuid" or bool(_ID.search(self.words))
+
+    @property
+    def is_one_of_few(self) -> bool:
+        """Such as a status: the application writes only the values that it knows."""
+        if self.choices or self.is_truth or _ONE_OF_FEW.search(self.words) or self.words in _CODES:
+            return True
+        stored = self.stored
+        if len(stored) < FEWEST_TO_GO_BY or not 1 < len(set(stored)) <= len(stored) // 4:
+            return False
+        return all(isinstance(value, str) and forms.is_a_label(value) for value in stored)
+
+    @property
+    def is_free_text(self) -> bool:
+        return self.kind.family == "text" and not (self.form or self.is_id or self.is_one_of_few)
 
     @property
     def is_epoch(self) -> bool:
@@ -108,13 +123,12 @@ class ColumnValues:
         found: list[object] = [*self.choices]
         for condition in self.conditions:
             for constant in condition.constants:
-                found += self._around(constant)
+                found += alternatives.around(self.kind, constant)
         for rule in self.rules:
             for bound in (rule.min, rule.max):
                 if bound is not None:
-                    found += self._around(bound if isinstance(bound, str) else Decimal(str(bound)))
-        values = (fitted(self.kind, value) for value in found)
-        return list(dict.fromkeys(value for value in values if value is not None))
+                    found += alternatives.around(self.kind, bound if isinstance(bound, str) else Decimal(str(bound)))
+        return list(dict.fromkeys(all_fitted(self.kind, found)))
 
     @cached_property
     def _spelling_of_default(self) -> str | None:
@@ -165,102 +179,21 @@ class ColumnValues:
         """Each source is about as likely as the others. What says least of the column comes only after many tries."""
         moment += timedelta(days=random.randint(-400, 400))
         sources: list[Sequence[object]] = [[self._new(random, number, moment)], self.stored]
-        sources += [self.checked, self.checked, self.choices, self._made_to_match(random)]
+        sources += [self.checked, self.checked, self.choices]  # the constants of checks count twice
+        sources.append(alternatives.made_to_match(self.engine, self.column, self.conditions, self.is_unique, random))
         if self.rules:
             sources.append([_from_rules(self.rules, self, random)])
         if self.default is not None:
             sources.append([self.default])
         if tries > 1 or self.kind.family == "other":
-            sources += [self._simple(random, number), self._beside(near)]
+            sources.append(alternatives.simple(self.engine, self.kind, random, number))
+            sources.append(alternatives.beside(self.kind, near))
         is_about_nulls = any("null" in condition.expression.text.lower() for condition in self.conditions)
         if self.column.nullable and (is_about_nulls or tries > 25):
             sources.append([None])
         if self.column.default and tries > 25:
             sources.append([DEFAULT])
         return random.choice(random.choice([source for source in sources if source]))
-
-    def _around(self, constant: str | Decimal) -> list[object]:
-        family = (self.kind.element or self.kind).family
-        position = on_a_scale(constant)
-        if family in NUMBERS and position is not None and position.is_finite():
-            step = 1 if family == "integer" else Decimal("0.01")
-            near: list[object] = [position, position + step, position - step, position + 1, position - 1]
-            return [*near, position * 2, position / 2]
-        if isinstance(constant, Decimal):
-            if family in TIMES:
-                return [f"{year}-06-15" for year in (int(constant) - 1, int(constant)) if 1900 < year < 2200]
-            return [constant] if family == "boolean" else []
-        if position is not None and re.match(r"\d{4}-\d\d-\d\d", constant) and 1 < int(constant[:4]) < 9999:
-            moment = datetime.fromisoformat(constant)
-            return [constant, *(forms.spelt_like(moment + timedelta(days), constant) for days in (1, -1))]
-        if family == "json":
-            return [constant, json.dumps({constant.removeprefix("$."): "item"}), json.dumps([constant])]
-        return [constant]
-
-    def _made_to_match(self, random: Random) -> list[object]:
-        """From a constant that may be a pattern, a prefix, a length, or the ends of a range."""
-        constants = [constant for condition in self.conditions for constant in condition.constants]
-        if not constants:
-            return []
-        constant, other = random.choice(constants), random.choice(constants)
-        found: list[object] = []
-        family = (self.kind.element or self.kind).family
-        if self.kind.element and isinstance(constant, Decimal) and 0 < constant < 100:  # it may count the elements
-            one = str(of_kind(self.engine, self.kind, self.words, random, 1, datetime(2021, 1, 1)))[1:-1]
-            found.append("{" + ",".join([one] * (int(constant) + random.randrange(2))) + "}")
-        if family in NUMBERS:
-            low, high = on_a_scale(constant), on_a_scale(other)
-            if low is not None and high is not None and low.is_finite() and high.is_finite():
-                found += [low + (high - low) * random.randrange(100) / 100, low * random.randint(1, 20)]
-                found += [low + random.randrange(1000), low - random.randrange(1000)]
-        elif family == "json":
-            keys = [text.removeprefix("$.") for text in constants if isinstance(text, str)]
-            found.append(json.dumps(dict.fromkeys(keys, random.choice([str(other), 1, [], {}]))))
-        elif isinstance(constant, str) and family in TIMES:
-            if forms.has_form("date", constant[:10]) and constant < "9998":
-                found.append(f"{constant[:10]} {random.randrange(24):02}:{random.randrange(60):02}:00")
-        elif isinstance(constant, str):
-            found += [text_matching(pattern, random) for pattern in (constant, *from_wildcards(constant))]
-            if self.is_unique:
-                found.append(f"{constant}{random.randrange(1000)}")
-        elif 0 < constant < _LONGEST_TRIED and family in ("text", "bytes"):
-            alphabet = random.choice(["abcdef", "ABCDEF", "123456789"])
-            found.append("".join(random.choices(alphabet, k=int(constant) + random.randrange(2))))
-        values = (fitted(self.kind, value) for value in found if value is not None)
-        return [value for value in values if value is not None]
-
-    def _simple(self, random: Random, number: int) -> list[object]:
-        family = self.kind.family
-        found: list[object] = []
-        if family in NUMBERS:
-            found = [0, 1, 2, -1, Decimal("0.5"), random.randint(0, 100), number, number * 1000]
-        elif family == "text":
-            word = "".join(random.choices("abcdefghijklmnopqrstuvwxyz", k=random.randint(1, 8)))
-            found = [word, word.upper(), str(number), "", "{}", "[]", f"{word}@example.com", "2024-01-15"]
-        elif family == "json":
-            found = ["{}", "[]", "[1]", '"item"', "1"]
-        elif family in ("date", "timestamp"):
-            found = [f"{year}-01-01 00:00:00" for year in (1971, 2000, 2037)]
-        elif family == "time":
-            found = [f"{random.randrange(24):02}:{random.randrange(60):02}:00"]
-        elif family == "interval":
-            found = [f"{random.randint(1, 9)} {unit}" for unit in ("seconds", "minutes", "hours", "months", "years")]
-        elif family == "array":
-            return ["{}"]
-        elif family == "other":
-            return self.engine.filling.other_values(self.kind, number)
-        values = (fitted(self.kind, value) for value in found)
-        return [value for value in values if value is not None]
-
-    def _beside(self, near: Sequence[object]) -> list[object]:
-        found: list[object] = []
-        for value in near:
-            if isinstance(value, str):
-                found += self._around(value)
-            elif isinstance(value, int | float | Decimal) and not isinstance(value, bool):
-                found += self._around(Decimal(str(value)))
-        values = (fitted(self.kind, value) for value in found)
-        return [value for value in values if value is not None]
 
     def _constant_default(self) -> object:
         constant = self.column.default and _CONSTANT.fullmatch(self.column.default.text)
@@ -303,11 +236,11 @@ class ColumnValues:
                 return [value if (fit := fitted(self.kind, value)) is None else fit for value in rule.values]
         if self.kind.family == "enum":
             return [*self.kind.labels]
-        listed = []
+        listed: list[object] = []
         for condition in self.conditions:
             if len(condition.columns) == 1:
-                listed += [fitted(self.kind, text) for text in condition.listed(self.column.name)]
-        return list(dict.fromkeys(value for value in listed if value is not None))
+                listed += all_fitted(self.kind, condition.listed(self.column.name))
+        return list(dict.fromkeys(listed))
 
 
 def _from_rules(rules: Sequence[Rule], column: ColumnValues, random: Random) -> object:
@@ -342,7 +275,7 @@ def _varied(like: str, number: int, random: Random, longest: int | None) -> str:
         fitting = [each for each in alphabets if not last.strip(each)]
         alphabet = fitting[0] if fitting else "".join(sorted(set(last)))
         drawn = "".join(random.choices(alphabet, k=len(last)))
-        if len(drawn) < 4 and drawn.isdigit() and len(like) + 4 <= (longest or _LONGEST_TRIED):
+        if len(drawn) < 4 and drawn.isdigit() and len(like) + 4 <= (longest or alternatives.LONGEST_TRIED):
             drawn = str(1000 + number)
         head, _, tail = like.rpartition(last)
         return head + drawn + tail

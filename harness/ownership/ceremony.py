@@ -91,6 +91,19 @@ class Ceremony:
         advisory = sum(table["unattributableCount"] for table in post if table["exempt"])
         undone = sum(t["attributable"] + t["leaving"] + t["dropsColumn"] + t["unattributableCount"] for t in post)
         blocking = undone - advisory if complete else self._blockers
+        self._mark_the_end(blocking, advisory, complete)
+        empty: dict[str, Any] = {"summary": {}, "blockers": [], "notes": []}
+        return {
+            "kind": "organization-ownership-report",
+            "format": 1,
+            "complete": complete,
+            "blocking": blocking,
+            "advisory": advisory,
+            "steps": [empty | step for step in steps],
+            "tables": self._tables(before, left),
+        }
+
+    def _mark_the_end(self, blocking: int, advisory: int, complete: bool) -> None:
         columns: dict[str, object] = {}
         if blocking == 0 or not self.is_voluntary:
             columns = {"verified_at": True if blocking == 0 else None, "blocking": blocking, "advisory": advisory}
@@ -98,12 +111,15 @@ class Ceremony:
             columns["applied_at"] = True
         with self.deployment.session.transaction():
             self._mark(columns)
+
+    def _tables(self, before: Mapping[str, tuple[int, int]], left: Mapping[str, Any]) -> list[dict[str, Any]]:
+        """`left` has the plan's entry for each table in which rows stay without an owner."""
         after = self._counts()
         attributed, deleted = Counter[str](), Counter[str]()
         for work in self.works:
             attributed += work.attributed
             deleted += work.removed
-        tables = [
+        return [
             {
                 "object": name,
                 "before": _rows(*before[name]),
@@ -115,14 +131,6 @@ class Ceremony:
             }
             for name in before
         ]
-        report = {"kind": "organization-ownership-report", "format": 1, "complete": complete}
-        empty: dict[str, Any] = {"summary": {}, "blockers": [], "notes": []}
-        return report | {
-            "blocking": blocking,
-            "advisory": advisory,
-            "steps": [empty | s for s in steps],
-            "tables": tables,
-        }
 
     def run_steps(self) -> list[dict[str, Any]]:
         reports: list[dict[str, Any]] = []

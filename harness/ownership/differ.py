@@ -66,15 +66,12 @@ class Differ:
             else:
                 yield self._absent(table, spec, index)
         for physical in table.indexes:
-            if (
-                physical.name not in accounted
-                and not physical.primary
-                and is_generated_style(physical.name, table.name)
-            ):
-                found = described(table, physical)
-                if found and not found.where:
-                    message = f"The index {physical.name} is not declared. Drop it with --allow-destructive."
-                    yield RegistryDrift(table.name, "drop_index", "destructive", physical.name, message)
+            if physical.name in accounted or physical.primary or not is_generated_style(physical.name, table.name):
+                continue
+            found = described(table, physical)
+            if found and not found.where:
+                message = f"The index {physical.name} is not declared. Drop it with --allow-destructive."
+                yield RegistryDrift(table.name, "drop_index", "destructive", physical.name, message)
 
     def _column(self, table: Table, spec: TableSpec, column: Column) -> Iterator[RegistryDrift]:
         def change(op: str, category: str, problem: str, *statements: str) -> RegistryDrift:
@@ -117,13 +114,10 @@ class Differ:
             return None
         for name in legacy_names(table.name, own[0]):
             old = table.index(name)
-            if (
-                old
-                and name not in declared
-                and old.unique
-                and (found := described(table, old))
-                and found.columns == tuple(own)
-            ):
+            if old is None or name in declared or not old.unique:
+                continue
+            found = described(table, old)
+            if found and found.columns == tuple(own):
                 creating = [] if table.index(index.name) else self.dialect.create_index(spec, index, table)
                 statements = (*creating, *self.dialect.drop_index(table, old))
                 message = f"The unique {name} spans all organizations. {index.name} replaces it."

@@ -48,12 +48,9 @@ class Wall:
         """The organizations whose rows the caller reaches. None is no wall, and an empty list denies all."""
         caller = self.caller
         crosses = caller.is_system or (caller.is_platform_admin and table in self.crossable)
-        if (
-            self.posture == "single"
-            or crosses
-            or table in self.tenantless
-            or TENANT not in self.session.columns_of(table)
-        ):
+        if self.posture == "single" or crosses:
+            return None
+        if table in self.tenantless or TENANT not in self.session.columns_of(table):
             return None
         organizations = [caller.active] if self.posture == "isolated" else caller.memberships
         scope = {name for name in organizations if name}

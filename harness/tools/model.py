@@ -29,7 +29,7 @@ def _has_a_name(pattern: str) -> str:
 Pattern = Annotated[str, AfterValidator(_compiles)]
 
 
-class Search(Model):
+class FileSearch(Model):
     """It holds if one of the files exists, with what it `has` and without what it `lacks`."""
 
     file: Names
@@ -37,21 +37,21 @@ class Search(Model):
     lacks: Pattern | None = None
 
 
-class Condition(Search):
-    also: list[Search] = []
-    unless: list[Search] = []
+class FileCondition(FileSearch):
+    also: list[FileSearch] = []
+    unless: list[FileSearch] = []
 
 
-class Sign(Condition):
+class Sign(FileCondition):
     below: bool = False  # it holds only in a folder below the suite's
     values: dict[str, str] = {}
 
 
-class Remark(Condition):
+class Remark(FileCondition):
     because: Text
 
 
-class Naming(Search):
+class Naming(FileSearch):
     has: Annotated[Pattern, AfterValidator(_has_a_name)]
 
 
@@ -81,7 +81,7 @@ class Tool(Model):
     engine_line: Pattern = ""
     sign: Annotated[list[Sign], Field(min_length=1)]
     values: dict[str, str] = {}
-    find: list[Search] = []
+    find: list[FileSearch] = []
     redirect: list[Redirect] = []
     database: list[Naming] = []
     refuse: list[Remark] = []

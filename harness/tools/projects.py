@@ -1,4 +1,4 @@
-"""Notice the migration tool of a project, and make a suite's subject from the tool's file."""
+"""A project with its migration tool, and the subject that a suite gets from the tool's file."""
 
 import os
 import shutil
@@ -8,17 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from harness.engines.databases import MAIN, NAME
-from harness.errors import InputError, unknown
+from harness.errors import InputError
 from harness.schema import Table
 from harness.suite.by_engine import chosen
 from harness.suite.ledgers import is_known_ledger
 from harness.suite.model import PHASES
 from harness.tools.engines import engine_of
-from harness.tools.installed import installed_tools
 from harness.tools.model import Remark, Sign, Tool
-from harness.tools.searching import DEPTH, folders_in, is_borne_out, is_ruled_out, matches_of
+from harness.tools.searching import is_met, matches_of
 from harness.tools.values import Values, names_in
-from harness.validation import read_toml
 
 
 @dataclass(frozen=True)
@@ -66,7 +64,9 @@ class Project:
             raise InputError(refusal)
         values, subject = self.values(helpers, base), {}
         unanswered = self.tool.base.keys() - (base or {}).keys()
-        for key, value in {"upgrade": None, "fresh": self.tool.subject.get("upgrade"), **self.tool.subject}.items():
+        upgrade = self.tool.subject.get("upgrade")
+        defaults = {"upgrade": upgrade, "fresh": upgrade}  # which also puts these two first
+        for key, value in (defaults | self.tool.subject).items():
             if key not in PHASES:
                 subject[key] = values.in_table(value)
             elif value and not names_in(value) & unanswered:
@@ -123,11 +123,11 @@ class Project:
         folder, values = self.root / self.folder, self._for_searches()
         for remark in remarks:
             first = next(matches_of(remark, folder, values), None)
-            if first and is_borne_out(remark, folder, values):
+            if first and is_met(remark, folder, values):
                 yield f"{self.folder / first[0]}: {remark.because}"
 
-    def is_borne_out(self) -> bool:
-        return is_borne_out(self.sign, self.root / self.folder, self._for_searches())
+    def is_met(self) -> bool:
+        return is_met(self.sign, self.root / self.folder, self._for_searches())
 
     def with_all_found(self) -> "Project":
         project = self
@@ -137,45 +137,9 @@ class Project:
         return project
 
 
-def find_projects(root: Path, tool: str | None = None) -> list[Project]:
-    """The nearest first. `tool` is the key of the only one to look for."""
-    tools = installed_tools()
-    if tool is not None and tool not in tools:
-        raise unknown("tool", tool, tools)
-    projects: dict[tuple[str, Path], Project] = {}
-    for folder in folders_in(root):
-        for candidate in [tools[tool]] if tool else tools.values():
-            if project := _noticed(candidate, root, folder):
-                projects.setdefault((candidate.key, project.sign_file), project)
-    found = projects.values()
-    return [project for project in found if not any(_replaces(other, project) for other in found)]
-
-
 def followed_by(first: Any, second: Any) -> list[Any]:
     """The steps of two phases, as a suite file writes them."""
     return [step for steps in (first, second) for step in (steps if isinstance(steps, list) else [steps])]
-
-
-def none_found(tool: str | None) -> str:
-    names = [each.name for key, each in installed_tools().items() if tool in (None, key)]
-    return f"Found no migration tool here or up to {DEPTH} folders down, looking for {', '.join(names)}."
-
-
-def _noticed(tool: Tool, root: Path, folder: Path) -> Project | None:
-    for sign in tool.sign:
-        if (sign.below and folder == Path()) or is_ruled_out(sign, root / folder):
-            continue
-        for file, groups in matches_of(sign, root / folder, Values({})):
-            project = Project(tool, root, folder, file, sign, groups)
-            if project.is_borne_out():
-                if file.suffix == ".toml":
-                    read_toml(root / folder / file)  # it refuses a broken one
-                return project.with_all_found()
-    return None
-
-
-def _replaces(one: Project, other: Project) -> bool:
-    return other.tool.key in one.tool.replaces and other.folder.is_relative_to(one.folder)
 
 
 def _python_on_path() -> str:

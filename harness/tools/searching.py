@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from harness.tools.model import Condition, Search
+from harness.tools.model import FileCondition, FileSearch
 from harness.tools.values import Values, names_in
 from harness.validation import read_text
 
@@ -40,7 +40,7 @@ def files_like(patterns: Iterable[str], folder: Path, values: Values) -> Iterato
                 yield Path(name)
 
 
-def matches_of(search: Search, folder: Path, values: Values) -> Iterator[tuple[Path, dict[str, str]]]:
+def matches_of(search: FileSearch, folder: Path, values: Values) -> Iterator[tuple[Path, dict[str, str]]]:
     """Each file with the named groups of a match in it."""
     for file in files_like(search.file, folder, values):
         text = read_text(folder / file)
@@ -50,14 +50,14 @@ def matches_of(search: Search, folder: Path, values: Values) -> Iterator[tuple[P
             yield file, {name: value for name, value in found.groupdict().items() if value is not None}
 
 
-def is_borne_out(condition: Condition, folder: Path, values: Values) -> bool:
-    def holds(search: Search) -> bool:
+def is_met(condition: FileCondition, folder: Path, values: Values) -> bool:
+    def holds(search: FileSearch) -> bool:
         return any(matches_of(search, folder, values))
 
     return all(map(holds, condition.also)) and not any(map(holds, condition.unless))
 
 
-def is_ruled_out(condition: Condition, folder: Path) -> bool:
+def is_ruled_out(condition: FileCondition, folder: Path) -> bool:
     """By what needs no values. That spares a search through the source of a project that lacks the tool."""
     plain = [search for search in condition.also if not names_in(search.file)]
     return not all(any(matches_of(search, folder, Values({}))) for search in plain)

@@ -15,7 +15,7 @@ from harness.engines.session import Row
 from harness.results import Finding
 from harness.schema.diff import Difference, diff
 from harness.suite.intent import Intent
-from harness.trials.volatile import Ids, Twins, Volatile
+from harness.trials.volatile import Ids, TablePair, Volatile
 from harness.wording import rows
 
 
@@ -44,27 +44,26 @@ class Reference:
     known: frozenset[tuple[str, str | None]]  # the clean run's own findings, by code and table
     _volatile: dict[str, Volatile] = field(default_factory=lambda: defaultdict(Volatile))
     _unsteady: set[tuple[str, str | None, str]] = field(default_factory=set)  # such as a backup named for its hour
-    _strangers: Counter[str] = field(default_factory=Counter)
+    _extras: Counter[str] = field(default_factory=Counter)  # by kind, the objects that only another clean run had
 
     def learn(self, old: Snapshot, clean: Snapshot, again: Snapshot) -> None:
         """From another clean run."""
         differences = list(_schema_differences(clean, again))
         self._unsteady |= {(each.what, each.table, each.name) for each in differences}
-        self._strangers |= Counter(each.what for each in differences if each.expected is None)
-        for twins in self._suspects(old, clean, again):
-            self._volatile[twins.clean.table.name].learn(twins)
+        self._extras |= Counter(each.what for each in differences if each.expected is None)
+        for pair in self._suspects(old, clean, again):
+            self._volatile[pair.clean.table.name].learn(pair)
 
     def departures(self, old: Snapshot, clean: Snapshot, other: Snapshot) -> list[Departure]:
         found = list(self._schema(clean, other))
-        for twins in self._suspects(old, clean, other):
-            found += self._table(twins)
+        for pair in self._suspects(old, clean, other):
+            found += self._table(pair)
         # Where rows differ, all else that is wrong with them would only say it again.
         explained = {departure.table for departure in found if departure.what == "rows-differ"}
-        return found + [
-            Departure("damaged", each.table, each.code, f"{each.code}: {each.message}")
-            for each in self._damage(old, clean, other)
-            if each.fails and (each.code, each.table) not in self.known and each.table not in explained
-        ]
+        for each in self._damage(old, clean, other):
+            if each.fails and (each.code, each.table) not in self.known and each.table not in explained:
+                found.append(Departure("damaged", each.table, each.code, f"{each.code}: {each.message}"))
+        return found
 
     def _damage(self, old: Snapshot, clean: Snapshot, other: Snapshot) -> Iterator[Finding]:
         evidence = Evidence(old, other, None, self.intent, not self.intent.refusal, self.hide_values)
@@ -73,32 +72,32 @@ class Reference:
         yield from queries.QueriesCheck().run(evidence)
 
     def _schema(self, clean: Snapshot, other: Snapshot) -> Iterator[Departure]:
-        strangers = self._strangers.copy()
+        extras = self._extras.copy()
         for each in _schema_differences(clean, other):
-            if each.expected is None and strangers[each.what] > 0:
-                strangers[each.what] -= 1
+            if each.expected is None and extras[each.what] > 0:
+                extras[each.what] -= 1
             elif (each.what, each.table, each.name) not in self._unsteady:
                 message = each.describe("this store", "the clean run's")
                 yield Departure("schema-differs", each.table, message, message, "cosmetic" if each.cosmetic else None)
 
-    def _suspects(self, old: Snapshot, clean: Snapshot, other: Snapshot) -> Iterator[Twins]:
+    def _suspects(self, old: Snapshot, clean: Snapshot, other: Snapshot) -> Iterator[TablePair]:
         ids = _renumbering(old, clean, other, self.intent)
         for changes in compare(clean, other, Intent(), hide_values=True):
             if changes.old and changes.new and (changes.any or changes.table in ids):
-                yield Twins.of(clean.session, changes.old, other.session, changes.new, ids.get(changes.table, {}))
+                yield TablePair.of(clean.session, changes.old, other.session, changes.new, ids.get(changes.table, {}))
 
-    def _table(self, twins: Twins) -> list[Departure]:
-        table = twins.clean.table.name
-        found = list(self._rows(twins))
+    def _table(self, pair: TablePair) -> list[Departure]:
+        table = pair.clean.table.name
+        found = list(self._rows(pair))
         parts = [ledger.where for ledger in self.intent.ledger if ledger.covers(table) and ledger.where]
         if found and not self.intent.is_ledger(table):
-            outside = list(self._rows(twins.without(parts))) if parts else found
+            outside = list(self._rows(pair.without(parts))) if parts else found
             if outside:
                 return outside
         return [Departure("ledger-differs", table, each.cause, each.message) for each in found]
 
-    def _rows(self, twins: Twins) -> Iterator[Departure]:
-        table, names = twins.clean.table, twins.names
+    def _rows(self, pair: TablePair) -> Iterator[Departure]:
+        table, names = pair.clean.table, pair.names
         volatile, tallies = self._volatile[table.name], defaultdict[str, Tally](Tally)
         key = [names.index(name) for name in next(filter(set(names).issuperset, table.keys), ())]
 
@@ -110,7 +109,7 @@ class Reference:
             wanted, got = (shown(row[position], names[position]) for row in (clean, other))
             return identify(clean) + ("" if self.hide_values else f" has {got}, not {wanted}")
 
-        for clean, other in volatile.differences(twins):
+        for clean, other in volatile.differences(pair):
             if clean is None or other is None:
                 tallies["that a clean run lacks" if clean is None else "missing"].add(identify, clean or other)
                 continue
@@ -137,12 +136,19 @@ def _renumbering(old: Snapshot, clean: Snapshot, other: Snapshot, intent: Intent
         floors = [each.furthest for each in sequence.counters(old) if intent.new_table(each.table) == counter.table]
         wanted, got = (_new_ids(at, counter.table, counter.name, next(iter(floors), None)) for at in (clean, other))
         if len(wanted) == len(got):
-            ids = found[counter.table][counter.name] = {a: b for a, b in zip(got, wanted, strict=True) if a != b}
-            for table in clean.catalog.base_tables:
-                for key in (key for key in table.foreign_keys if key.target == counter.table):
-                    pairs = zip(key.columns, key.target_columns, strict=False)
-                    found[table.name] |= {column: ids for column, target in pairs if target == counter.name}
+            ids = {theirs: ours for theirs, ours in zip(got, wanted, strict=True) if theirs != ours}
+            found[counter.table][counter.name] = ids
+            for table, column in _columns_pointing_at(clean, counter.table, counter.name):
+                found[table][column] = ids
     return found
+
+
+def _columns_pointing_at(at: Snapshot, target: str, target_column: str) -> Iterator[tuple[str, str]]:
+    for table in at.catalog.base_tables:
+        for key in table.foreign_keys:
+            for column, pointed_at in zip(key.columns, key.target_columns, strict=False):
+                if (key.target, pointed_at) == (target, target_column):
+                    yield table.name, column
 
 
 def _new_ids(at: Snapshot, table: str, column: str, floor: int | None) -> list[object]:

@@ -25,7 +25,8 @@ CODES = Codes(
     "race", errors=["failed", "unsteady", *ENDED_ELSEWHERE], warnings=["ledger-differs", "loser-failed", "timed"]
 )
 ROUNDS_A_STEP = 3  # its first writes may only make its ledger, before the look that matters
-PATIENCE = 1.0  # idle seconds, beyond the first upgrader's own, after which the second counts as waiting for a lock
+# We take the second upgrader to be waiting for a lock when it has been idle this much longer than the first was.
+PATIENCE = 1.0  # seconds
 
 _TICK = 0.01
 
@@ -168,7 +169,7 @@ class _Rounds:
         return *attempts, Round(opening if was_held else None, tuple(each.status for each in attempts), both_looked)
 
     def _wait_until_done_or_blocked(self, running: RunningAttempt, seen: Openings, patience: float) -> None:
-        """A lock can be anywhere, so waiting for one is known by its effect: no commit, and nothing to compute."""
+        """A lock may be outside the database, so we take a process that neither commits nor computes to be waiting."""
         deadline, clock, commits = time.monotonic() + 10 + 3 * self._clean.seconds, running.idle_clock(), 0
         while not wait([running.attempt], _TICK).done and clock.read() < patience and time.monotonic() < deadline:
             if seen.commits > commits:
@@ -184,7 +185,7 @@ class _Rounds:
 
 
 def _idle_until_held(running: RunningAttempt, holder: Openings) -> float:
-    """Returns for how long it had nothing to compute."""
+    """Returns the seconds for which it was idle."""
     clock = running.idle_clock()
     while not (holder.is_holding.wait(_TICK) or running.attempt.done()):
         clock.read()

@@ -19,7 +19,7 @@ Ids = Mapping[object, object]  # the other run's id, and the clean run's for the
 
 
 @dataclass(frozen=True)
-class Twins:
+class TablePair:
     """A table after the clean run and after another, by the columns that both have."""
 
     clean: Selection
@@ -28,7 +28,7 @@ class Twins:
     where: str = ""
 
     @classmethod
-    def of(cls, clean: Session, table: Table, other: Session, twin: Table, ids: Mapping[str, Ids]) -> "Twins":
+    def of(cls, clean: Session, table: Table, other: Session, twin: Table, ids: Mapping[str, Ids]) -> "TablePair":
         pairs = [(column, found) for column in table.columns if (found := twin.column(column.name))]
         return cls(Selection(clean, table, [a for a, _ in pairs]), Selection(other, twin, [b for _, b in pairs]), ids)
 
@@ -36,7 +36,7 @@ class Twins:
     def names(self) -> list[str]:
         return [column.name for column in self.clean.columns]
 
-    def without(self, conditions: Sequence[str]) -> "Twins":
+    def without(self, conditions: Sequence[str]) -> "TablePair":
         picked = " OR ".join(f"({condition}\n)" for condition in conditions)
         return replace(self, where=f" WHERE NOT COALESCE({picked}, FALSE)")
 
@@ -59,30 +59,36 @@ class Volatile:
     maybe_null: set[str] = field(default_factory=set)
     row_count: bool = False
 
-    def learn(self, twins: Twins) -> None:
-        names = twins.names
-        with RowSpool(twins.unmatched()) as spool:
+    def learn(self, pair: TablePair) -> None:
+        names = pair.names
+        with RowSpool(pair.unmatched()) as spool:
+            # A column's hashes add up to 0 if both sides have the same values in it.
             sums = [0] * len(names)
             for side, row in spool.rows():
                 sign = 1 if side == "old" else -1
                 sums = [total + sign * hash(ascii(value)) for total, value in zip(sums, row, strict=False)]
-            for position in (position for position, total in enumerate(sums) if total):
-                for side, (value,) in unpaired(cancel(*(_column(spool, side, position) for side in ("old", "new")))):
+            for position, total in enumerate(sums):
+                if total == 0:
+                    continue
+                left = cancel(_column(spool, "old", position), _column(spool, "new", position))
+                for side, (value,) in unpaired(left):
                     self._add(names[position], value, is_clean=side == "old")
-        # Values may also have changed places, and then rows may be left that only one run has.
+        # Values may also have changed places between rows. Learning those changes how rows pair, so it is done twice.
         for _ in range(2):
-            for clean, other in list(self.differences(twins)):
-                for position in self.differing(names, clean, other) if clean else ():
-                    self._add(names[position], clean and clean[position], is_clean=True)
+            for clean, other in list(self.differences(pair)):
+                if not clean:
+                    continue
+                for position in self.differing(names, clean, other):
+                    self._add(names[position], clean[position], is_clean=True)
                     self._add(names[position], other[position] if other else "", is_clean=False)
-        self.row_count |= bool(list(self.differences(twins)))
+        self.row_count |= bool(list(self.differences(pair)))
 
-    def differences(self, twins: Twins) -> Iterator[Pair]:
+    def differences(self, pair: TablePair) -> Iterator[Pair]:
         """Rows that differ, and rows that one side lacks."""
-        names, free = twins.names, self._free(twins.names)
+        names, free = pair.names, self._free(pair.names)
         steady = set(names) - self.values.keys()
-        key = [names.index(name) for name in next(filter(steady.issuperset, twins.clean.table.keys), ())]
-        for clean, other in by_key(twins.unmatched(), key, free):
+        key = [names.index(name) for name in next(filter(steady.issuperset, pair.clean.table.keys), ())]
+        for clean, other in by_key(pair.unmatched(), key, free):
             if clean is not None and other is not None:
                 if self.differing(names, clean, other):
                     yield clean, other
@@ -90,16 +96,14 @@ class Volatile:
                 yield clean, other
 
     def differing(self, names: Sequence[str], clean: Row, other: Row | None) -> list[int]:
-        free = self._free(names)(clean)
-        return [
-            position
-            for position, (name, value) in enumerate(zip(names, clean, strict=False))
-            if other is None
-            or not (
-                same(value, other[position])
-                or (position in free and (other[position] is not None or name in self.maybe_null))
-            )
-        ]
+        if other is None:
+            return list(range(len(names)))
+        free, positions = self._free(names)(clean), []
+        for position, name in enumerate(names):
+            may_differ = position in free and (other[position] is not None or name in self.maybe_null)
+            if not (same(clean[position], other[position]) or may_differ):
+                positions.append(position)
+        return positions
 
     def _free(self, names: Sequence[str]) -> Callable[[Row], frozenset[int]]:
         known = [(position, self.values[name]) for position, name in enumerate(names) if name in self.values]

@@ -11,7 +11,7 @@ from harness.engines import get_engine
 from harness.engines.tap import statements
 from harness.run.observers import Statistics
 from harness.servers import conda
-from harness.trials.crash import KillPoints
+from harness.trials.kill_points import KillPoints
 
 LOG = "CREATE TABLE log (n integer, pad text);\n"
 MIXED = """

@@ -10,7 +10,7 @@ from harness.errors import InputError
 from harness.suite.ledgers import is_known_ledger
 from harness.suite.model import Suite
 from harness.tools.installed import installed_tools
-from harness.tools.projects import find_projects
+from harness.tools.noticing import find_projects
 from harness.validation import validate
 
 

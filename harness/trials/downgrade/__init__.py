@@ -56,7 +56,7 @@ class DowngradeTrial(Trial):
 
 
 def _not_said_yet(context: CellContext, back: Sequence[Finding], later: Sequence[Finding]) -> Iterator[Finding]:
-    """What the round trip harms is harmed in each later run too, and one finding of a kind will do for an object."""
+    """Leaves out what repeats a finding of the round trip, or another of its own kind for the same object."""
     intent, said = context.intent, set()
     for found in back:
         if found.code == "downgrade.rows-differ" and found.table and not intent.reason_for(found):

@@ -61,12 +61,10 @@ class Cuts:
     def __init__(self, context: CellContext, schemas: Schemas, session: Session, written: Sequence[Written]) -> None:
         self._context, self._schemas = context, schemas
         self._old_tables = {context.intent.new_table(name): each for name, each in context.old_catalog.tables.items()}
-        self._watched = [
-            self._watch(session, each, row)
-            for each in written
-            for row in each.rows
-            if row.table.name in self._old_tables
-        ]
+        self._watched = []
+        for each in written:
+            rows = [row for row in each.rows if row.table.name in self._old_tables]
+            self._watched += [self._watch(session, each, row) for row in rows]
 
     def findings(self, down: Databases) -> Iterator[tuple[Probe, Finding]]:
         changes = self._changes(down, is_upgraded=False)
@@ -104,38 +102,38 @@ class Cuts:
 
     def _watch(self, session: Session, written: Written, row: Row) -> _Watched:
         probe, table, was = written.probe, self._schemas.new.tables[row.table.name], self._old_tables[row.table.name]
-        twins = {}  # the old columns, by their new names
+        new_columns, old_columns = {}, {}  # those that both sides store, by their new names
         for column in was.columns:
             twin = table.column(self._context.intent.new_column(was.name, column.name))
             if twin and not (twin.generated or column.generated):
-                twins[twin.name] = twin, column
-        steady = [
-            name
-            for name, (now, old) in twins.items()
-            if name not in probe.columns
-            and now.kind.family == old.kind.family
-            and not self._schemas.is_rewritten(table.name, name)
-        ]
+                new_columns[twin.name], old_columns[twin.name] = twin, column
+        steady = []  # those that should come through the downgrade as they are
+        for name, now in new_columns.items():
+            is_alike = now.kind.family == old_columns[name].kind.family
+            if is_alike and name not in probe.columns and not self._schemas.is_rewritten(table.name, name):
+                steady.append(name)
         if probe.about:
-            watched = [name for name in probe.columns if name in twins]
+            watched = [name for name in probe.columns if name in new_columns]
         else:  # a trigger may set a time
-            watched = [name for name in steady if twins[name][0].kind == twins[name][1].kind]
-            watched = [name for name in watched if twins[name][0].kind.family != "timestamp"]
-        usable = [name for name in steady if name in row.values and twins[name][0].kind.family in _COMPARABLE]
-        known_by = next(filter(set(usable).issuperset, table.keys), usable)
+            watched = [name for name in steady if new_columns[name].kind == old_columns[name].kind]
+            watched = [name for name in watched if new_columns[name].kind.family != "timestamp"]
+        usable = [name for name in steady if name in row.values and new_columns[name].kind.family in _COMPARABLE]
+        known_by = next((key for key in table.keys if set(key) <= set(usable)), usable)
 
-        def place(of: Table, side: int) -> _Place:
-            columns = [twins[name][side] for name in watched or known_by]
-            return _Place(of, columns, {twins[name][side].name: row.values[name] for name in known_by})
+        def place(of: Table, columns: Mapping[str, Column]) -> _Place:
+            where = {columns[name].name: row.values[name] for name in known_by}
+            return _Place(of, [columns[name] for name in watched or known_by], where)
 
-        new = place(table, 0)
-        plain = [(name, twins[name][1].name, row.values[name]) for name in usable]
-        return _Watched(written, new, place(was, 1), new.read(session) if new.columns else [], plain)
+        new = place(table, new_columns)
+        plain = [(name, old_columns[name].name, row.values[name]) for name in usable]
+        return _Watched(written, new, place(was, old_columns), new.read(session) if new.columns else [], plain)
 
     def _changes(self, copy: Databases, *, is_upgraded: bool) -> list[_Change]:
         changes: list[_Change] = []
         with copy.main.connect(read_only=True) as session:
-            for watched in filter(lambda each: each.values, self._watched):
+            for watched in self._watched:
+                if not watched.values:
+                    continue
                 place = watched.new if is_upgraded else watched.old
                 try:
                     changes += _compare(watched, place.columns, place.read(session))

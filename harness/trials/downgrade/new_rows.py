@@ -51,13 +51,13 @@ class NewRows:
         if failure.attempt.timed_out:  # each step of a search would wait as long
             self._report(failure)
             return
-        # Where an ordinary row is too much, so is every other.
+        # Ordinary rows go first: where one fails, the table's unusual rows need no search.
         ordinary = [probe for probe in self.tried if probe.about is None]
         unusual = [probe for probe in self.tried if probe.about]
         self._search_among([ordinary, unusual], failure)
 
     def _search_among(self, groups: Sequence[Sequence[Probe]], together: _Failure) -> None:
-        has_failed = [self._search(group) for group in groups]
+        has_failed = [self._search(group) for group in groups]  # a list, so that every group is searched
         if not any(has_failed):
             self._report(together)
 
@@ -133,7 +133,9 @@ class NewRows:
         if len(written) == 1:
             probe = written[0].probe
             self._blamed.add((probe.table, probe.about))
-            what, table, object = probe.what, probe.table, probe.about or (object if table == probe.table else None)
+            if probe.about or table != probe.table:
+                object = probe.about
+            what, table = probe.what, probe.table
         likeliest = sorted(written, key=lambda each: each.probe.table != table)[:_SHOWN_PROBES]
         rows = "\n".join(each.spelt(self._context.hide_values) for each in likeliest)
         message = f"with {what}, {attempt.problem}{attempt.explanation}\n{rows}"

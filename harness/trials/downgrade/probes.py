@@ -34,10 +34,12 @@ def probes_for(table: Table, schemas: Schemas, generator: Generator) -> Iterator
             yield from _of_old_column(table, old_column, column, generator)
         elif was or schemas.gone:
             yield from _of_new_column(table, column, schemas.gone)
-    for key in table.foreign_keys if was is None else ():
-        yield _two_alike(table, "a second row for one parent", key.name or ", ".join(key.columns), key.columns)
+    if was is None:
+        for key in table.foreign_keys:
+            yield _two_alike(table, "a second row for one parent", key.name or ", ".join(key.columns), key.columns)
+        return
     for difference in schemas.differences:
-        if was and difference.table == was.name:
+        if difference.table == was.name:
             yield from _of_constraint(table, difference, schemas, generator)
 
 
@@ -47,8 +49,9 @@ def _of_old_column(table: Table, was: Column, now: Column, generator: Generator)
     if was.kind != now.kind:
         for what, values in novelties(was.kind, now.kind, generator.values_of(table.name, now.name).stored):
             yield _with_value(table, now, what, values)
-    if (was.collation, was.kind.name == "citext") != (now.collation, now.kind.name == "citext"):
-        for index in table.indexes if now.kind.family == "text" else ():
+    compares_otherwise = was.collation != now.collation or (was.kind.name == "citext") != (now.kind.name == "citext")
+    if compares_otherwise and now.kind.family == "text":
+        for index in table.indexes:
             if index.unique and index.columns and now.name in index.columns:
                 what = f"two values of {now.name} that differ only in case"
                 yield Probe(table.name, what, now.name, index.columns, [{now.name: "qz"}], twin={now.name: "QZ"})
@@ -85,8 +88,10 @@ def _of_constraint(table: Table, difference: Difference, schemas: Schemas, gener
             return
         # A downgrade may see to some of a list's new values, and forget others.
         listed = generator.values_of(table.name, columns[0]).choices if len(columns) == 1 else []
-        for pinned in [*({columns[0]: value} for value in listed if f"'{value}'" not in was.expression.text), {}]:
-            yield Probe(table.name, what, name, columns, [pinned], rules, breaks=was)
+        for value in listed:
+            if f"'{value}'" not in was.expression.text:
+                yield Probe(table.name, what, name, columns, [{columns[0]: value}], rules, breaks=was)
+        yield Probe(table.name, what, name, columns, rules=rules, breaks=was)
 
 
 def _with_value(table: Table, column: Column, what: str, values: Sequence[object]) -> Probe:

@@ -29,7 +29,7 @@ def redo(context: CellContext, down: Databases, differences: Sequence[Difference
 
 
 def upgrade(context: CellContext, copy: Databases) -> Attempt:
-    """As the cell's own went, for `boot` may write too."""
+    """With `boot` after it if the cell's own upgrade had that, for `boot` may write too."""
     attempt = context.run("upgrade", copy)
     if attempt.succeeded and context.first_run.served:
         return context.run("boot", copy)
@@ -37,7 +37,7 @@ def upgrade(context: CellContext, copy: Databases) -> Attempt:
 
 
 def _departures(context: CellContext, again: Databases) -> list[Departure]:
-    """Only if there are any does a clean run have to show which values no two upgrades share."""
+    """If there are any, clean runs show which of them are values that differ in every upgrade."""
     known = frozenset((found.code, found.table) for found in context.first_run.findings)
     reference = Reference(context.intent, context.hide_values, known)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 
-from harness.generate.kinds import NUMBERS, TIMES, fitted
+from harness.generate.kinds import NUMBERS, TIMES, all_fitted
 from harness.schema import ColumnType
 
 # What is new about them, and values that are each new in that way. A check may refuse the first.
@@ -17,8 +17,7 @@ _DAY, _TIME = "2021-03-04", "05:06:07"
 def novelties(was: ColumnType, now: ColumnType, examples: Sequence[object] = ()) -> Iterator[Novelty]:
     """`examples` are values of the column, whose form a longer text keeps if it must."""
     for what, values in _candidates(was.element or was, now.element or now, examples):
-        fitting = [fit for value in values if (fit := fitted(now, value)) is not None]
-        if fitting:
+        if fitting := all_fitted(now, values):
             yield what, fitting
 
 

@@ -13,10 +13,10 @@ from harness.generate.applying import misspelling
 from harness.results import Finding, GeneratedRows, Section, SectionRow
 from harness.run.context import CellContext, Trial, TrialReport
 from harness.suite.model import Suite
-from harness.trials.fill.hunt import Hunt
 from harness.trials.fill.runs import Runs
-from harness.trials.fill.targets import Made, Targets
-from harness.trials.fill.telling import Teller, first_of_each
+from harness.trials.fill.search import FaultSearch
+from harness.trials.fill.targets import AimedBatch, Targets
+from harness.trials.fill.witnesses import WitnessWriter, first_of_each
 from harness.validation import Model
 from harness.wording import counted, rows
 
@@ -39,83 +39,83 @@ class FillTrial(Trial):
     def run(self, context: CellContext, options: FillOptions) -> TrialReport:
         if context.first_run.refused:
             return TrialReport()
-        return _Filled(context, options).report()
+        return _CellFilling(context, options).report()
 
 
-class _Filled:
+class _CellFilling:
     def __init__(self, context: CellContext, options: FillOptions) -> None:
         self._context, self._targets = context, Targets(context, options.generate)
         self._runs = Runs(context, cast(Suite, options), options.fill_runs)  # the suite has the keys of every trial
         self._rules = options.generate
-        self._hunt = Hunt(self._runs, context.intent)
-        self._made = self._aim()
+        self._search = FaultSearch(self._runs, context.intent)
+        self._aimed = self._aim()
         # An upgrade shows what it does to a table's rows only once the table has some.
-        if judged := self._hunt.judged:
+        if judged := self._search.judged:
             known = set(self._targets.touched)
             self._targets.learn(judged.changed | judged.read)
-            if (self._targets.touched - known) & self._made.spared:
-                self._made = self._aim()
-        self._teller = Teller(context, self._targets, self._made.batch.generator.profiles)
+            if (self._targets.touched - known) & self._aimed.cut_short:
+                self._aimed = self._aim()
+        self._writer = WitnessWriter(context, self._targets, self._aimed.batch.generator.profiles)
 
-    def _aim(self) -> Made:
+    def _aim(self) -> AimedBatch:
         context = self._context
         with context.clone(context.old) as scratch, context.login(scratch).connect() as session:
-            made = self._targets.make(session)
-        self._hunt.through(made.batch.specimens)
-        return made
+            aimed = self._targets.make(session)
+        self._search.through(aimed.batch.groups)
+        return aimed
 
     def report(self) -> TrialReport:
-        hunt, told = self._hunt, self._teller.told
-        faults = first_of_each([told(stop.finding, witness) for stop, witness in hunt.stops if stop.finding])
-        faults += [told(found, witness) for found, witness in hunt.faults.values()]
+        search, with_witness = self._search, self._writer.with_witness
+        faults = first_of_each([with_witness(stop.finding, witness) for stop, witness in search.stops if stop.finding])
+        faults += [with_witness(found, witness) for found, witness in search.faults.values()]
         tried = self._tried()
         summary = f"{counted(tried.rows, 'generated row')} in {counted(tried.runs, 'more run')} of the upgrade"
         if tried.set_aside:
             summary += f"; {tried.set_aside:,} set aside, as they stop it"
-        is_sample = bool(self._made.spared & self._targets.touched)
+        is_sample = bool(self._aimed.cut_short & self._targets.touched)
         if is_sample:
             summary += "; there were more to try than the limit allows"
         headings = ("Table", "Outcome", "Generated rows", "Set aside")
         section = Section("Generated rows", summary, headings, tuple(self._by_table(faults)))
-        steps = [step.labelled("fill") for _, witness in hunt.stops for step in witness.outcome.steps[-1:]]
+        steps = [step.labelled("fill") for _, witness in search.stops for step in witness.outcome.steps[-1:]]
         return TrialReport([*faults, *self._gaps()], steps, section, tried)
 
     def _tried(self) -> GeneratedRows:
-        made, judged = self._made.batch.specimens, self._hunt.judged
-        count = sum(len(specimen.rows) for specimen in made)
+        made, judged = self._aimed.batch.groups, self._search.judged
+        count = sum(len(group.rows) for group in made)
         if judged is None:
             return GeneratedRows(count, 0, self._runs.count, (), ())
-        kept = [row for specimen in judged.inserted for row in specimen.rows]
+        kept = [row for group in judged.inserted for row in group.rows]
         holding = {self._context.intent.new_table(row.table.name) for row in kept}
         tested, met = sorted(judged.changed & holding), sorted(judged.claims_met)
         return GeneratedRows(count, count - len(kept), self._runs.count, tuple(tested), tuple(met))
 
     def _gaps(self) -> Iterator[Finding]:
         """What a reader might take to have been tried."""
-        if self._hunt.doubt:
-            yield CODES.finding("unfinished", None, f"generated rows were not judged: {self._hunt.doubt}")
-        if self._hunt.judged and (refusal := self._hunt.judged.boot_refusal):
+        if self._search.doubt:
+            yield CODES.finding("unfinished", None, f"generated rows were not judged: {self._search.doubt}")
+        if self._search.judged and (refusal := self._search.judged.boot_refusal):
             message = f"`boot` fails once generated rows are there, perhaps on one that no release writes: {refusal}"
             yield CODES.finding("not-served", None, message)
         for rule in self._rules:  # no error, since another store of the suite may have what it names
             problem = misspelling(rule, self._context.old_catalog)
             if problem and misspelling(rule, self._context.upgraded_catalog):
                 yield CODES.finding("misspelt", None, problem, cause=rule.line())
-        for table, reason in self._made.unfilled.items():
+        for table, reason in self._aimed.unfilled.items():
             if table in self._targets.touched:
                 yield CODES.finding("unfilled", table, f"no row could be generated: {reason}")
-        told = set()
-        for stop, witness in self._hunt.stops:
+        said = set()
+        for stop, witness in self._search.stops:
             table = witness.culprit.aim.table
-            if stop.finding is None and (table, stop.sign) not in told:
-                told.add((table, stop.sign))
-                message = f"generated rows were set aside ({self._teller.about(witness)}), for with them {stop.sign}"
+            if stop.finding is None and (table, stop.sign) not in said:
+                said.add((table, stop.sign))
+                message = f"generated rows were set aside ({self._writer.about(witness)}), for with them {stop.sign}"
                 yield CODES.finding("set-aside", table, message, cause=stop.sign)
 
     def _by_table(self, faults: list[Finding]) -> Iterator[SectionRow]:
-        made = Counter(row.table.name for specimen in self._made.batch.specimens for row in specimen.rows)
-        judged = self._hunt.judged.inserted if self._hunt.judged else ()
-        kept = Counter(row.table.name for specimen in judged for row in specimen.rows)
+        made = Counter(row.table.name for group in self._aimed.batch.groups for row in group.rows)
+        judged = self._search.judged.inserted if self._search.judged else ()
+        kept = Counter(row.table.name for group in judged for row in group.rows)
         faulty = {found.table for found in faults if not self._runs.is_excused(found)}
         for table in sorted(self._targets.touched):
             counts = (rows(made[table]), rows(made[table] - kept[table]))

@@ -16,7 +16,7 @@ from harness.codes import UPGRADE
 from harness.engines import DatabaseError
 from harness.engines.databases import Databases
 from harness.errors import InputError
-from harness.generate.batches import Specimen, insert_again, with_needs
+from harness.generate.batches import RowGroup, insert_again, with_needs
 from harness.results import Finding, StepResult
 from harness.run.attempt import Attempt
 from harness.run.context import CellContext
@@ -45,7 +45,7 @@ class Stop:
 
 @dataclass(frozen=True)
 class Outcome:
-    inserted: Sequence[Specimen]
+    inserted: Sequence[RowGroup]
     stop: Stop | None = None
     findings: dict[Hashable, Finding] = field(default_factory=dict)  # by identity, and not those of the store as it is
     steps: tuple[StepResult, ...] = ()
@@ -59,7 +59,7 @@ class Runs:
     def __init__(self, context: CellContext, suite: Suite, most: int) -> None:
         self._context, self._suite = context, suite
         self._turns = context.progress(range(most), most, "run")
-        self._outcomes: dict[tuple[frozenset[Specimen], bool], Outcome] = {}
+        self._outcomes: dict[tuple[frozenset[RowGroup], bool], Outcome] = {}
         self._known = set(map(self._identity, context.first_run.findings))
         self._seeded = {found.table for found in context.first_run.findings if found.code == "rows.added"}
         # An assertion that expects certain rows or counts is about the store's own.
@@ -70,10 +70,12 @@ class Runs:
     def count(self) -> int:
         return len(self._outcomes)
 
-    def of(self, specimens: Sequence[Specimen], *, upgrade_only: bool = False) -> Outcome:
+    def of(self, groups: Sequence[RowGroup], *, upgrade_only: bool = False) -> Outcome:
         """With the rows that they need. With `upgrade_only`, nothing boots and nothing is judged, which is quicker."""
-        whole = with_needs(specimens)
-        key = frozenset(whole), upgrade_only and (frozenset(whole), False) not in self._outcomes
+        whole = with_needs(groups)
+        if judged := self._outcomes.get((frozenset(whole), False)):  # it shows all that an upgrade alone would
+            return judged
+        key = frozenset(whole), upgrade_only
         if key not in self._outcomes:
             if next(self._turns, None) is None:
                 raise OutOfRunsError
@@ -87,11 +89,11 @@ class Runs:
     def _identity(self, found: Finding) -> Hashable:
         return found.code, found.table, found.object, found.fingerprint, self.is_excused(found)
 
-    def _run(self, specimens: Sequence[Specimen], upgrade_only: bool) -> Outcome:
+    def _run(self, groups: Sequence[RowGroup], upgrade_only: bool) -> Outcome:
         context, read = self._context, TablesRead()
         with context.clone(context.old) as before:
             with context.login(before).connect() as session:
-                inserted = insert_again(session, context.old_catalog, specimens)
+                inserted = insert_again(session, context.old_catalog, groups)
             with nullcontext(before) if upgrade_only else context.clone(before) as after:
                 started = time.time()
                 upgrade = context.run("upgrade", after, [read])
@@ -104,7 +106,9 @@ class Runs:
                     judged = self._judge(inserted, before, after, started)
                 except (DatabaseError, InputError) as error:  # such as the suite's own SQL, on an extreme value
                     return Outcome(inserted, Stop(f"the result cannot be judged: {self._without_values(str(error))}"))
-        refusal = boot.complaint or boot.problem if boot and not boot.served else None
+        refusal = None
+        if boot and not boot.served:
+            refusal = boot.complaint or boot.problem
         return replace(judged, steps=upgrade.steps, read=frozenset(read.names), boot_refusal=refusal)
 
     def _failure(self, attempt: Attempt) -> Stop:
@@ -121,12 +125,16 @@ class Runs:
         return re.sub(r"-?\b\d[\d.]*", "?", text.partition("DETAIL:")[0]).strip()
 
     @cached_property
-    def _names(self) -> set[str]:
-        tables = [*self._context.old_catalog.tables.values(), *self._context.upgraded_catalog.tables.values()]
-        things = [thing for table in tables for thing in (table, *table.columns, *table.indexes, *table.checks)]
-        return {thing.name for thing in things}  # type: ignore[attr-defined]
+    def _names(self) -> set[str | None]:
+        names: set[str | None] = set()
+        for table in (*self._context.old_catalog.tables.values(), *self._context.upgraded_catalog.tables.values()):
+            names.add(table.name)
+            names.update(column.name for column in table.columns)
+            names.update(index.name for index in table.indexes)
+            names.update(check.name for check in table.checks)
+        return names
 
-    def _judge(self, inserted: Sequence[Specimen], before: Databases, after: Databases, started: float) -> Outcome:
+    def _judge(self, inserted: Sequence[RowGroup], before: Databases, after: Databases, started: float) -> Outcome:
         context, suite = self._context, self._suite
         with context.snapshot(before) as old, context.snapshot(after) as new:
             evidence = Evidence(old, new, None, self._intent, True, context.hide_values, started)

@@ -10,7 +10,7 @@ from harness.engines import Session
 from harness.engines.tap.observer import Observer
 from harness.generate import Generator, Guidance, Rule
 from harness.generate.aims import Aim, Aims, child_of
-from harness.generate.batches import Batch, Specimen, ordinary
+from harness.generate.batches import Batch, RowGroup, ordinary
 from harness.generate.filling import ROWS_A_TABLE
 from harness.generate.links import parents_first
 from harness.run.context import CellContext
@@ -37,10 +37,10 @@ class TablesRead(Observer):
 
 
 @dataclass
-class Made:
+class AimedBatch:
     batch: Batch
     unfilled: dict[str, str] = field(default_factory=dict)  # each table with the reason
-    spared: set[str] = field(default_factory=set)  # the tables that had aims left when a limit was reached
+    cut_short: set[str] = field(default_factory=set)  # the tables that had aims left when a limit was reached
 
 
 class Targets:
@@ -53,7 +53,8 @@ class Targets:
     def learn(self, names: Collection[str]) -> None:
         """That the upgrade changes or reads these. Each may have its old name or its new one."""
         bare = set(map(_bare, names))
-        bare |= {_bare(each.partition_of or "") for each in self._catalog.tables.values() if _bare(each.name) in bare}
+        partitions = [each for each in self._catalog.tables.values() if _bare(each.name) in bare]
+        bare.update(_bare(each.partition_of) for each in partitions if each.partition_of)
         for table in self._tables:
             words = [table.name, self._context.intent.new_table(table.name), *(c.type for c in table.columns)]
             if not bare.isdisjoint(map(_bare, words)):
@@ -66,42 +67,46 @@ class Targets:
         twin = self.twin_of(table)
         return twin.column(self._context.intent.new_column(table.name, name)) if twin else None
 
-    def make(self, session: Session) -> Made:
+    def make(self, session: Session) -> AimedBatch:
         """Ordinary rows in every table, and aimed ones first where the upgrade is known to go."""
         closed = closed_tables(self._catalog, self._tables)
         session.engine.filling.prepare_scratch(session, 0)
-        made = Made(Batch(Generator(session, self._catalog, self._guidance(), ledgers=closed)))
-        profiles = made.batch.generator.profiles
+        aimed = AimedBatch(Batch(Generator(session, self._catalog, self._guidance(), ledgers=closed)))
+        profiles = aimed.batch.generator.profiles
         parents = {table.name: [link.target for link in profiles.links(table.name)] for table in self._tables}
-        aims = {table.name: self._aims_at(table, made.batch) for table in self._tables}
-        first = self._add_ordinary(made, parents_first(parents))
+        aims = {table.name: self._aims_at(table, aimed.batch) for table in self._tables}
+        last = self._add_ordinary(aimed, parents_first(parents))
         near = {name for name in parents if name in self.touched or not self.touched.isdisjoint(parents[name])}
         near |= {parent for name in self.touched for parent in parents[name]}
-        for is_near, most in ((True, MOST_AIMS), (False, MOST_OTHER_AIMS)):
-            lists = [aims[name].all(specimen.row) for name, specimen in first.items() if (name in near) == is_near]
-            waiting = filter(None, chain.from_iterable(zip_longest(*lists)))  # a limit cuts all tables alike
-            for aim in islice(waiting, most):
-                self._add_aimed(made.batch, aim)
-            made.spared |= {aim.table for aim in waiting}
-        return made
+        by_table = {name: aims[name].all(group.row) for name, group in last.items()}
+        self._add_in_turns(aimed, [by_table[name] for name in by_table if name in near], MOST_AIMS)
+        self._add_in_turns(aimed, [by_table[name] for name in by_table if name not in near], MOST_OTHER_AIMS)
+        return aimed
+
+    def _add_in_turns(self, aimed: AimedBatch, by_table: Sequence[Iterator[Aim]], most: int) -> None:
+        """One aim of each table in turn, so that the limit cuts all tables alike."""
+        waiting = filter(None, chain.from_iterable(zip_longest(*by_table)))
+        for aim in islice(waiting, most):
+            self._add_aimed(aimed.batch, aim)
+        aimed.cut_short |= {aim.table for aim in waiting}
 
     def _aims_at(self, table: Table, batch: Batch) -> Aims:
         becomes = {each.name: twin.kind for each in table.columns if (twin := self.twin_column(table, each.name))}
         return Aims(batch.generator.profiles, table.name, becomes)
 
-    def _add_ordinary(self, made: Made, order: Sequence[str]) -> dict[str, Specimen]:
+    def _add_ordinary(self, aimed: AimedBatch, order: Sequence[str]) -> dict[str, RowGroup]:
         """Returns each table's last, which is the likeliest to have all its links."""
-        last: dict[str, Specimen] = {}
+        last: dict[str, RowGroup] = {}
         reasons: dict[str, str] = {}
         for _ in range(ROWS_A_TABLE):
             for name in order:
                 if name not in reasons:
-                    added = made.batch.add(ordinary(name))
+                    added = aimed.batch.add(ordinary(name))
                     if isinstance(added, str):
                         reasons[name] = added
                     else:
                         last[name] = added
-        made.unfilled = {name: reason for name, reason in reasons.items() if name not in last}
+        aimed.unfilled = {name: reason for name, reason in reasons.items() if name not in last}
         return last
 
     def _add_aimed(self, batch: Batch, aim: Aim) -> None:
@@ -109,7 +114,9 @@ class Targets:
         if isinstance(added, str):
             logger.debug("%s admits no %s: %s", aim.table, aim.about, added)
             return
-        for name in sorted(self.touched) if aim.wants_children else ():
+        if not aim.wants_children:
+            return
+        for name in sorted(self.touched):
             for link in batch.generator.profiles.links(name):
                 if link.target == aim.table and (child := child_of(aim, added.row, name, link)):
                     batch.add(child, credited_to=aim)
@@ -120,7 +127,7 @@ class Targets:
         outside = [Rule(table=each.table, check=f"NOT ({each.where}\n)") for each in intent.ledger if each.where]
         rules = [rule for rule in self._rules if not self._is_for_the_new_schema(rule)]
         distinct = {table.name: list(self._new_uniques(table)) for table in self._tables}
-        return replace(guidance_of(self._context, [*rules, *outside]), distinct=distinct, is_tame=True)
+        return replace(guidance_of(self._context, [*rules, *outside]), distinct=distinct, prefers_usual_labels=True)
 
     def _is_for_the_new_schema(self, rule: Rule) -> bool:
         """The downgrade trial reads the same rules, so a check may name a column that the upgrade adds."""
@@ -134,8 +141,10 @@ class Targets:
     def _new_uniques(self, table: Table) -> Iterator[tuple[str, ...]]:
         """Only the rows that are aimed at one may break it, so that the others can go on once those are set aside."""
         twin, intent = self.twin_of(table), self._context.intent
+        if twin is None:
+            return
         old = [_columns_in(table, index.parts) for index in table.indexes if index.unique]
-        for index in twin.indexes if twin else ():
+        for index in twin.indexes:
             text = " ".join(part.expression.text for part in index.parts)
             names = [c.name for c in table.columns if mentions(text, intent.new_column(table.name, c.name))]
             is_whole = names and not any(column.generated for column in table.columns if column.name in names)

@@ -14,24 +14,24 @@ from harness.schema import Catalog, Table
 from harness.schema.references import text_of
 from harness.trials.generating import guidance_of
 from harness.trials.rolling import refusals
-from harness.trials.rolling.findings import CODES, Part
+from harness.trials.rolling.findings import CODES, PartialReport
 from harness.trials.rolling.moves import find_moves, try_move
 from harness.trials.rolling.parents import try_deleting_parents
 from harness.trials.rolling.reads import held_reads, try_reads
-from harness.trials.rolling.sides import Side, Sides
+from harness.trials.rolling.sides import RollingSide, RollingSides
 from harness.trials.rolling.writes import TableWrites
 from harness.trials.use.scope import OPERATIONS, affected_tables, text_of_triggers
 from harness.wording import counted
 
 
-def try_statements(context: CellContext, rules: Sequence[Rule]) -> Part:
+def try_statements(context: CellContext, rules: Sequence[Rule]) -> PartialReport:
     if not context.first_run.changed:
-        return Part("nothing changed for it")
+        return PartialReport("nothing changed for it")
     try:
         spare = context.spare
     except DatabaseError as error:
         message = f"the upgraded store cannot be copied, so no statement of the old release was tried: {error}"
-        return Part("it could not be tried", [CODES.finding("untried", None, message, severity="error")])
+        return PartialReport("it could not be tried", [CODES.finding("untried", None, message, severity="error")])
     context.discard_spare()  # it is written to below, so later trials get another
     with (
         context.clone(context.old) as copy,
@@ -41,7 +41,7 @@ def try_statements(context: CellContext, rules: Sequence[Rule]) -> Part:
         outward = [table.name for table in old.catalog.tables.values() if _reaches_outside(context, table)]
         ledgers = [name for name in {**old.catalog.tables, **new.catalog.tables} if context.intent.is_ledger(name)]
         old_rules, _ = runnable(old.session, old.catalog, rules)  # the rest are for the downgrade trial
-        sides = Sides(old, new, guidance_of(context, old_rules), [*outward, *ledgers])
+        sides = RollingSides(old, new, guidance_of(context, old_rules), [*outward, *ledgers])
         quiet = list(_try_all(context, sides, outward, ledgers))
     refused = list(refusals.findings_of(sides, context))
     untried = [
@@ -51,17 +51,17 @@ def try_statements(context: CellContext, rules: Sequence[Rule]) -> Part:
     summary = (
         f"{counted(sides.tried, 'statement')} tried on both stores, {len(sides.refusals)} refused after the upgrade"
     )
-    return Part(summary, [*refused, *quiet, *untried])
+    return PartialReport(summary, [*refused, *quiet, *untried])
 
 
 @contextmanager
-def _side(context: CellContext, copy: Databases, original: Databases, catalog: Catalog) -> Iterator[Side]:
+def _side(context: CellContext, copy: Databases, original: Databases, catalog: Catalog) -> Iterator[RollingSide]:
     with context.login(copy).connect() as session:
         session.engine.prober.prepare_to_commit(session, context.settings, original.main.name)
-        yield Side(session, catalog)
+        yield RollingSide(session, catalog)
 
 
-def _try_all(context: CellContext, sides: Sides, outward: list[str], ledgers: list[str]) -> Iterator[Finding]:
+def _try_all(context: CellContext, sides: RollingSides, outward: list[str], ledgers: list[str]) -> Iterator[Finding]:
     """Reads come first, while the stores are as the upgrade left them."""
     affected = _affected(context)
     tables = [table for table in sides.old.catalog.stored_tables if table.name not in ledgers]
@@ -87,7 +87,7 @@ def _try_all(context: CellContext, sides: Sides, outward: list[str], ledgers: li
     try_deleting_parents(sides, writable)
 
 
-def _try_views(context: CellContext, sides: Sides) -> Iterator[Finding]:
+def _try_views(context: CellContext, sides: RollingSides) -> Iterator[Finding]:
     catalogs, prober = (sides.old.catalog, sides.new.catalog), context.engine.prober
     outward = {
         view.name for each in catalogs for view in each.of_kind("view") if prober.reaches_outside(text_of(view), each)

@@ -6,8 +6,8 @@ from decimal import Decimal
 from random import Random
 
 from harness.generate.conditions import Condition
-from harness.generate.edges import edges_of, is_id, past_new_limits
-from harness.generate.kinds import NUMBERS, fitted, of_kind
+from harness.generate.edges import edges_of, past_new_limits
+from harness.generate.kinds import NUMBERS, all_fitted, of_kind
 from harness.generate.values import ColumnValues
 from harness.schema.types import ColumnType
 
@@ -23,8 +23,8 @@ def edges(was: ColumnValues, now: ColumnType | None, conditions: list[Condition]
         labels = sorted(was.kind.labels, key=lambda label: now is not None and label in now.labels)
         found += [edge.value for edge in past_new_limits(was, now)]
         candidates = [*labels, *_around(was.kind, conditions), *_plain(was)]
-        found += [value for candidate in candidates if (value := fitted(was.kind, candidate)) is not None]
-        if not is_id(was):
+        found += all_fitted(was.kind, candidates)
+        if not was.is_id:
             found += [edge.value for edge in edges_of(was, now)]
     return [value for value in dict.fromkeys(found) if was.admits(value)][:_MOST_VALUES]
 

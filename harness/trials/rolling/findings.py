@@ -15,7 +15,7 @@ CODES = Codes(
 
 
 @dataclass(frozen=True)
-class Part:
+class PartialReport:
     summary: str
     findings: Sequence[Finding] = ()
     steps: Sequence[StepResult] = ()

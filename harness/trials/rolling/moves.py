@@ -9,15 +9,15 @@ from harness.results import Finding
 from harness.schema import Column, Table
 from harness.schema.references import mentions
 from harness.trials.rolling.findings import CODES
-from harness.trials.rolling.sides import Side, Sides
-from harness.trials.rolling.statements import Statement, Values
+from harness.trials.rolling.sides import RollingSide, RollingSides
+from harness.trials.rolling.statements import OldStatement, Values
 from harness.trials.use.scope import text_of_triggers
 
 _SAMPLE = 500  # values of a new column
 
 
 @dataclass(frozen=True)
-class Move:
+class FilledColumn:
     table: Table  # of the old store
     source: str | None  # None where the new values are computed, and it is not known from which column
     holder: Table  # of the upgraded store
@@ -28,7 +28,7 @@ class Move:
         return self.holder.name == self.table.name
 
 
-def find_moves(sides: Sides, tables: Collection[Table], ledgers: Collection[str]) -> Iterator[Move]:
+def find_moves(sides: RollingSides, tables: Collection[Table], ledgers: Collection[str]) -> Iterator[FilledColumn]:
     """From the rows of the store, so call it before any write."""
     for holder in sides.new.catalog.stored_tables:
         was = sides.old.catalog.table(holder.name)
@@ -43,10 +43,10 @@ def find_moves(sides: Sides, tables: Collection[Table], ledgers: Collection[str]
             elif not _is_key(holder, column.name):
                 for table in tables:
                     if table is not was and (source := _far_source(sides, table, holder, column, values)):
-                        yield Move(table, source, holder, column)
+                        yield FilledColumn(table, source, holder, column)
 
 
-def try_move(sides: Sides, move: Move, hide_values: bool) -> Iterator[Finding]:
+def try_move(sides: RollingSides, move: FilledColumn, hide_values: bool) -> Iterator[Finding]:
     """An insert and then an update, each with a value that no row has."""
     profile, writes = sides.generator.profiles.of(move.table.name), sides.writes(move.table)
     row = sides.insert(move.table, {move.source: _new_value(profile, move.source)} if move.source else {})
@@ -63,7 +63,7 @@ def try_move(sides: Sides, move: Move, hide_values: bool) -> Iterator[Finding]:
             yield _finding(move, update, hide_values)
 
 
-def _finding(move: Move, statement: Statement, hide_values: bool) -> Finding:
+def _finding(move: FilledColumn, statement: OldStatement, hide_values: bool) -> Finding:
     place = move.column.name if move.is_in_place else f"{move.holder.name}.{move.column.name}"
     moved = f"copied {move.source} to {place}" if move.source else f"computed {place} for the rows that it found"
     message = (
@@ -74,7 +74,7 @@ def _finding(move: Move, statement: Statement, hide_values: bool) -> Finding:
     return CODES.finding("moved", move.table.name, message, object=move.source or move.column.name, cause=place)
 
 
-def _has_followed(sides: Sides, move: Move, row: Values) -> bool:
+def _has_followed(sides: RollingSides, move: FilledColumn, row: Values) -> bool:
     """Whether the new column has the value that the row now has in the old one."""
     key, source = sides.writes(move.table).key_of(row), move.table.column(move.source or "")
     assert source
@@ -92,21 +92,25 @@ def _new_value(profile: TableProfile, name: str) -> object:
     return unique.usual(profile.random, profile.next_number(), profile.next_moment())
 
 
-def _fills_itself(side: Side, column: Column) -> bool:
+def _fills_itself(side: RollingSide, column: Column) -> bool:
     constant = ColumnValues(side.session.engine, column, (), (), (), is_unique=False).default
     return bool(column.generated or column.identity or (column.default and constant is None))
 
 
-def _move_in_place(sides: Sides, was: Table, holder: Table, column: Column, values: set[str]) -> Move | None:
+def _move_in_place(
+    sides: RollingSides, was: Table, holder: Table, column: Column, values: set[str]
+) -> FilledColumn | None:
     """Where a column is gone, that has its own finding, and the new values are likely to be that column's."""
     profile = sides.generator.profiles.of(was.name)
     for name in profile.columns:
         if _is_copy(sides, profile, name, holder, column, values):
-            return None if name in sides.gone[was.name] else Move(was, name, holder, column)
-    return Move(was, None, holder, column) if len(values) > 1 and not sides.gone[was.name] else None
+            return None if name in sides.gone[was.name] else FilledColumn(was, name, holder, column)
+    return FilledColumn(was, None, holder, column) if len(values) > 1 and not sides.gone[was.name] else None
 
 
-def _is_copy(sides: Sides, profile: TableProfile, name: str, holder: Table, column: Column, values: set[str]) -> bool:
+def _is_copy(
+    sides: RollingSides, profile: TableProfile, name: str, holder: Table, column: Column, values: set[str]
+) -> bool:
     """A single value may be the same by chance, unless it is a text."""
     sample = _sample(profile, name)
     if not sample or not sample <= values or (len(sample) == 1 and profile.columns[name].kind.family != "text"):
@@ -116,7 +120,7 @@ def _is_copy(sides: Sides, profile: TableProfile, name: str, holder: Table, colu
     return all(_texts(sides.new, holder, column, writes.key_of(row)) <= {str(row[name])} for row in rows)
 
 
-def _far_source(sides: Sides, table: Table, holder: Table, column: Column, values: set[str]) -> str | None:
+def _far_source(sides: RollingSides, table: Table, holder: Table, column: Column, values: set[str]) -> str | None:
     """In another table, a few numbers or truths are alike by chance."""
     profile = sides.generator.profiles.of(table.name)
     for name, source in profile.columns.items():
@@ -129,7 +133,7 @@ def _far_source(sides: Sides, table: Table, holder: Table, column: Column, value
     return None
 
 
-def _went_with_their_keys(sides: Sides, profile: TableProfile, name: str, holder: Table, column: Column) -> bool:
+def _went_with_their_keys(sides: RollingSides, profile: TableProfile, name: str, holder: Table, column: Column) -> bool:
     """Whether each value stands in a row that also has the key of the row that it came from."""
     session, writes = sides.new.session, sides.writes(profile.table)
     selected = ", ".join(session.engine.filling.readable(session.engine, each) for each in holder.columns)
@@ -143,7 +147,7 @@ def _went_with_their_keys(sides: Sides, profile: TableProfile, name: str, holder
     return True
 
 
-def _filled(side: Side, column: Column) -> str:
+def _filled(side: RollingSide, column: Column) -> str:
     return f"{side.session.quote(column.name)} IS NOT NULL"
 
 
@@ -156,7 +160,7 @@ def _sample(profile: TableProfile, name: str) -> set[str]:
     return set(map(str, profile.columns[name].stored)) - {""}
 
 
-def _texts(side: Side, table: Table, column: Column, key: Values) -> set[str]:
+def _texts(side: RollingSide, table: Table, column: Column, key: Values) -> set[str]:
     """A column's values, as text so that those of different types can be compared."""
     session = side.session
     selected = session.engine.filling.readable(session.engine, column)

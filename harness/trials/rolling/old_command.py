@@ -7,7 +7,7 @@ from harness.engines.tap.observer import Observer
 from harness.engines.tap.statements import beginning, shape
 from harness.run.attempt import Attempt
 from harness.run.context import CellContext
-from harness.trials.rolling.findings import CODES, Part
+from harness.trials.rolling.findings import CODES, PartialReport
 
 _LISTED = 10  # statements
 _KEPT = 1000
@@ -27,7 +27,7 @@ class _Refusals(Observer):
             self.errors.setdefault(shape(beginning(text), self._dialect), _VALUE.sub("?", error))
 
 
-def try_command(context: CellContext) -> Part:
+def try_command(context: CellContext) -> PartialReport:
     before, refused_before = _run(context, context.old)
     after, refused_after = _run(context, context.upgraded)
     refused = _listed({text: error for text, error in refused_after.items() if text not in refused_before})
@@ -35,20 +35,20 @@ def try_command(context: CellContext) -> Part:
     if not after.succeeded and (before.succeeded or len(after.steps) < len(before.steps)):
         message = f"the old release works on the old store, but on the upgraded one {after.problem}{after.explanation}"
         found = CODES.finding("old-failed", None, message + refused, cause=after.steps[-1].name)
-        return Part("its command fails only on the upgraded store", [found], steps)
+        return PartialReport("its command fails only on the upgraded store", [found], steps)
     findings = []
     if refused:
         ending = "ends well all the same" if after.succeeded else "fails on both stores"
         message = f"the upgraded store refuses more of the old release's statements. Its command {ending}{refused}"
         findings.append(CODES.finding("old-refused", None, message, severity=None if after.succeeded else "error"))
     if after.succeeded:
-        return Part("its command works on the upgraded store", findings, steps)
+        return PartialReport("its command works on the upgraded store", findings, steps)
     message = (
         "the old release's command fails on the old store too, so it cannot show that the upgraded one works. "
         f"There, {before.problem}{before.explanation}"
     )
     findings.append(CODES.finding("old-unusable", None, message))
-    return Part("its command fails on both stores", findings, steps)
+    return PartialReport("its command fails on both stores", findings, steps)
 
 
 def _run(context: CellContext, side: Databases) -> tuple[Attempt, dict[str, str]]:

@@ -1,16 +1,16 @@
-"""The old release's deletes of rows that a new or stricter foreign key now holds on to."""
+"""The old release's deletes of rows that a new or stricter foreign key now protects."""
 
 from collections.abc import Collection
 
 from harness.schema import ForeignKey, Table
 from harness.trials.rolling.edges import may_be_orphaned
-from harness.trials.rolling.sides import Sides
+from harness.trials.rolling.sides import RollingSides
 from harness.trials.rolling.statements import Values
 
 _PARENTS_TRIED = 5
 
 
-def try_deleting_parents(sides: Sides, writable: Collection[str]) -> None:
+def try_deleting_parents(sides: RollingSides, writable: Collection[str]) -> None:
     """It comes last, for it may delete the store's own rows."""
     for child in sides.new.catalog.stored_tables:
         was = sides.old.catalog.table(child.name)
@@ -35,7 +35,7 @@ def _has_the_like(table: Table, key: ForeignKey) -> bool:
     )
 
 
-def _may_be_orphaned(sides: Sides, child: Table, key: ForeignKey) -> bool:
+def _may_be_orphaned(sides: RollingSides, child: Table, key: ForeignKey) -> bool:
     """A suite can say that the old release keeps a key that the old schema lacked."""
     if any(each.columns == key.columns for each in child.foreign_keys):
         return True
@@ -43,7 +43,7 @@ def _may_be_orphaned(sides: Sides, child: Table, key: ForeignKey) -> bool:
     return all(may_be_orphaned(columns[name]) for name in key.columns if name in columns)
 
 
-def _made_parent(sides: Sides, parent: Table, child: Table, key: ForeignKey) -> Values | None:
+def _made_parent(sides: RollingSides, parent: Table, child: Table, key: ForeignKey) -> Values | None:
     """A new row with one child, and none under any other key."""
     columns = sides.generator.profiles.of(child.name).columns
     row = sides.insert(parent, {}) if set(key.columns) <= columns.keys() else None
@@ -53,7 +53,7 @@ def _made_parent(sides: Sides, parent: Table, child: Table, key: ForeignKey) -> 
     return row if sides.insert(child, link) and sides.new.select("1", child.source, link) else None
 
 
-def _stored_parents(sides: Sides, child: Table, key: ForeignKey) -> list[Values]:
+def _stored_parents(sides: RollingSides, child: Table, key: ForeignKey) -> list[Values]:
     session = sides.new.session
     filled = " AND ".join(f"{session.quote(name)} IS NOT NULL" for name in key.columns)
     rows = sides.new.rows(

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from harness.engines.probing import Failure
 from harness.results import Finding
 from harness.trials.rolling.findings import CODES
-from harness.trials.rolling.sides import Sides
+from harness.trials.rolling.sides import RollingSides
 from harness.trials.rolling.statements import read
 
 
-def try_reads(sides: Sides, name: str, source: str, columns: Sequence[str]) -> bool:
+def try_reads(sides: RollingSides, name: str, source: str, columns: Sequence[str]) -> bool:
     """Returns whether the upgraded store has the table or view at all. It notes the columns that are gone."""
     session = sides.old.session
     whole = read(session, name, source, columns)
@@ -23,10 +23,12 @@ def try_reads(sides: Sides, name: str, source: str, columns: Sequence[str]) -> b
     for column in columns:
         if not sides.new_takes(read(session, name, source, [column]), column):
             sides.gone[name].add(column)
+    if not sides.gone[name]:  # it fails only with all its columns together
+        sides.new_takes(whole)
     return True
 
 
-def held_reads(sides: Sides, name: str, source: str) -> Iterator[Finding]:
+def held_reads(sides: RollingSides, name: str, source: str) -> Iterator[Finding]:
     prober = sides.old.session.engine.prober
     now = prober.held_types(sides.new.session, source)
     for column, was in prober.held_types(sides.old.session, source).items():

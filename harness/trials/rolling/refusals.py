@@ -7,7 +7,7 @@ from harness.results import Finding
 from harness.run.context import CellContext
 from harness.schema import Table
 from harness.trials.rolling.findings import CODES
-from harness.trials.rolling.sides import Refusal, Sides
+from harness.trials.rolling.sides import RefusedStatement, RollingSides
 
 _KEEP_THE_NAME = (
     "Keep the old name while the old release runs, if need be with a view, or a column that a trigger fills."
@@ -18,8 +18,8 @@ _WAIT_OR_DECLARE = (
 )
 
 
-def findings_of(sides: Sides, context: CellContext) -> Iterator[Finding]:
-    causes: dict[tuple[str, str, str | None], list[Refusal]] = {}
+def findings_of(sides: RollingSides, context: CellContext) -> Iterator[Finding]:
+    causes: dict[tuple[str, str, str | None], list[RefusedStatement]] = {}
     for refusal in sides.refusals:
         table, error = refusal.statement.table, _error(refusal)
         now = context.upgraded_catalog.table(context.intent.new_table(table))
@@ -33,7 +33,7 @@ def findings_of(sides: Sides, context: CellContext) -> Iterator[Finding]:
         yield _finding(context, table, name, refusals)
 
 
-def _finding(context: CellContext, table: str, name: str | None, refusals: Sequence[Refusal]) -> Finding:
+def _finding(context: CellContext, table: str, name: str | None, refusals: Sequence[RefusedStatement]) -> Finding:
     statement, failure = refusals[0].statement, refusals[0].failure
     lines = [
         f"the upgraded store refuses the old release's {statement.operation}: {failure.shown}",
@@ -56,18 +56,18 @@ def _finding(context: CellContext, table: str, name: str | None, refusals: Seque
     return CODES.finding(code, table, "\n".join(lines), object=name, cause=_error(refusals[0]))
 
 
-def _error(refusal: Refusal) -> str:
+def _error(refusal: RefusedStatement) -> str:
     """MySQL has one error for a NULL that is given, and another for a column that is left out."""
     return "NOT NULL" if refusal.failure.null_column else refusal.failure.shown
 
 
-def _follows_from_a_rename(refusal: Refusal, sides: Sides, context: CellContext) -> bool:
+def _follows_from_a_rename(refusal: RefusedStatement, sides: RollingSides, context: CellContext) -> bool:
     """The read has reported the old name, which the writes then left out."""
     table = refusal.statement.table
     return any(context.intent.new_column(table, name) == refusal.failure.null_column for name in sides.gone[table])
 
 
-def _object(refusal: Refusal, now: Table | None) -> str | None:
+def _object(refusal: RefusedStatement, now: Table | None) -> str | None:
     failure = refusal.failure
     if failure.null_column:
         return failure.null_column

@@ -12,10 +12,10 @@ from harness.engines.session import Row as Record
 from harness.generate import Generator, Guidance, Row
 from harness.generate.generator import roll_back
 from harness.generate.links import declared_links
-from harness.generate.rows import advances, groups
+from harness.generate.rows import advances, in_groups
 from harness.schema import Catalog, Table
 from harness.schema.references import mentions
-from harness.trials.rolling.statements import Statement, Values, Writes
+from harness.trials.rolling.statements import OldStatement, Values, Writes
 
 logger = logging.getLogger(__name__)
 
@@ -23,7 +23,7 @@ _REFUSALS_OF_AN_EDGE = 5  # the old schema may well not allow it
 
 
 @dataclass(frozen=True)
-class Side:
+class RollingSide:
     session: Session
     catalog: Catalog
 
@@ -32,7 +32,9 @@ class Side:
         try:
             return prober.run(self.session, sql)
         except DatabaseError as error:
-            return prober.explain(error)
+            failure = prober.explain(error)
+            logger.debug("A statement of the rolling trial fails: %s", failure.shown)
+            return failure
 
     def rows(self, query: str) -> list[Record]:
         """No rows if it fails."""
@@ -53,31 +55,31 @@ class Side:
 
 
 @dataclass(frozen=True)
-class Refusal:
+class RefusedStatement:
     """Of a statement that the old store took."""
 
-    statement: Statement
+    statement: OldStatement
     failure: Failure
     about: str | None  # the column or constraint that the statement was made to try
 
 
-class Sides:
-    def __init__(self, old: Side, new: Side, guidance: Guidance, closed: Sequence[str]) -> None:
+class RollingSides:
+    def __init__(self, old: RollingSide, new: RollingSide, guidance: Guidance, closed: Sequence[str]) -> None:
         """No parent is made in the `closed` tables."""
         self.old, self.new = old, new
         self.generator = Generator(old.session, old.catalog, guidance, ledgers=closed)
         self.tried = 0
-        self.refusals: list[Refusal] = []
+        self.refusals: list[RefusedStatement] = []
         self.untried: dict[str, str] = {}  # tables, each with the reason
         self.gone: dict[str, set[str]] = defaultdict(set)  # the columns of each table that cannot be read now
 
     def writes(self, table: Table) -> Writes:
         return Writes(self.old.session, table, self.gone[table.name])
 
-    def old_takes(self, statement: Statement) -> bool:
+    def old_takes(self, statement: OldStatement) -> bool:
         return not isinstance(self.old.run(statement.sql(self.old.session)), Failure)
 
-    def new_takes(self, statement: Statement, about: str | None = None, row: Values | None = None) -> bool:
+    def new_takes(self, statement: OldStatement, about: str | None = None, row: Values | None = None) -> bool:
         """For a statement that the old store took. A refusal is kept, unless it is only for the `row` that it adds."""
         self.tried += 1
         started = time.monotonic()
@@ -87,10 +89,10 @@ class Sides:
         if time.monotonic() - started >= SECONDS:
             self.untried[statement.table] = f"its {statement.operation} took more than {SECONDS} seconds"
         elif row is None or not self._clashes(self.old.catalog.tables[statement.table], row, outcome):
-            self.refusals.append(Refusal(statement, outcome, about))
+            self.refusals.append(RefusedStatement(statement, outcome, about))
         return False
 
-    def both_take(self, statement: Statement, about: str | None = None) -> bool:
+    def both_take(self, statement: OldStatement, about: str | None = None) -> bool:
         return self.old_takes(statement) and self.new_takes(statement, about)
 
     def insert(self, table: Table, pinned: Values | None = None, about: str | None = None) -> Values | None:
@@ -108,7 +110,7 @@ class Sides:
             if pinned is None:
                 self.untried[table.name] = f"no row could be generated for it: {insertion.reason}"
             return None
-        for group in groups(insertion.rows):
+        for group in in_groups(insertion.rows):
             self._repeat(group, about if group[-1] is insertion.row else None)
         return insertion.row.values
 
@@ -130,7 +132,7 @@ class Sides:
         for statement in advances(session.engine, as_now):
             self.new.run(statement)
 
-    def _repeat_cycle(self, group: Sequence[Row], inserts: Sequence[Statement]) -> None:
+    def _repeat_cycle(self, group: Sequence[Row], inserts: Sequence[OldStatement]) -> None:
         session = self.new.session
         self.tried += len(inserts)
         try:
@@ -144,7 +146,7 @@ class Sides:
             failure = session.engine.prober.explain(error)
             if not any(self._clashes(row.table, row.values, failure, group) for row in group):
                 named = [insert for insert in inserts if mentions(failure.message, insert.table)]
-                self.refusals.append(Refusal((named or inserts)[0], failure, None))
+                self.refusals.append(RefusedStatement((named or inserts)[0], failure, None))
 
     def _clashes(self, table: Table, row: Values, failure: Failure, cycle: Sequence[Row] = ()) -> bool:
         """Whether an old key refuses the row for the rows that the upgraded store holds, which an application reads."""

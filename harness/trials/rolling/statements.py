@@ -16,7 +16,7 @@ _LONGEST_SHOWN = 600  # characters
 
 
 @dataclass(frozen=True)
-class Statement:
+class OldStatement:
     operation: Operation
     table: str
     text: Callable[[Spelling], str]  # it is spelt once to run, and once more to be shown
@@ -29,11 +29,11 @@ class Statement:
         return text if len(text) <= _LONGEST_SHOWN else f"{text[:_LONGEST_SHOWN]}..."
 
 
-def read(session: Session, name: str, source: str, columns: Iterable[str]) -> Statement:
+def read(session: Session, name: str, source: str, columns: Iterable[str]) -> OldStatement:
     """The names are qualified, or SQLite would take one that is gone for a text."""
     source = source.removeprefix("ONLY ")
     selected = ", ".join(f"{source}.{session.quote(column)}" for column in columns) or "1"
-    return Statement("read", name, lambda spell: f"SELECT {selected} FROM {source} LIMIT 1")
+    return OldStatement("read", name, lambda spell: f"SELECT {selected} FROM {source} LIMIT 1")
 
 
 class Writes:
@@ -47,35 +47,35 @@ class Writes:
             column.name for column in table.columns if self._prober.takes_values(column) and column.name not in gone
         ]
 
-    def insert(self, row: Values) -> Statement:
-        return Statement("insert", self._table.name, lambda spell: self._insert(row, spell))
+    def insert(self, row: Values) -> OldStatement:
+        return OldStatement("insert", self._table.name, lambda spell: self._insert(row, spell))
 
-    def upsert(self, row: Values, unique: Index) -> Statement:
+    def upsert(self, row: Values, unique: Index) -> OldStatement:
         keys = {name for index in self._table.indexes if index.unique for name in index.columns or ()}
         columns = [name for name in self.settable if name not in keys]
         columns += [name for name in self.settable if name in (unique.columns or ())]
         clause = self._prober.upsert(self._session, unique, next(iter(columns), None))
-        return Statement("upsert", self._table.name, lambda spell: f"{self._insert(row, spell)} {clause}")
+        return OldStatement("upsert", self._table.name, lambda spell: f"{self._insert(row, spell)} {clause}")
 
-    def update(self, row: Values, changes: Values) -> Statement:
+    def update(self, row: Values, changes: Values) -> OldStatement:
         def text(spell: Spelling) -> str:
             quote = self._session.quote
             assignments = ", ".join(f"{quote(name)} = {spell(value, name)}" for name, value in changes.items())
             return f"UPDATE {self._target} SET {assignments} WHERE {self.where(row, spell)}"
 
-        return Statement("update", self._table.name, text)
+        return OldStatement("update", self._table.name, text)
 
-    def save(self, rows: Sequence[Values]) -> Statement:
+    def save(self, rows: Sequence[Values]) -> OldStatement:
         """It changes nothing, as when an application saves a row that it has read."""
 
         def text(spell: Spelling) -> str:
             assignments = ", ".join(f"{name} = {name}" for name in map(self._session.quote, self.settable))
             return f"UPDATE {self._target} SET {assignments} WHERE {' OR '.join(self.where(r, spell) for r in rows)}"
 
-        return Statement("update", self._table.name, text)
+        return OldStatement("update", self._table.name, text)
 
-    def delete(self, row: Values) -> Statement:
-        return Statement(
+    def delete(self, row: Values) -> OldStatement:
+        return OldStatement(
             "delete", self._table.name, lambda spell: f"DELETE FROM {self._target} WHERE {self.where(row, spell)}"
         )
 

@@ -13,7 +13,7 @@ from harness.schema import Index, Table
 from harness.schema.references import mentions
 from harness.trials.rolling.edges import edges, may_be_left_out, may_be_orphaned
 from harness.trials.rolling.findings import CODES
-from harness.trials.rolling.sides import Sides
+from harness.trials.rolling.sides import RollingSides
 from harness.trials.rolling.statements import Values
 
 _NOBODYS_NUMBER = 99_991
@@ -22,7 +22,7 @@ _NOBODYS_NUMBER = 99_991
 class TableWrites:
     """Refusals are kept by `sides`. What goes wrong quietly is given as findings."""
 
-    def __init__(self, sides: Sides, table: Table, now: Table | None, hide_values: bool) -> None:
+    def __init__(self, sides: RollingSides, table: Table, now: Table | None, hide_values: bool) -> None:
         """`now` is the table that holds its rows after the upgrade, perhaps behind a view."""
         self._sides, self._table, self._now, self._hide_values = sides, table, now, hide_values
         self._writes = sides.writes(table)
@@ -45,8 +45,9 @@ class TableWrites:
             self._update(row, other)
         else:
             self._delete(row)
-        self._try_new_uniques()
-        self._try_new_keys()
+        if self._now:
+            self._try_new_uniques(self._now)
+            self._try_new_keys(self._now)
         self._try_edges()
 
     def _delete(self, row: Values) -> bool:
@@ -100,8 +101,10 @@ class TableWrites:
         if self._now is None or self._now.index(index.name) or index.predicate:
             return
         twins = [each for each in self._now.indexes if each.unique and each.columns == index.columns]
+        if not twins:
+            return
         insert = self._writes.insert(duplicate)
-        was = self._sides.old.run(insert.sql(self._sides.old.session)) if twins else None
+        was = self._sides.old.run(insert.sql(self._sides.old.session))
         if isinstance(was, Failure) and mentions(was.shown, index.name):
             now = self._sides.new.run(insert.sql(self._sides.new.session))
             if not (isinstance(now, Failure) and mentions(now.shown, index.name)):
@@ -111,10 +114,10 @@ class TableWrites:
                 )
                 yield CODES.finding("unique-renamed", self._table.name, message, object=index.name)
 
-    def _try_new_uniques(self) -> None:
+    def _try_new_uniques(self, now: Table) -> None:
         """Two rows that share what a new unique keeps apart."""
         known = [(index.parts, index.predicate) for index in self._table.indexes if index.unique]
-        for index in self._now.indexes if self._now else ():
+        for index in now.indexes:
             if (index.unique or "exclusion" in index.options) and (index.parts, index.predicate) not in known:
                 names = self._mentioned(" ".join(map(str, index.parts)))
                 for state in self._states(index):
@@ -131,10 +134,10 @@ class TableWrites:
                 states += [{name: value} for value in edges(self._columns[name], None, [condition])[:5]]
         return states
 
-    def _try_new_keys(self) -> None:
+    def _try_new_keys(self, now: Table) -> None:
         """A row with no parent."""
         known = {(key.columns, key.target) for key in self._table.foreign_keys}
-        for key in self._now.foreign_keys if self._now else ():
+        for key in now.foreign_keys:
             values = self._columns.get(key.columns[-1])
             if values and (key.columns, key.target) not in known:
                 orphan = of_kind(values.engine, values.kind, "nobody", Random(1), _NOBODYS_NUMBER, datetime(2021, 1, 1))

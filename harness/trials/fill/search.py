@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 
-from harness.generate.batches import Specimen, without
+from harness.generate.batches import RowGroup, without
 from harness.generate.shrinking import shrinking
 from harness.results import Finding
 from harness.schema.references import mentions
@@ -17,17 +17,17 @@ _STOPS_A_TABLE = 4  # with one cause, after which all the table's rows are set a
 
 @dataclass(frozen=True)
 class Witness:
-    specimens: Sequence[Specimen]  # without their parents
+    groups: Sequence[RowGroup]  # without their parents
     outcome: Outcome  # of a run with these alone
     is_least: bool = True  # False if the runs ran out first
 
     @property
-    def culprit(self) -> Specimen:
-        return max(self.specimens, key=lambda specimen: (not specimen.is_ordinary, specimen.number))
+    def culprit(self) -> RowGroup:
+        return max(self.groups, key=lambda group: (not group.is_ordinary, group.number))
 
 
 @dataclass
-class Hunt:
+class FaultSearch:
     runs: Runs
     intent: Intent
     stops: list[tuple[Stop, Witness]] = field(default_factory=list)
@@ -35,29 +35,29 @@ class Hunt:
     judged: Outcome | None = None  # the latest run that had all rows but those set aside
     doubt: str | None = None  # why no such run came about
 
-    def through(self, specimens: Sequence[Specimen]) -> None:
+    def through(self, groups: Sequence[RowGroup]) -> None:
         self.judged = outcome = None
         try:
-            while (outcome := self.runs.of(specimens)).stop:
+            while (outcome := self.runs.of(groups)).stop:
                 run = partial(self.runs.of, upgrade_only=outcome.stop.is_in_upgrade)
                 if control := run([]).stop:
                     self.doubt = f"on a copy of the store with no generated row, {control.sign}"
                     return
-                witness = _shrunk(specimens, run, _is_stopped, self._guesses_at_stop(specimens, outcome.stop))
+                witness = _shrunk(groups, run, _is_stopped, self._guesses_at_stop(groups, outcome.stop))
                 assert witness.outcome.stop
                 self.stops.append((witness.outcome.stop, witness))
-                specimens = list(without(specimens, self._alike(witness, specimens)))
+                groups = list(without(groups, self._alike(witness, groups)))
         except OutOfRunsError:
             self.doubt = "the runs were used up before the upgrade got through the generated rows"
             if outcome and outcome.stop and not any(stop.finding for stop, _ in self.stops):
-                self.stops.append((outcome.stop, Witness(specimens, outcome, is_least=False)))
+                self.stops.append((outcome.stop, Witness(groups, outcome, is_least=False)))
             return
         self.judged = outcome
         for identity, found in sorted(outcome.findings.items(), key=lambda pair: not pair[1].fails):
             if identity not in self.faults:
-                self._pursue(identity, found, specimens)
+                self._pursue(identity, found, groups)
 
-    def _pursue(self, identity: Hashable, found: Finding, specimens: Sequence[Specimen]) -> None:
+    def _pursue(self, identity: Hashable, found: Finding, groups: Sequence[RowGroup]) -> None:
         if self.runs.is_excused(found):
             self.faults[identity] = found, None
             return
@@ -68,38 +68,39 @@ class Hunt:
         def shows(outcome: Outcome) -> bool:
             return identity in outcome.findings
 
-        witness = _shrunk(specimens, self.runs.of, shows, self._guesses_at(specimens, found))
+        witness = _shrunk(groups, self.runs.of, shows, self._guesses_at(groups, found))
         self.faults[identity] = witness.outcome.findings[identity], witness
 
-    def _guesses_at(self, specimens: Sequence[Specimen], found: Finding) -> Iterator[Sequence[Specimen]]:
+    def _guesses_at(self, groups: Sequence[RowGroup], found: Finding) -> Iterator[Sequence[RowGroup]]:
         """Any row shows most faults, such as a change that lacks its declaration."""
-        own = [each for each in specimens if self.intent.new_table(each.row.table.name) == found.table]
+        own = [each for each in groups if self.intent.new_table(each.row.table.name) == found.table]
         yield own[:1]
         yield [each for each in own if self._is_aimed_at(each, found.object or "")]
         yield own
 
-    def _guesses_at_stop(self, specimens: Sequence[Specimen], stop: Stop) -> Iterator[Sequence[Specimen]]:
-        tables = {each.aim.table for each in specimens}
+    def _guesses_at_stop(self, groups: Sequence[RowGroup], stop: Stop) -> Iterator[Sequence[RowGroup]]:
+        tables = {each.aim.table for each in groups}
         # Not as a whole word, for a rebuild's error names a table such as new__users.
         named = {name for name in tables if name in stop.said or self.intent.new_table(name) in stop.said}
-        own = [each for each in specimens if each.aim.table in named or not named]
+        own = [each for each in groups if each.aim.table in named or not named]
         yield [each for each in own if each.is_ordinary or self._is_aimed_at(each, stop.said)]
         yield own
 
-    def _is_aimed_at(self, specimen: Specimen, text: str) -> bool:
-        aim = specimen.aim
+    def _is_aimed_at(self, group: RowGroup, text: str) -> bool:
+        aim = group.aim
         return any(
             mentions(text, name) or mentions(text, self.intent.new_column(aim.table, name)) for name in aim.columns
         )
 
-    def _alike(self, witness: Witness, specimens: Sequence[Specimen]) -> list[Specimen]:
+    def _alike(self, witness: Witness, groups: Sequence[RowGroup]) -> list[RowGroup]:
         """The rows that would stop the upgrade in the same way. Each time that the cause comes back, more are taken."""
         culprit, stop = witness.culprit, self.stops[-1][0]
         aim = culprit.aim
-        earlier = [
-            w.culprit.aim for s, w in self.stops[:-1] if s.sign == stop.sign and w.culprit.aim.table == aim.table
-        ]
-        own = [each for each in specimens if each.row.table.name == aim.table]
+        earlier = []
+        for other_stop, other_witness in self.stops[:-1]:
+            if other_stop.sign == stop.sign and other_witness.culprit.aim.table == aim.table:
+                earlier.append(other_witness.culprit.aim)
+        own = [each for each in groups if each.row.table.name == aim.table]
         if culprit.is_ordinary or len(earlier) + 1 >= _STOPS_A_TABLE:
             return [culprit, *own]
         if any(each.columns == aim.columns for each in earlier):
@@ -116,14 +117,14 @@ def _is_stopped(outcome: Outcome) -> bool:
 
 
 def _shrunk(
-    specimens: Sequence[Specimen],
-    run: Callable[[Sequence[Specimen]], Outcome],
+    groups: Sequence[RowGroup],
+    run: Callable[[Sequence[RowGroup]], Outcome],
     shows: Callable[[Outcome], bool],
-    guesses: Iterator[Sequence[Specimen]],
+    guesses: Iterator[Sequence[RowGroup]],
 ) -> Witness:
-    least, is_least = specimens, True
+    least, is_least = groups, True
     try:
-        for fewer in shrinking(specimens, lambda some: shows(run(some)), guesses):
+        for fewer in shrinking(groups, lambda some: shows(run(some)), guesses):
             least = fewer
     except OutOfRunsError:
         is_least = False

@@ -16,7 +16,7 @@ from harness.results import Finding
 from harness.run.context import CellContext
 from harness.schema.references import mentions
 from harness.stores.stand_ins import StandIns
-from harness.trials.fill.hunt import Witness
+from harness.trials.fill.search import Witness
 from harness.trials.fill.targets import Targets
 from harness.wording import rows
 
@@ -30,20 +30,22 @@ _LABEL = re.compile(r"""([\w-]+)\\*["']?\s*[:=]""")
 _WORDS = re.compile(r"[A-Z]?[a-z]+([._:/ -]?[A-Z]?[a-z]+){0,5}")
 
 
-class Teller:
+class WitnessWriter:
     def __init__(self, context: CellContext, targets: Targets, profiles: Profiles) -> None:
         self._context, self._targets, self._profiles = context, targets, profiles
 
-    def told(self, found: Finding, witness: Witness | None) -> Finding:
+    def with_witness(self, found: Finding, witness: Witness | None) -> Finding:
         if witness is None:
             return replace(found, message=f"with generated rows, {found.message}", generated=True)
-        if len(witness.specimens) > MOST_ROWS:
+        if len(witness.groups) > MOST_ROWS:
             why = "no fewer show it" if witness.is_least else "raise --fill-runs to find which"
-            message = f"with {len(witness.specimens):,} generated rows ({why}), {found.message}"
+            message = f"with {len(witness.groups):,} generated rows ({why}), {found.message}"
             return replace(found, message=message, generated=True, rows=None, marks=())
         aim = witness.culprit.aim
         rule, about = aim.rule, self.about(witness)
-        if not aim.columns and (rule := self._rule_for_ordinary(found, witness)) and rule.unique:
+        if not aim.columns:
+            rule = self._rule_for_ordinary(found, witness)
+        if not aim.columns and rule and rule.unique:
             about = f"in {aim.table}, two rows with the same {', '.join(rule.column or ())}"
         return replace(
             found,
@@ -58,7 +60,7 @@ class Teller:
 
     def about(self, witness: Witness) -> str:
         aim = witness.culprit.aim
-        others = len(witness.specimens) - 1
+        others = len(witness.groups) - 1
         return f"in {aim.table}, {aim.about}" + (f", with {rows(others)} more" if others else "")
 
     def _rule_for_ordinary(self, found: Finding, witness: Witness) -> Rule | None:
@@ -66,7 +68,7 @@ class Teller:
         row = witness.culprit.row
         table, said = row.table, f"{found.object or ''} {found.message}"
         named = [name for name in row.values if mentions(said, self._context.intent.new_column(table.name, name))]
-        others = [each.row for each in witness.specimens if each.row is not row and each.row.table is table]
+        others = [each.row for each in witness.groups if each.row is not row and each.row.table is table]
         if others and (same := [name for name in named if others[0].values.get(name) == row.values[name]]):
             return Rule(table=[table.name], column=same, unique=True)
         for name in sorted(row.values, key=lambda name: name not in named):
@@ -90,16 +92,18 @@ class Teller:
     def _new_check(self, row: Row, said: str) -> str | None:
         """One that the upgrade adds, that its error names, and that can be asked of the old table."""
         twin = self._targets.twin_of(row.table)
-        for check in twin.checks if twin else ():
+        if twin is None:
+            return None
+        new_columns = [each.name for each in twin.columns if not row.table.column(each.name)]
+        for check in twin.checks:
             text = check.expression.text
             is_named = (check.name and mentions(said, check.name)) or text in said
-            new_columns = [each.name for each in twin.columns if not row.table.column(each.name)] if twin else []
             if is_named and not any(mentions(text, name) for name in new_columns):
                 return text
         return None
 
     def _as_sql(self, witness: Witness) -> str:
-        shown = [row for specimen in with_needs(witness.specimens) for row in specimen.rows]
+        shown = [row for group in with_needs(witness.groups) for row in group.rows]
         hidden = [(row, name) for row in shown for name in self._secrets_in(row)]
         if not hidden:
             return as_sql(self._context.engine, shown)
@@ -131,12 +135,18 @@ def _with(replaced: dict[object, object], row: Row) -> Row:
     return replace(row, values={name: replaced.get(value, value) for name, value in row.values.items()})
 
 
+def _columns_of(found: Finding) -> set[str]:
+    return set((found.object or "").split(", "))
+
+
 def first_of_each(findings: Sequence[Finding]) -> list[Finding]:
     """Several witnesses may have one cause. Those in different columns are kept apart, as each needs mending."""
     kept: list[Finding] = []
     for found in findings:
-        columns = set((found.object or "").split(", "))
+        columns = _columns_of(found)
         alike = [each for each in kept if (each.fingerprint, each.table) == (found.fingerprint, found.table)]
-        if not any(not found.object or not columns.isdisjoint((each.object or "").split(", ")) for each in alike):
+        if found.object:
+            alike = [each for each in alike if columns & _columns_of(each)]
+        if not alike:
             kept.append(found)
     return kept
