@@ -51,11 +51,11 @@ class RaceTrial(Trial):
 
 def section_of(race: Race) -> Section:
     if race.method == "timed":  # nothing showed who read or wrote when
-        order = "started together, and only timed: it is not known that both looked before either wrote"
+        order = "the two upgraders were started together, and the order of their reads and writes is not known"
     elif race.both_looked:
-        order = "both looked before either wrote"
+        order = "both upgraders read the store before either wrote"
     else:
-        order = "one wrote before the other had looked"
+        order = "one upgrader wrote before the other had read the store"
     statuses = " and ".join("none" if status is None else str(status) for status in race.statuses)
     return Section("Race", f"{order}; exit statuses {statuses}")
 

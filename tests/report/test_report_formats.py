@@ -64,7 +64,12 @@ def test_each_names_the_versions_the_stores_and_what_did_not_run(form):
 def test_each_shows_the_trials(form):
     text = shown(run(cell(**TRIALS)), form)
     assert "2 of 140 points tried (seed 4711): 1 recovered, 1 failed in the retry; kills were only timed" in text
-    for fact in ("both looked before either wrote; exit statuses 0 and 1", "312", "1.250 s", "UPDATE orders SET org"):
+    for fact in (
+        "both upgraders read the store before either wrote; exit statuses 0 and 1",
+        "312",
+        "1.250 s",
+        "UPDATE orders SET org",
+    ):
         assert fact in text
     assert "Not checked" not in text
 
@@ -76,7 +81,7 @@ def test_a_count_of_statements_says_how_many_cells_it_is_of():
 @pytest.mark.parametrize(
     ("race", "says"),
     [
-        (Race("wire", (0, 0), False), "one wrote before the other had looked"),
+        (Race("wire", (0, 0), False), "one upgrader wrote before the other had read the store"),
         (Race("timed", (0, None), True), "not known"),
     ],
 )

@@ -71,5 +71,5 @@ def _snapshots(context: CellContext, other: Databases) -> Iterator[tuple[Snapsho
 
 
 def _finding(departure: Departure) -> Finding:
-    message = f"after up, down and up, the store is not as after one upgrade: {departure.message}"
+    message = f"an upgrade after the downgrade gives another store than the first upgrade did: {departure.message}"
     return CODES.finding("redo-differs", departure.table, message, cause=departure.cause)

@@ -25,6 +25,8 @@ from harness.wording import rows as counted
 # Django adds rows to these for each new model, outside any migration, and leaves them when it migrates back.
 KEPT_BY_FRAMEWORK = ("django_content_type", "auth_permission")
 
+_AFTER = "after the upgrade and the downgrade"
+
 # For each kind of loss on the way back, the upgrade's own findings that would explain it.
 _EXPLAINED_BY = {
     "rows.lost": ("rows.lost", "rows.table-dropped"),
@@ -47,7 +49,7 @@ class RoundTrip:
         return [*found, *self._moves(is_schema_whole), *self._damage()]
 
     def _schema(self) -> Iterator[Finding]:
-        evidence, sides = self._evidence, ("the downgraded store", "the old one")
+        evidence, sides = self._evidence, ("the downgraded store", "the old store")
         for each in [*evidence.differences, *grant_differences(evidence.new.catalog, evidence.old.catalog)]:
             is_in_ledger = self._declared.is_ledger(each.table or "")  # a tool keeps its own tables
             if each.what not in ("column-order", "not-compared") and not is_in_ledger:
@@ -68,7 +70,7 @@ class RoundTrip:
 
     def _fills(self, changes: Changes) -> Iterator[Finding]:
         for column, count in changes.filled.items():
-            message = f"after up and down, column {column} has a value in {counted(count)} where it was NULL"
+            message = f"{_AFTER}, column {column} has a value in {counted(count)} where it was NULL"
             table, name = self._upgraded_names(changes.table, column)
             upgrades = [each for each in self._upgrades_findings(table, name) if each.code == "rows.filled"]
             if self._is_accepted_of_upgrade(Finding("rows.changed", "error", changes.table, "", object=column)):
@@ -86,7 +88,7 @@ class RoundTrip:
         # Rows that were declared to go may come back under other keys.
         count = changes.added - changes.in_ledger - self._ledger_rows_gained(changes)
         if count > 0:
-            message = f"after up and down, it has {counted(count)} that the old store lacks"
+            message = f"{_AFTER}, it has {counted(count)} that the old store lacks"
             name = "not-restored" if changes.table in KEPT_BY_FRAMEWORK else "rows-differ"
             yield CODES.finding(name, changes.table, message, rows=count, cause="added")
 
@@ -150,7 +152,7 @@ def _losses_of(declared: Intent) -> Intent:
 
 
 def _recoded(found: Finding, name: str) -> Finding:
-    message = f"after up and down, {found.message}"
+    message = f"{_AFTER}, {found.message}"
     return CODES.finding(
         name, found.table, message, object=found.object, rows=found.rows, cause=found.code, marks=found.marks
     )

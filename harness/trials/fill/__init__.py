@@ -71,7 +71,7 @@ class _CellFilling:
         tried = self._tried()
         summary = f"{counted(tried.rows, 'generated row')} in {counted(tried.runs, 'more run')} of the upgrade"
         if tried.set_aside:
-            summary += f"; {tried.set_aside:,} set aside, as they stop it"
+            summary += f"; {tried.set_aside:,} set aside, because they stop the upgrade"
         is_sample = bool(self._aimed.cut_short & self._targets.touched)
         if is_sample:
             summary += "; there were more to try than the limit allows"
@@ -109,7 +109,8 @@ class _CellFilling:
             table = witness.culprit.aim.table
             if stop.finding is None and (table, stop.sign) not in said:
                 said.add((table, stop.sign))
-                message = f"generated rows were set aside ({self._writer.about(witness)}), for with them {stop.sign}"
+                about = self._writer.about(witness)
+                message = f"generated rows were set aside ({about}), because with them {stop.sign}"
                 yield CODES.finding("set-aside", table, message, cause=stop.sign)
 
     def _by_table(self, faults: list[Finding]) -> Iterator[SectionRow]:

@@ -26,7 +26,7 @@ from harness.wording import counted
 
 def try_statements(context: CellContext, rules: Sequence[Rule]) -> PartialReport:
     if not context.first_run.changed:
-        return PartialReport("nothing changed for it")
+        return PartialReport("not tried, because the upgrade changed nothing")
     try:
         spare = context.spare
     except DatabaseError as error:

@@ -10,11 +10,12 @@ from harness.trials.rolling.findings import CODES
 from harness.trials.rolling.sides import RefusedStatement, RollingSides
 
 _KEEP_THE_NAME = (
-    "Keep the old name while the old release runs, if need be with a view, or a column that a trigger fills."
+    "Keep the old name working while the old release runs. A view can do that, or a column that a trigger fills."
 )
 _GIVE_A_DEFAULT = "Give the column a default, or leave it nullable, while the old release runs."
 _WAIT_OR_DECLARE = (
-    "Make this change once no running release sends the like. If none does, say so under `generate`, or accept this."
+    "Wait with this change until no running release sends such a statement. If none does today, describe the "
+    "application's rows under `generate` in the suite file, or accept this finding."
 )
 
 
