@@ -60,7 +60,8 @@ def test_every_key_is_there(model):
 
 
 def test_every_finding_code_is_there_and_some_test_gives_it():
-    tests = "".join(path.read_text() for path in (ROOT / "tests").rglob("test_*.py"))
+    files = [*ROOT.glob("tests/**/test_*.py"), *ROOT.glob("tests/support/*_cases.py")]
+    tests = "".join(path.read_text() for path in files)
     for code in known_codes():
         family, name = code.split(".")
         kind, _, change = name.rpartition("-")
