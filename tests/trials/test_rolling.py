@@ -164,3 +164,16 @@ def test_a_new_refusal_is_reported_whatever_the_command_makes_of_it(lab, ending,
     old = command(lab, "postgres", f"TRY SELECT nick FROM person;\n{ending}")
     run = tried(lab, "postgres", RENAME, keys=RENAMED, old=old)
     assert (found(run), run.result.verdict) == (expected, verdict)
+
+
+@pytest.mark.parametrize(("doc", "breaks"), [("json(doc)", True), ("doc", False)])
+def test_a_read_that_fails_only_with_all_its_columns_is_found(lab, doc, breaks):
+    """Read alone, `doc` comes from its index, where the first value is good JSON."""
+    store = """
+        CREATE TABLE t (id integer PRIMARY KEY, name text, doc text);
+        CREATE INDEX by_doc ON t (doc);
+        INSERT INTO t VALUES (1, 'a', 'no JSON'), (2, 'b', '1');
+        CREATE VIEW v AS SELECT name, doc FROM t;
+    """
+    run = tried(lab, "sqlite", f"DROP VIEW v;\nCREATE VIEW v (name, doc) AS SELECT name, {doc} FROM t;\n", store)
+    assert found(run) == ({"rolling.read v"} if breaks else set())
