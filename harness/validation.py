@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 import tomllib
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -14,6 +15,13 @@ from harness.wording import nearest
 
 MAX_BYTES = 8 * 2**20
 FORMAT = 1
+
+_PASTED = {
+    "```": "a Markdown fence. Remove it",
+    "\N{NO-BREAK SPACE}": "a no-break space. Type a plain one",
+    "\N{LEFT DOUBLE QUOTATION MARK}": "curly quotes. Type straight ones",
+    "\N{LEFT SINGLE QUOTATION MARK}": "curly quotes. Type straight ones",
+}
 
 Item = TypeVar("Item")
 Parsed = TypeVar("Parsed", bound=BaseModel)
@@ -94,12 +102,14 @@ def validate(model: type[Parsed], data: dict[str, Any], origin: object) -> Parse
 
 
 def _read(path: Path, parse: Callable[[str], Any], kind: str, limit: int = MAX_BYTES) -> dict[str, Any]:
+    text = ""
     try:
         with path.open("rb") as file:
             raw = file.read(limit + 1)
         if len(raw) > limit:
             raise InputError(f"{path} is over the limit of {limit // 2**20} MB.")
-        data = parse(raw.decode(encoding_of(raw)).replace("\r\n", "\n").replace("\r", "\n"))
+        text = raw.decode(encoding_of(raw)).replace("\r\n", "\n").replace("\r", "\n")
+        data = parse(text)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except UnicodeError:
@@ -107,10 +117,22 @@ def _read(path: Path, parse: Callable[[str], Any], kind: str, limit: int = MAX_B
     except RecursionError:
         raise InputError(f"{path} is nested too deeply. No setting needs more than 10 levels.") from None
     except ValueError as error:
-        raise InputError(f"{path} is not valid {kind}: {error}.") from None
+        raise InputError(f"{path} is not valid {kind}: {error}.{_sign_of_pasting(text, error)}") from None
     if not isinstance(data, dict):
         raise InputError(f"{path} must hold one {kind} object.")
     return data
+
+
+def _sign_of_pasting(text: str, error: ValueError) -> str:
+    """A line that was copied from a page or a chat can look right in an editor."""
+    place = re.search(r"line (\d+),? column \d+(\)| \(char \d+\))$", str(error))
+    if place is None:
+        return ""
+    line = text.split("\n")[int(place[1]) - 1]
+    for sign, way_out in _PASTED.items():
+        if sign in line:
+            return f" That line has {way_out}."
+    return ""
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -33,6 +33,9 @@ MISTAKES = [
     (GOOD + "[[refusal]]\nexit = 0\nsays = 'x'", "which is a success for the step"),
     (GOOD + "[[refusal]]\nexit = 1\nsays = ' '", "refusal[1].says[1]: String should have at least 1 character"),
     (GOOD + "[subject]", "is not valid TOML"),
+    (f"```toml\n{GOOD}```", "That line has a Markdown fence"),
+    ("strict =\u00a0true\n" + GOOD, "That line has a no-break space"),
+    (GOOD + "boot = \u201capp {url}\u201d\n", "That line has curly quotes"),
     ("a = " + "[" * 5000, "nested too deeply"),
     ("#" * 2**23 + "\n", "over the limit of 8 MB"),
 ]
