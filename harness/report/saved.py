@@ -42,7 +42,7 @@ def brief(measurement: Measurement) -> Measurement:
     def cut(cell: CellResult) -> CellResult:
         before, after = totals(cell.before), totals(cell.after)
         findings = tuple(found if found.needs_attention else replace(found, marks=()) for found in cell.findings)
-        cell = replace(cell, before=before, after=after, findings=findings, idle={})
+        cell = replace(cell, before=before, after=after, findings=findings, idle={}, retyped=())
         return replace(cell, steps=(), seconds=Seconds(), statements=None, kept=None)
 
     return replace(measurement, cells=tuple(map(cut, measurement.cells)))

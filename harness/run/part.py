@@ -28,6 +28,7 @@ class Part:
     # The rest is known once it has been judged.
     coverage: Coverage | None = None
     ledgers: tuple[str, ...] = ()
+    retyped: tuple[str, ...] = ()
     idle: dict[str, str] = field(default_factory=dict)
     reshaped: frozenset[str] = frozenset()
     rewritten: frozenset[str] = frozenset()
@@ -41,7 +42,7 @@ class Part:
 
     def note(self, evidence: Evidence) -> None:
         self.intent = evidence.intent  # its patterns are now names
-        self.coverage, self.ledgers = evidence.coverage, evidence.ledgers
+        self.coverage, self.ledgers, self.retyped = evidence.coverage, evidence.ledgers, evidence.retyped
         self.reshaped, self.rewritten = evidence.reshaped, evidence.rewritten
         self.with_rows = frozenset(changes.table for changes in evidence.changed_tables if changes.rows)
         self.tenant_schemas = evidence.tenancy.schemas if evidence.tenancy else ()
@@ -93,6 +94,7 @@ def summed(parts: Sequence[Part], suite: Intent) -> dict[str, Any]:
             generated=sum(each.generated for each in covered),
         )
         facts["ledgers"] = tuple(qualified(name, part.database) for part in parts for name in part.ledgers)
+        facts["retyped"] = tuple(qualified(name, part.database) for part in parts for name in part.retyped)
         facts["idle"] = _idle_in_all(parts, suite)
     if compared := [part.differences_before for part in parts if part.differences_before is not None]:
         facts.update(compared_with_fresh=True, differences_before=sum(compared))

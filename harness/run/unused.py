@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
+from harness.checks import false_alarms
 from harness.checks.claims import claims_of
 from harness.codes import SUITE
 from harness.results import CellResult, Finding, Unmatched
@@ -28,7 +29,7 @@ def unused(matrix: Matrix, results: Sequence[CellResult]) -> Iterator[Unmatched]
 
 def _tests(suite: Intent) -> Iterator[tuple[Declaration, Stale]]:
     for number, acceptance in enumerate(suite.accept, 1):
-        yield acceptance, partial(_stale_acceptance, acceptance, Intent.label("accept", number))
+        yield acceptance, partial(_stale_acceptance, suite, acceptance, Intent.label("accept", number))
     for field in ("alter", "backfill", "insert"):
         for number, excuse in enumerate(getattr(suite, field), 1):
             yield excuse, partial(_idle_excuse, excuse, Intent.label(field, number))
@@ -36,17 +37,20 @@ def _tests(suite: Intent) -> Iterator[tuple[Declaration, Stale]]:
         yield declaration, partial(_idle_claim, name, table, column)
 
 
-def _stale_acceptance(acceptance: Acceptance, label: str, cells: Sequence[CellResult]) -> list[Finding]:
+def _stale_acceptance(suite: Intent, acceptance: Acceptance, label: str, cells: Sequence[CellResult]) -> list[Finding]:
     seen = {found for cell in cells for found in cell.findings if found.code == acceptance.code}
     # Its `says` may have matched words that were then redacted.
     if any(found.accepted == acceptance.reason and "***" in found.message for found in seen):
         return []
     message = f"{label}, for {acceptance.code}, matches no finding. Remove it."
-    return [
-        SUITE.finding("stale-acceptance", table, message, cause=acceptance.code)
-        for table in acceptance.patterns
-        if not any(acceptance.accepts(found, table) for found in seen)
-    ]
+    findings = []
+    for table in acceptance.patterns:
+        if any(acceptance.accepts(found, table) for found in seen):
+            continue
+        is_mended = false_alarms.may_have_been_one(acceptance.code, table, suite, cells)
+        name = "idle-declaration" if is_mended else "stale-acceptance"
+        findings.append(SUITE.finding(name, table, message, cause=acceptance.code))
+    return findings
 
 
 def _idle_excuse(excuse: Excuse, label: str, cells: Sequence[CellResult]) -> list[Finding]:
