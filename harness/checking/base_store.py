@@ -13,6 +13,7 @@ from harness.engines import Database, DatabaseError, get_engine
 from harness.engines.databases import MAIN, Databases, qualified
 from harness.errors import HarnessError
 from harness.generate import Guidance
+from harness.generate.applying import runnable
 from harness.generate.filling import fill
 from harness.results import Cell, Finding
 from harness.run.attempt import Attempt
@@ -116,7 +117,6 @@ class BaseStore:
         suite = self.setup.suite
         config = FillConfig.model_construct(ledger=suite.in_database(name).ledger)
         parents = suite.tenant.parents if suite.tenant else {}
-        guidance = Guidance(getattr(suite, "generate", []), suite.tenant_column or USUAL_TENANT_COLUMN, parents)
         login = side.host.login(database, suite.settings(side.cell.posture, side.cell.engine))
         with login.connect() as writer, database.connect(read_only=True) as reader:
             catalog = reader.catalog()
@@ -124,6 +124,8 @@ class BaseStore:
                 for value_name, sql in self.old.project.base_queries(side.cell.engine).items():
                     learnt.answers[value_name] = [str(value) for row in reader.rows(sql) for value in row]
             ledgers = [table.name for table in catalog.tables.values() if config.is_ledger(table)]
+            rules, _ = runnable(reader, catalog, getattr(suite, "generate", []))  # the rest may be for the branch
+            guidance = Guidance(rules, suite.tenant_column or USUAL_TENANT_COLUMN, parents)
             filled = fill(writer, reader, catalog, guidance, ledgers, seed=0)
         learnt.unfilled |= {qualified(table, name): filled.unfilled[table] for table in filled.empty}
 

@@ -4,18 +4,11 @@ import logging
 from collections.abc import Iterable
 
 from harness.engines import DatabaseError, Session
-from harness.errors import InputError
 from harness.generate.rules import Rule
 from harness.schema import Catalog, Table
 from harness.wording import guess
 
 logger = logging.getLogger(__name__)
-
-
-def check_names(rules: Iterable[Rule], catalog: Catalog) -> None:
-    for rule in rules:
-        if problem := misspelling(rule, catalog):
-            raise InputError(problem)
 
 
 def misspelling(rule: Rule, catalog: Catalog) -> str | None:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
 from harness.engines import Session
+from harness.generate import reach
 from harness.generate.generator import MOST_REFUSALS, Generator
 from harness.generate.links import parents_first
 from harness.generate.rows import Row
@@ -41,7 +42,8 @@ def fill(
     generator = Generator(writer, catalog, guidance, ledgers=ledgers, seed=seed)
     trigger_values = TriggerValues(writer, catalog, tables)
     filled = Filled(ledgers=sorted(ledgers))
-    reasons: dict[str, str] = {}
+    reasons = dict.fromkeys(reach.outward_tables(writer.engine, catalog), reach.REASON)
+    generator.profiles.closed |= reasons
 
     def add_rows(chosen: Iterable[Table], count: int) -> None:
         parents = {table.name: [link.target for link in generator.profiles.links(table.name)] for table in chosen}

@@ -12,13 +12,13 @@ from harness.engines.databases import MAIN, Databases, qualified
 from harness.engines.settings import Settings
 from harness.errors import HarnessError, InputError
 from harness.generate import Guidance, Rule, as_sql
-from harness.generate.applying import check_names
+from harness.generate.applying import misspelling, runnable
 from harness.generate.filling import Filled, fill
 from harness.run import sources
 from harness.run.recording.origins import Origin, of_source
 from harness.run.recording.recorder import Recorder
 from harness.run.server_pool import ServerPool
-from harness.schema import Table
+from harness.schema import Catalog, Table
 from harness.stores.folder import Target
 from harness.stores.manifest import Manifest
 from harness.stores.store import Store, dump_name, load_store, with_databases
@@ -39,6 +39,7 @@ class FillConfig(Model):
     generate: list[Rule] = []
     tenant: Tenant | None = None
     ledger: list[Ledger] = []
+    subject: object = None  # only whether there is one matters
 
     def is_ledger(self, table: Table) -> bool:
         return is_known_ledger(table) or any(each.covers(table.name) and not each.where for each in self.ledger)
@@ -115,20 +116,30 @@ class Filler:
         return databases
 
     def _fill(self, writer: Session, reader: Session, database: str) -> Filled:
-        catalog, guidance = reader.catalog(), self._guidance()
+        catalog = reader.catalog()
+        rules, problems = runnable(reader, catalog, self.config.generate)
+        guidance = self._guidance(rules)
         if database == MAIN:  # the others need not have what the suite names
-            check_names(self.config.generate, catalog)
+            self._tell_of_idle_rules(catalog, problems)
             owners = [table.column(guidance.tenant_column or "") for table in catalog.stored_tables]
             if self.tenant_column and not any(owners):
                 raise InputError(f"No table has the tenant column {self.tenant_column}. Correct --tenant-column.")
         ledgers = [table.name for table in catalog.tables.values() if self.config.is_ledger(table)]
         return fill(writer, reader, catalog, guidance, ledgers, self.seed)
 
-    def _guidance(self) -> Guidance:
+    def _tell_of_idle_rules(self, catalog: Catalog, problems_of_checks: Sequence[str]) -> None:
+        """In a suite that has an upgrade, they may be about what that creates."""
+        misspelt = [problem for rule in self.config.generate if (problem := misspelling(rule, catalog))]
+        for problem in (*misspelt, *problems_of_checks):
+            if self.config.subject is None:
+                raise InputError(problem)
+            self.warn(f"an entry is left out, as it may be meant for the upgraded store. {problem}")
+
+    def _guidance(self, rules: Sequence[Rule]) -> Guidance:
         tenant = self.config.tenant
         column = self.tenant_column or (tenant.column if tenant else USUAL_TENANT_COLUMN)
         parents: Mapping[str, str] = tenant.parents if tenant else {}
-        return Guidance(self.config.generate, column, parents)
+        return Guidance(rules, column, parents)
 
     def _recorded(self, origin: Origin, scratch: ServerPool) -> Store:
         """A live database is only read, so its copy is made by way of a dump."""

@@ -3,18 +3,16 @@
 from collections.abc import Sequence
 
 from harness.generate import Guidance, Rule
+from harness.generate.reach import outward_tables
 from harness.run.context import CellContext
 from harness.schema import Catalog, Table
-from harness.trials.use.scope import is_open_to_rows
 
 
 def open_tables(context: CellContext, catalog: Catalog) -> list[Table]:
     """Not a ledger, nor a table in which an INSERT could reach beyond the scratch database."""
-    outward = set()
-    for table in catalog.tables.values():
-        if not is_open_to_rows(context.engine, catalog, table):
-            outward.add(table.partition_of or table.name)  # a partition gets rows through its parent
+    outward = outward_tables(context.engine, catalog)
     stored = [table for table in catalog.stored_tables if table.name not in outward]
+    stored = [table for table in stored if context.engine.filling.takes_rows(table)]
     return [table for table in stored if not context.intent.is_ledger(table.name)]
 
 

@@ -138,6 +138,40 @@ def test_a_bad_entry_is_explained_and_nothing_is_written(lab, entry, says):
     assert not (lab.folder / "out").exists()
 
 
+def test_in_a_suite_with_an_upgrade_an_entry_may_be_about_what_that_creates(lab):
+    source = lab.write("old.sql", "CREATE TABLE orders (size int);\n")
+    entries = [
+        '{ table = "tags", column = "label", null = false }',
+        '{ table = "orders", check = "added > 1" }',
+        '{ table = "orders", column = "size", values = 7 }',
+    ]
+    config = lab.write("suite.toml", f'generate = [{", ".join(entries)}]\n[subject]\nupgrade = "true"\n')
+    store = api.fill(source, out=lab.folder / "out", engines=["sqlite"], config=config, pool=lab.shared)
+    no_table, no_column = store.warnings
+    assert "names no table" in no_table
+    assert "cannot be run on orders" in no_column
+    assert [row.values for row in store.filled["sqlite"].rows] == [{"size": 7}] * 3
+
+
+@pytest.mark.nightly
+def test_a_table_whose_trigger_may_call_another_server_gets_no_row(lab):
+    """This dblink_exec is the test's own, and connects to nothing."""
+    source = lab.write(
+        "old.sql",
+        """
+        CREATE TABLE told (id integer PRIMARY KEY);
+        CREATE TABLE child (told integer NOT NULL REFERENCES told);
+        CREATE TABLE plain (n integer);
+        CREATE FUNCTION dblink_exec() RETURNS integer LANGUAGE sql AS 'SELECT 1';
+        CREATE FUNCTION tell() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN PERFORM dblink_exec(); RETURN NEW; END$$;
+        CREATE TRIGGER tell AFTER INSERT ON told FOR EACH ROW EXECUTE FUNCTION tell();
+        """,
+    )
+    filled = api.fill(source, out=lab.folder / "out", engines=["postgres"], pool=lab.shared).filled["postgres"]
+    assert (filled.gained, sorted(filled.empty)) == ({"plain": 3}, ["child", "told"])
+    assert all("another server" in reason for reason in filled.unfilled.values())
+
+
 def test_a_rule_prints_as_a_line_that_reads_back():
     rule = Rule(table="t", column=["a", "b"], values=['say "é"\n', 1.5, True], null=False)
     assert Rule(**tomllib.loads(f"generate = [{rule.line()}]")["generate"][0]) == rule

@@ -12,6 +12,7 @@ from harness.results import Finding
 from harness.run.context import CellContext
 from harness.schema import Catalog, Table
 from harness.schema.references import text_of
+from harness.schema.triggers import OPERATIONS, text_of_triggers
 from harness.trials.generating import guidance_of
 from harness.trials.rolling import refusals
 from harness.trials.rolling.findings import CODES, PartialReport
@@ -20,7 +21,7 @@ from harness.trials.rolling.parents import try_deleting_parents
 from harness.trials.rolling.reads import held_reads, try_reads
 from harness.trials.rolling.sides import RollingSide, RollingSides
 from harness.trials.rolling.writes import TableWrites
-from harness.trials.use.scope import OPERATIONS, affected_tables, text_of_triggers
+from harness.trials.use.scope import affected_tables
 from harness.wording import counted
 
 

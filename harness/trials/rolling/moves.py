@@ -8,10 +8,10 @@ from harness.generate.values import ColumnValues
 from harness.results import Finding
 from harness.schema import Column, Table
 from harness.schema.references import mentions
+from harness.schema.triggers import text_of_triggers
 from harness.trials.rolling.findings import CODES
 from harness.trials.rolling.sides import RollingSide, RollingSides
 from harness.trials.rolling.statements import OldStatement, Values
-from harness.trials.use.scope import text_of_triggers
 
 _SAMPLE = 500  # values of a new column
 

@@ -13,10 +13,11 @@ from harness.results import Finding
 from harness.run.context import CellContext, Trial, TrialReport
 from harness.schema import Definition, Table
 from harness.schema.references import mentions, text_of
+from harness.schema.triggers import operations_of, text_of_triggers
 from harness.trials.use import ids
 from harness.trials.use.clone import Clone
 from harness.trials.use.findings import CODES, failed_write, unclonable
-from harness.trials.use.scope import affected_tables, operations_of, text_of_triggers
+from harness.trials.use.scope import affected_tables
 from harness.trials.use.writes import Write, try_writes
 
 logger = logging.getLogger(__name__)

@@ -7,8 +7,8 @@ from harness.engines.probing import Failure, Reason
 from harness.schema import CheckConstraint, Table
 from harness.schema.references import mentions, with_what_it_uses
 from harness.schema.tokens import Token, UnreadableError, first_list, tokenize
+from harness.schema.triggers import text_of_triggers
 from harness.trials.use.clone import Clone
-from harness.trials.use.scope import text_of_triggers
 
 _PLACEHOLDERS = ("''", "0", "'0'")  # defaults that a new check may well be meant to rule out
 _INSERT = re.compile(

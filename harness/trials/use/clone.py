@@ -13,7 +13,7 @@ from harness.generate.tables import KnownRow, TableProfile
 from harness.run.context import CellContext
 from harness.schema import Catalog, Column, Table
 from harness.schema.references import mentions, text_of
-from harness.trials.use.scope import text_of_triggers
+from harness.schema.triggers import text_of_triggers
 
 
 class _ProbedProfile(TableProfile):

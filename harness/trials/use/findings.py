@@ -9,7 +9,7 @@ from harness.results import Finding
 from harness.run.context import CellContext
 from harness.schema import Catalog, Table
 from harness.schema.references import mentions
-from harness.trials.use.scope import OPERATIONS, fires_on, reachable_triggers
+from harness.schema.triggers import OPERATIONS, fires_on, reachable_triggers
 from harness.trials.use.writes import Write
 
 CODES = Codes("use", errors=["view", "insert", "update", "delete", "id", "search"], warnings=["refused"])

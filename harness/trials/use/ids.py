@@ -10,8 +10,8 @@ from harness.results import Finding
 from harness.run.context import CellContext
 from harness.schema import Column, Table
 from harness.schema.references import mentions
+from harness.schema.triggers import reachable_triggers
 from harness.trials.use.findings import CODES
-from harness.trials.use.scope import reachable_triggers
 
 _MORE_THAN_PROBES_USE = 1000
 

@@ -9,9 +9,9 @@ from harness.engines.probing import Failure, Reason
 from harness.generate.lone_rows import lone_row
 from harness.schema import Column, Table
 from harness.schema.references import mentions
+from harness.schema.triggers import OPERATIONS, operations_of, text_of_triggers, triggers_on
 from harness.trials.use import blame
 from harness.trials.use.clone import Clone
-from harness.trials.use.scope import OPERATIONS, operations_of, text_of_triggers, triggers_on
 
 Values = Mapping[str, object]
 Spelling = Callable[[object, str], str]  # of a value, given its column's name
