@@ -50,8 +50,8 @@ class BaseStore:
 
     def build(self, pool: ServerPool, folder: Path) -> None:
         made = (
-            f"`upgrade-harness check` ran the migrations of {self.base} on an empty database, and added generated "
-            "rows. No application wrote those."
+            f"`upgrade-harness check` ran the migrations of {self.base.commit[:10]} on an empty database, and added "
+            "generated rows. No application wrote those."
         )
         origins: dict[str, Origin] = {}
         for engine in self.setup.engines[0]:

@@ -20,6 +20,11 @@ def projects_in(folder: Path, tool: str | None) -> list[Project]:
     return find_projects(folder, tool)
 
 
+def nearest(projects: list[Project]) -> list[Project]:
+    depth = min((len(project.folder.parts) for project in projects), default=0)
+    return [project for project in projects if len(project.folder.parts) == depth]
+
+
 def only_one(projects: list[Project], folder: Path, tool: str | None) -> Project:
     if not projects:
         cause = f"{tool} shows no migration tool." if tool and (folder / tool).is_file() else none_found(tool)

@@ -20,6 +20,7 @@ from harness.run import output
 from harness.run.launchers import Launch
 from harness.run.subject import SubjectRunner
 from harness.suite.model import Subject
+from harness.tools.installed import installed_tools
 from harness.tools.projects import Project
 from harness.validation import validate
 
@@ -102,7 +103,7 @@ def _subject(setup: Setup, own: Data, project: Project | None, base: Base) -> Su
 
 def _add_helpers(setup: Setup, folder: Path) -> None:
     """Those that `init` wrote since the base."""
-    for name in setup.project.tool.helpers if setup.project else ():
+    for name in {name for tool in installed_tools().values() for name in tool.helpers}:
         if (setup.folder / name).is_file() and not os.path.lexists(folder / name):
             shutil.copy(setup.folder / name, folder)
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from harness.checking.choosing import only_one, projects_in, with_python
+from harness.checking.choosing import nearest, only_one, projects_in, with_python
 from harness.checking.options import OF_THE_TOOL
 from harness.engines import get_engine
 from harness.errors import InputError
@@ -46,8 +46,10 @@ class Setup:
         setup = cls(options, own, file, folder, tool)
         chosen = tool or setup.keys.tool
         projects = projects_in(folder, chosen)
-        if setup.has_own_commands and not chosen and len(projects) != 1:
-            return setup
+        if setup.has_own_commands and not chosen:
+            projects = nearest(projects)  # as `init` chose, when it wrote the commands
+            if len(projects) != 1:
+                return setup
         return replace(setup, project=with_python(only_one(projects, folder, chosen)))
 
     @property
@@ -149,7 +151,7 @@ class Setup:
         stores = [store for path in self.stores for store in find_stores(self.folder / path, ()) if not store.born]
         if recorded := [name for name in self.suite.default_engines if any(each.runs_on(name) for each in stores)]:
             return recorded, "as the suite's stores are"
-        engine, how = self.project.engine() if self.project else ("sqlite", "a guess, as nothing shows one")
+        engine, how = self.project.engine() if self.project else ("sqlite", "a guess, because no file names one")
         return [engine], f"{how} (--engine names another)"
 
     def check_downgrade(self) -> None:

@@ -81,8 +81,8 @@ def test_an_alembic_model_change_needs_a_revision_unless_the_base_had_it(branch,
 def test_a_shipped_revision_that_is_edited_with_its_model_is_drift(branch, engine):
     branch.alembic()
     branch.ship()
-    branch.edit("alembic/versions/0001_customers.py", "String(80)", "String(90)")
-    branch.edit("models.py", "String(80)", "String(90)")
+    branch.edit("alembic/versions/0001_customers.py", "String(80)", "Integer()")
+    branch.edit("models.py", "String(80)", "Integer()")
     assert failures(branch.check(engines=[engine])) == {"drift.column-type customer.name"}
 
 
@@ -125,6 +125,7 @@ def test_django_with_its_own_apps_passes_a_new_model_and_fails_a_lost_field(bran
 @pytest.mark.parametrize("tool", ["alembic", "django"])
 def test_it_takes_the_suite_that_init_has_just_written(branch, tool):
     getattr(branch, tool)()
+    branch.write("examples/demo/alembic.ini", "[alembic]\nscript_location = .\n")  # init takes the nearer project
     branch.ship()
     branch.cli("init", PATH=ACTIVATED)
     result = branch.cli("check", PATH=ACTIVATED)

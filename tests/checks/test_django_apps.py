@@ -62,6 +62,7 @@ objects = "last_login"
 
 @pytest.mark.parametrize("engine", engines())
 def test_only_what_django_meant_to_give_up_is_reported(lab, engine):
+    engine = lab.serving(engine)
     lab.write("manage.py", MANAGE)
     populate = f"{sys.executable} manage.py {{dsn}} first"
     recorded = lab.cli("record", "--populate", populate, "--engine", engine, "--out", "first", engines=[engine])

@@ -134,7 +134,7 @@ def other_addresses(address: str) -> dict[str, str]:
         variable: other
         for variable, other in os.environ.items()
         if variable.startswith("DATABASE_URL_")
-        and (name := re.search(r"/harness_\w+", other))
+        and (name := re.search(r"/harness_\w+", urlsplit(other).path))
         and name[0] not in address
     }
 

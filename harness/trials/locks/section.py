@@ -16,7 +16,7 @@ def section_of(history: Sequence[Event], *, is_whole: bool) -> Section:
     events = _worth_showing(history)
     tables = {table for event in events for table, lock in event.locks.items() if lock.blocks}
     waits = len({event.statement for event in events if event.waiting})
-    summary = f"{counted(len(tables), 'old table')} locked; {counted(waits, 'statement')} with a wait that grows"
+    summary = f"{counted(len(tables), 'old table')} locked; {counted(waits, 'statement')} would block on a large table"
     if not is_whole:
         summary += "; not all could be watched"
     if not events:

@@ -15,7 +15,7 @@ from importlib.util import module_from_spec
 from pathlib import Path
 from typing import Any
 
-_NOT_WRITES = ("SELECT", "BEGIN", "COMMIT", "END", "SAVEPOINT", "RELEASE", "--")
+_NOT_WRITES = ("SELECT", "BEGIN", "COMMIT", "END", "SAVEPOINT", "RELEASE", "--", "PRAGMA FOREIGN_KEY", "PRAGMA TABLE_")
 
 
 def _noting(path: str) -> Any:
