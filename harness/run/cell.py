@@ -22,7 +22,7 @@ from harness.run.clock import Clock
 from harness.run.draft import Draft
 from harness.run.late_tables import TableActs, late_tables
 from harness.run.observers import Statistics
-from harness.run.part import Part
+from harness.run.part import DatabasePart
 from harness.run.redaction import Secrets
 from harness.run.resources import Resources
 from harness.run.steps import Steps
@@ -134,7 +134,7 @@ class CellRun:
         old = self.templates.old()
         for name, catalog in old.catalogs.items():
             intent = self._resources.matrix.intent_for(self.cell, catalog, name)
-            self._draft.parts[name] = Part(name, intent, old.censuses[name])
+            self._draft.parts[name] = DatabasePart(name, intent, old.censuses[name])
         self.intent = self._draft.parts[MAIN].intent
         self._draft.facts["notices"] = old.notices
         with ExitStack() as stack:
@@ -216,7 +216,7 @@ class CellRun:
             return fresh.focused_on(database)
         return None
 
-    def _judge(self, part: Part, old: Template, after: Snapshot, fresh: Template | None) -> None:
+    def _judge(self, part: DatabasePart, old: Template, after: Snapshot, fresh: Template | None) -> None:
         finished = self._draft.outcome == "upgraded"
         with old.snapshot() as before, fresh.snapshot() if fresh else nullcontext() as installed:
             evidence = Evidence(before, after, installed, part.intent, finished, self._suite.hide_values, self._started)

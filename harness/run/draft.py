@@ -18,7 +18,7 @@ from harness.results import (
 )
 from harness.run.context import TrialReport
 from harness.run.folding import folded
-from harness.run.part import Part, summed
+from harness.run.part import DatabasePart, summed
 from harness.run.redaction import Secrets
 from harness.run.several import told_where
 from harness.suite.intent import Intent
@@ -33,7 +33,7 @@ class Draft:
     outcome: Outcome = "not-run"
     verdict: Verdict | None = None  # unless the cell could not be judged, its findings decide
     findings: list[Finding] = field(default_factory=list)  # those that are about no one database
-    parts: dict[str, Part] = field(default_factory=dict)  # by database
+    parts: dict[str, DatabasePart] = field(default_factory=dict)  # by database
     steps: list[StepResult] = field(default_factory=list)
     facts: dict[str, Any] = field(default_factory=dict)  # the result's other fields
 

@@ -17,7 +17,7 @@ _OWN_KEYS = {"crash": "crash", "race": "race", "plan": "drift"}
 
 
 @dataclass
-class Part:
+class DatabasePart:
     database: str
     intent: Intent
     before: Census
@@ -77,7 +77,7 @@ class Part:
                 self.findings[position] = replace(found, severity="note", cosmetic=False, message=message)
 
 
-def summed(parts: Sequence[Part], suite: Intent) -> dict[str, Any]:
+def summed(parts: Sequence[DatabasePart], suite: Intent) -> dict[str, Any]:
     """The fields of a cell's result that its databases give."""
     facts: dict[str, Any] = {"trials": {}}
     for part in parts:
@@ -101,7 +101,7 @@ def summed(parts: Sequence[Part], suite: Intent) -> dict[str, Any]:
     return facts
 
 
-def _idle_in_all(parts: Sequence[Part], suite: Intent) -> dict[str, str]:
+def _idle_in_all(parts: Sequence[DatabasePart], suite: Intent) -> dict[str, str]:
     """A claim for several databases need come true in only one."""
     idle = {}
     for name, declaration, _, _ in claims_of(suite):

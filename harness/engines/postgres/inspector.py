@@ -17,7 +17,7 @@ from harness.engines.postgres.lock_state import (
     reporting,
 )
 from harness.engines.postgres.plans import plan_of
-from harness.engines.postgres.stepping import REPORT, Answer, PostgresStepper, Statement
+from harness.engines.postgres.stepping import REPORT, Answer, ClientStatement, PostgresStepper
 from harness.engines.session import DatabaseError, Session
 from harness.engines.tap import statements
 from harness.engines.tap.watcher import Watcher
@@ -72,7 +72,7 @@ class _PostgresInspector:
         self._state = None
         self._has_written &= self._session.is_in_transaction
 
-    def inspect(self, statement: Statement, run: Callable[[], Answer]) -> Answer:
+    def inspect(self, statement: ClientStatement, run: Callable[[], Answer]) -> Answer:
         session, verb = self._session, statements.verb(statement.text, "postgres")
         only_reads = verb != "EXECUTE" and statements.only_reads(statement.text, "postgres", session.watcher.routines)
         if verb in _SETTINGS or (only_reads and not self._has_written):
@@ -99,7 +99,7 @@ class _PostgresInspector:
         self._note(statement.text, before, after, work)
         return answer
 
-    def inspect_alone(self, statement: Statement, run: Callable[[], Answer]) -> Answer:
+    def inspect_alone(self, statement: ClientStatement, run: Callable[[], Answer]) -> Answer:
         self._has_written = False
         before = read_state(self._session.ask(OF_ALL_TABLES))
         is_program = statements.verb(statement.text, "postgres") in _PROGRAMS
@@ -150,7 +150,7 @@ class _PostgresInspector:
             with self._session.undone():
                 self._session.ask("SELECT count(*) FROM pg_catalog.pg_event_trigger")
 
-    def _note_reports(self, statement: Statement, before: State, answer: Answer) -> State:
+    def _note_reports(self, statement: ClientStatement, before: State, answer: Answer) -> State:
         """Returns the last state that was reported."""
         for notice in answer.fields(b"N"):
             if notice[b"C"] != REPORT:
@@ -194,7 +194,7 @@ class _PostgresInspector:
                 work[new.oid] = "backfill"
         return work
 
-    def _work_of_query(self, statement: Statement, before: State, after: State) -> dict[int, Work]:
+    def _work_of_query(self, statement: ClientStatement, before: State, after: State) -> dict[int, Work]:
         work = self._work_without_plan(before, after)
         if not any(_was_read(*pair) for pair in self._large_tables(before, after)):
             return work
@@ -212,7 +212,7 @@ class _PostgresInspector:
             work |= {large[relation]: "backfill" for relation in sorted(plan.changed & large.keys())}
         return work
 
-    def _note_new_files(self, statement: Statement, before: State, after: State) -> None:
+    def _note_new_files(self, statement: ClientStatement, before: State, after: State) -> None:
         """Its locks are gone. But a table or an index gets a new file only under a lock that keeps all others out."""
         locks: list[tuple[int, str]] = []
         work: dict[int, Work] = {}

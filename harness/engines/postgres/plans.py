@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from harness.engines.postgres.stepping import PostgresStepper, Statement
+from harness.engines.postgres.stepping import ClientStatement, PostgresStepper
 
 Node = dict[str, Any]
 Relation = tuple[str, str]  # a schema and a name
@@ -25,7 +25,7 @@ class QueryPlan:
     changed: set[Relation]  # by UPDATE, DELETE or MERGE
 
 
-def plan_of(statement: Statement, session: PostgresStepper) -> QueryPlan:
+def plan_of(statement: ClientStatement, session: PostgresStepper) -> QueryPlan:
     with session.undone():
         in_order = _nodes(statement, session, "seqscan", "sort", "hashjoin", "mergejoin")
         # An index scan can read a whole table too. A bitmap scan needs a condition.
@@ -40,7 +40,7 @@ def plan_of(statement: Statement, session: PostgresStepper) -> QueryPlan:
     return QueryPlan({_relation(node) for node, _ in in_order}, read_whole, changed)
 
 
-def _nodes(statement: Statement, session: PostgresStepper, *avoided: str) -> list[tuple[Node, bool]]:
+def _nodes(statement: ClientStatement, session: PostgresStepper, *avoided: str) -> list[tuple[Node, bool]]:
     session.ask("SELECT " + ", ".join(f"set_config('enable_{method}', 'off', true)" for method in avoided))
     explained = session.ask(f"EXPLAIN (VERBOSE, FORMAT JSON) {statement.text}", statement)
     found: list[tuple[Node, bool]] = []

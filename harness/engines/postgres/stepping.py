@@ -29,14 +29,14 @@ _IDLE, _OPEN = b"I", b"T"
 
 
 @dataclass(frozen=True)
-class Statement:
+class ClientStatement:
     text: str
     types: bytes = bytes(2)  # of its parameters, as in a Parse message
     values: bytes = bytes(4)  # their formats and values, as in a Bind message
     bind: bytes = b""  # the whole of that message
 
 
-_NO_STATEMENT = Statement("")
+_NO_STATEMENT = ClientStatement("")
 
 
 @dataclass(frozen=True)
@@ -53,10 +53,10 @@ class Answer:
 
 
 class Inspector(Protocol):
-    def inspect(self, statement: Statement, run: Callable[[], Answer]) -> Answer:
+    def inspect(self, statement: ClientStatement, run: Callable[[], Answer]) -> Answer:
         """Call `run` once. A transaction is open."""
 
-    def inspect_alone(self, statement: Statement, run: Callable[[], Answer]) -> Answer:
+    def inspect_alone(self, statement: ClientStatement, run: Callable[[], Answer]) -> Answer:
         """Likewise, for a statement that cannot run inside a transaction."""
 
     def forget(self) -> None:
@@ -72,8 +72,8 @@ class PostgresStepper(SteppedConversation, PostgresConversation):
         self._status = _IDLE
         self._is_our_transaction = False
         self._has_run = False  # a statement, in our transaction
-        self._prepared: dict[bytes, Statement] = {}
-        self._portals: dict[bytes, Statement] = {}
+        self._prepared: dict[bytes, ClientStatement] = {}
+        self._portals: dict[bytes, ClientStatement] = {}
 
     @property
     def is_in_transaction(self) -> bool:
@@ -83,7 +83,7 @@ class PostgresStepper(SteppedConversation, PostgresConversation):
     def has_failed_transaction(self) -> bool:
         return self._status not in (_IDLE, _OPEN)
 
-    def ask(self, sql: str, parameters_of: Statement = _NO_STATEMENT) -> str:
+    def ask(self, sql: str, parameters_of: ClientStatement = _NO_STATEMENT) -> str:
         """The one value that it gives, if any. The subject hears nothing of it."""
         parse = _OURS + sql.encode(errors="surrogateescape") + b"\0" + parameters_of.types
         bind = _OURS + _OURS + parameters_of.values + bytes(2)
@@ -147,7 +147,7 @@ class PostgresStepper(SteppedConversation, PostgresConversation):
     def _remember(self, kind: bytes, body: bytes) -> None:
         if kind == b"P":
             name, text, types = body.split(b"\0", 2)
-            self._prepared[name] = Statement(decoded(text), types)
+            self._prepared[name] = ClientStatement(decoded(text), types)
         elif kind == b"B":
             portal, name, rest = body.split(b"\0", 2)
             self._portals[portal] = replace(
@@ -165,9 +165,9 @@ class PostgresStepper(SteppedConversation, PostgresConversation):
         for part in parts:
             if not self._has_failed:
                 query = (b"Q", part.encode(errors="surrogateescape") + b"\0")
-                self._run(Statement(part), [query], may_run_alone=len(parts) == 1)
+                self._run(ClientStatement(part), [query], may_run_alone=len(parts) == 1)
 
-    def _run(self, statement: Statement, messages: Sequence[Message], *, may_run_alone: bool = True) -> None:
+    def _run(self, statement: ClientStatement, messages: Sequence[Message], *, may_run_alone: bool = True) -> None:
         verb = statements.verb(statement.text, self.dialect)
         self.watcher.routines |= statements.routine_made(statement.text, self.dialect)
         if verb in _CONTROL or self.has_failed_transaction:
@@ -182,7 +182,7 @@ class PostgresStepper(SteppedConversation, PostgresConversation):
             answer = self._inspector.inspect_alone(statement, lambda: self._run_again(statement, messages))
         self._answer(statement.text, answer)
 
-    def _run_again(self, statement: Statement, messages: Sequence[Message]) -> Answer:
+    def _run_again(self, statement: ClientStatement, messages: Sequence[Message]) -> Answer:
         """What was prepared has outlasted the rollback, and the portal has not."""
         parsed = [body.partition(b"\0")[0] for kind, body in messages if kind == b"P"]
         self._exchange([(b"C", b"S" + name + b"\0") for name in parsed])
