@@ -24,6 +24,7 @@ from harness.suite.intent import Intent
 Clock = Callable[[], float]
 
 DECLARED = Intent.model_validate({"rewrite": [{"table": "orders", "columns": "cents"}]})
+PICKED = Intent.model_validate({"rewrite": [{"table": "orders", "columns": "cents", "where": "id >= 0"}]})
 NAMES = ", ".join(COLUMNS)
 RETYPED = ", ".join(f"{name} {'varchar(20)' if name == 'cents' else kind}" for name, (kind, _) in COLUMNS.items())
 LONG_TEXT = {"sqlite": "hex(zeroblob(50000000))", "postgres": "repeat('0', 100000000)"}
@@ -46,6 +47,15 @@ def comparing(old: Database, new: Database, clock: Clock, intent: Intent | None 
         return clock() - started, found
 
 
+def wait_until_idle(clock: Clock) -> None:
+    """MySQL purges what an upgrade replaced in the background, and the clock would count that."""
+    while True:
+        before = clock()
+        time.sleep(1)
+        if clock() - before < 0.1:
+            return
+
+
 def moved(host: Host, engine: str, rows: int, clock: Clock) -> Iterator[Ratio]:
     retype = [
         "ALTER TABLE orders RENAME TO former",
@@ -56,28 +66,26 @@ def moved(host: Host, engine: str, rows: int, clock: Clock) -> Iterator[Ratio]:
     with filled(host, rows) as old:
         with upgraded(host, old, []) as new:
             scan(old, new)
+            wait_until_idle(clock)
             equal = sorted(comparing(old, new, clock)[0] for _ in range(3))[1]
 
-        def ratio(work: str, seconds: float) -> Ratio:
+        def ratio(work: str, new: Database, count: Callable[[Changes], int], intent: Intent | None = None) -> Ratio:
+            scan(new)
+            wait_until_idle(clock)
+            seconds, found = comparing(old, new, clock, intent)
+            assert count(found) == rows
             return Ratio(f"{rows:,} rows {work} on {engine}", seconds, "equal rows", equal, 4)
 
         with upgraded(host, old, ["UPDATE orders SET cents = cents + 1"]) as new:
-            scan(new)
-            seconds, found = comparing(old, new, clock, DECLARED)
-            assert found.rewritten["cents"].count == rows
-            yield ratio("rewritten as declared", seconds)
-            seconds, found = comparing(old, new, clock)
-            assert found.changed["cents"].count == rows
-            yield ratio("changed", seconds)
+            yield ratio("rewritten as declared", new, lambda found: found.rewritten["cents"].count, DECLARED)
+            yield ratio("rewritten under a `where`", new, lambda found: found.rewritten["cents"].count, PICKED)
+            yield ratio("changed", new, lambda found: found.changed["cents"].count)
+        with upgraded(host, old, ["UPDATE orders SET email = upper(email)"]) as new:
+            yield ratio("changed in a text", new, lambda found: found.changed["email"].count)
         with upgraded(host, old, ["DELETE FROM orders"]) as new:
-            seconds, found = comparing(old, new, clock)
-            assert found.lost.count == rows
-            yield ratio("lost", seconds)
+            yield ratio("lost", new, lambda found: found.lost.count)
         with upgraded(host, old, retype) as new:
-            scan(new)
-            seconds, found = comparing(old, new, clock)
-            assert not found.any
-            yield ratio("retyped", seconds)
+            yield ratio("retyped", new, lambda found: 0 if found.any else found.rows)
 
 
 def filling(host: Host, rows: int, clock: Clock) -> float:

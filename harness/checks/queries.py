@@ -7,7 +7,7 @@ from contextlib import closing
 from itertools import chain, islice
 
 from harness.checks.comparison.changes import EXAMPLES, Tally
-from harness.checks.comparison.pairing import RowSpool
+from harness.checks.comparison.spool import RowSpool
 from harness.checks.comparison.values import same
 from harness.checks.evidence import Check, Evidence
 from harness.checks.moves import queries_of

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 
-from harness.checks.comparison.pairing import Pair, RowSpool, by_key
+from harness.checks.comparison.pairing import by_key
+from harness.checks.comparison.spool import Pair, RowSpool
 from harness.checks.comparison.values import same
 from harness.checks.queries import unpaired
 from harness.engines import Session

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from harness.checks.comparison import pairing
+from harness.checks.comparison import keyless, pairing
 
 WIDTH = 12
 FILLS = {
@@ -76,11 +76,24 @@ def test_rows_that_are_much_alike_never_pair_against_their_values(seed):
     assert all(fits(*pair) for pair in paired(chance, old, new))
 
 
+@pytest.mark.parametrize(("seed", "damaged", "spell"), [(1, 0, int), (2, 0, str), (3, 5, int), (4, 5, str)])
+def test_no_row_is_left_over_because_another_took_its_partner(seed, damaged, spell):
+    chance = random.Random(seed)
+    old = [row[:4] for row in table(chance, 200, 8)]
+    new = [tuple(spell(chance.randrange(8) if value is None else value) for value in row) for row in old]
+    old += [(8, 8, 8, None)] * damaged
+    new += [(8, 8, 9, 9)] * damaged
+    pairs = paired(chance, old, new)
+    assert all(fits(*pair) for pair in pairs)
+    assert len(pairs) == most_pairs(old, new) == 200
+
+
 @pytest.mark.parametrize(
     ("fill", "values"), [(fill, 10**6) for fill in FILLS] + [("a value that others have", 2), ("only some", 2)]
 )
 def test_a_backfill_leaves_no_row_to_be_searched_for(fill, values, monkeypatch):
-    monkeypatch.setattr(pairing, "_searched", lambda spool, gaps: iter(()))
+    monkeypatch.setattr(keyless, "MOST_VALUES", 0)
+    monkeypatch.setattr(keyless, "_searched", lambda spool, gaps: iter(()))
     chance = random.Random(values)
     old = table(chance, 300, values)
     assert len(paired(chance, old, filled(chance, old, fill))) == len(old)

@@ -7,16 +7,15 @@ row reads the same before and after, so one sort brings the two together.
 
 import hashlib
 import pickle
-import sqlite3
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import groupby
 
+from harness.checks.comparison.spool import Pair, scratch_file
 from harness.engines.matching import Sided
 from harness.engines.session import Row
 
-Pair = tuple[Row | None, Row | None]
 Gaps = Callable[[Row], frozenset[int]]  # of an old row
 Codes = tuple[str | bytes | None, ...]  # None is a gap in an old row. In a new one, it is a value that no old row has
 Places = dict[Codes, "array[int]"]  # where the rows with these codes are in the file
@@ -36,8 +35,7 @@ class CodedRows:
         self._positions = sorted(gapped)[:_MOST_COLUMNS]
         self._names = [f"c{position}" for position in self._positions]
         columns = ["is_new", "steady", *self._names, "row"]
-        self._file = sqlite3.connect("")
-        self._file.executescript(f"PRAGMA journal_mode = OFF; CREATE TABLE coded ({', '.join(columns)})")
+        self._file = scratch_file(f"CREATE TABLE coded ({', '.join(columns)})")
         self._file.executemany(f"INSERT INTO coded VALUES ({', '.join('?' * len(columns))})", map(self._entry, rows))
 
     def close(self) -> None:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from harness.checks.comparison.pairing import scratch_file
+from harness.checks.comparison.spool import scratch_file
 from harness.engines.session import Row
 
 

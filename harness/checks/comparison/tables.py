@@ -10,7 +10,8 @@ from itertools import compress
 from harness.checks.comparison.changes import Changes
 from harness.checks.comparison.declared import Declared, open_declared, picking
 from harness.checks.comparison.members import Members
-from harness.checks.comparison.pairing import Pair, by_key
+from harness.checks.comparison.pairing import by_key
+from harness.checks.comparison.spool import Pair
 from harness.checks.comparison.tallying import KEPT_ROWS, Tallier
 from harness.checks.snapshot import Snapshot
 from harness.engines.abridging import can_be_abridged
