@@ -5,8 +5,8 @@ import time
 from dataclasses import dataclass
 from decimal import Decimal
 
+from harness.checks.comparison.loose import loosely
 from harness.checks.comparison.spellings import as_text, read_moment
-from harness.checks.comparison.values import loosely
 from harness.checks.secrecy import is_secret_name, kind_of_secret_in
 from harness.engines.session import Row
 from harness.schema import Catalog, Column, Table

@@ -110,8 +110,9 @@ class _Join:
             f"SELECT {', '.join(selected)}, {self._state(written)} {self._source} "
             f"WHERE {self._is_lost} OR NOT {_all_of(likeliest_first)}"
         )
+        origins = [side.columns[position] for side in (old, new) for position in read]
         are_any_left = False
-        for chunk in in_chunks(new.session.stream(sql), [side.columns[each] for side in (old, new) for each in read]):
+        for chunk in in_chunks(new.session.stream(sql), origins):
             states = list(map(itemgetter(-1), chunk))
             for state in set(states):
                 if state == _OTHER:

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.checks.comparison.values import loosely, same
+from harness.checks.comparison.loose import loosely
+from harness.checks.comparison.values import same
 from harness.checks.secrecy import shown
 from harness.engines.session import Json
 from harness.engines.typed_values import Array, Duration, Money, NetworkAddress, Range, Real

@@ -11,6 +11,7 @@ from harness.engines.session import Row
 from harness.schema import Table
 
 EXAMPLES = 3
+KEPT_ROWS = 50  # of those that were lost or filled, for a closer look
 KEPT_MARKS = 32
 
 _MARK_BYTES = 5

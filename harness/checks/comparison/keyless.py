@@ -5,9 +5,10 @@ from collections.abc import Callable, Collection, Container, Generator, Iterator
 from contextlib import closing
 
 from harness.checks.comparison.gaps import CodedRows, Gaps
+from harness.checks.comparison.loose import loosely
 from harness.checks.comparison.rematching import MOST_VALUES, rematched
 from harness.checks.comparison.spool import Pair, RowSpool
-from harness.checks.comparison.values import loosely, same
+from harness.checks.comparison.values import same
 from harness.engines.matching import Sided
 from harness.engines.session import Row
 

@@ -46,6 +46,11 @@ def as_text(value: object) -> str:
     return value.decode(errors="surrogateescape") if isinstance(value, bytes) else str(value)
 
 
+def sorted_labels(text: str) -> str:
+    """MySQL lists the labels of a SET in the order that the column declares them."""
+    return ",".join(sorted(text.split(",")))
+
+
 def plain(number: Number) -> str:
     """One spelling. A float counts as the shortest decimal that rounds to it, unless it is a whole number."""
     if isinstance(number, int) or (isinstance(number, float) and number.is_integer() and abs(number) < 2**64):

@@ -8,7 +8,8 @@ from itertools import chain, groupby, zip_longest
 from operator import itemgetter
 from typing import Any, Self
 
-from harness.checks.comparison.values import loosely, same
+from harness.checks.comparison.loose import loosely
+from harness.checks.comparison.values import same
 from harness.engines.matching import Side, Sided
 from harness.engines.session import Row
 

@@ -11,8 +11,9 @@ from harness.checks.comparison.changes import Changes
 from harness.checks.comparison.declared import Declared, open_declared, picking
 from harness.checks.comparison.members import Members
 from harness.checks.comparison.pairing import by_key
+from harness.checks.comparison.samples import make_samples_whole, sample_fills
 from harness.checks.comparison.spool import Pair
-from harness.checks.comparison.tallying import KEPT_ROWS, Tallier
+from harness.checks.comparison.tallying import Tallier
 from harness.checks.snapshot import Snapshot
 from harness.engines.abridging import can_be_abridged
 from harness.engines.batches import Batch, by_column, in_chunks
@@ -106,11 +107,11 @@ class _TableComparison:
         self.changes.not_deleted = max(to_delete - self.changes.deleted, 0)
         for position, count in (+self.sides.filled).items():
             self.changes.filled[self._new.columns[position].name] += count
-            self._sample_fills(position)
+            sample_fills(self.changes, self.sides, position)
 
     def _tally(self, matcher: Matcher, declared: Declared) -> None:
-        tallier, width = Tallier(self.changes, self.sides, declared, self._hide_values, self._started), len(self._names)
-        has_sparse_rows = False
+        tallier = Tallier(self.changes, self.sides, declared, self._hide_values, self._started)
+        width, has_sparse_rows = len(self._names), False
 
         def take_sparse(batch: Batch) -> None:
             nonlocal has_sparse_rows
@@ -125,7 +126,7 @@ class _TableComparison:
             if both := by_column(row for row in chunk if len(row) > width):
                 tallier.take(Batch(width, dict(enumerate(both[:width])), dict(enumerate(both[width:]))))
         if has_sparse_rows:
-            self._make_samples_whole()
+            make_samples_whole(self.changes, self.sides)
 
     def _old_with_new(self, pairs: Iterable[Pair], tallier: Tallier) -> Iterator[Row]:
         """Each old row, followed by the values of its new one. Further new rows with an old key are counted here."""
@@ -149,18 +150,6 @@ class _TableComparison:
         has_plain_key = all(self._old.columns[position].kind.family in _PLAIN_KEYS for position in self._key)
         return self.changes.rows > SMALL and bool(self._key) and has_plain_key
 
-    def _make_samples_whole(self) -> None:
-        changes, session = self.changes, self._old.session
-
-        def whole(row: Row) -> Row:
-            key = {self._names[position]: row[position] for position in self._key}
-            found = list(session.stream(f"{self._old.query} WHERE {session.matching(key)}"))
-            return found[0] if len(found) == 1 else row
-
-        changes.lost_rows = [dict(zip(row, whole(tuple(row.values())), strict=True)) for row in changes.lost_rows]
-        for name, fills in changes.fills.items():
-            changes.fills[name] = [(whole(row), now) for row, now in fills]
-
     @cached_property
     def _key_may_repeat(self) -> bool:
         """It may not where it is still a key, and is meant to where it has become part of a wider one."""
@@ -177,17 +166,6 @@ class _TableComparison:
         nullable = {column.name for column in self._old.columns if column.nullable and not column.generated}
         fillable = nullable & stable
         return [position for position, name in enumerate(self._names) if name in fillable and position not in self._key]
-
-    def _sample_fills(self, position: int) -> None:
-        """The engine only counted them."""
-        old, new = self._old, self._new
-        sql = f"{old.query} WHERE {old.session.quote(self._names[position])} IS NULL LIMIT {KEPT_ROWS}"
-        fills = self.changes.fills.setdefault(new.columns[position].name, [])
-        for row in list(old.session.stream(sql)):
-            key = {new.columns[each].name: row[each] for each in self._key}
-            fills += [
-                (row, now[position]) for now in new.session.stream(f"{new.query} WHERE {new.session.matching(key)}")
-            ]
 
     def _count_dropped(self) -> None:
         session, table = self._old.session, self._table

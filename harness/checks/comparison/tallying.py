@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import repeat
 
-from harness.checks.comparison.changes import Changes
+from harness.checks.comparison.changes import KEPT_ROWS, Changes
 from harness.checks.comparison.declared import Declared, Places
 from harness.checks.comparison.moments import without_volatile
 from harness.checks.comparison.values import differing, same, same_between
@@ -13,8 +13,6 @@ from harness.checks.secrecy import is_secret_name, shown
 from harness.engines.batches import Batch, Values
 from harness.engines.matching import Sides
 from harness.engines.session import Row
-
-KEPT_ROWS = 50  # of those that were lost or filled, for a closer look
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from harness.checks import integrity
-from harness.checks.comparison.values import loosely
+from harness.checks.comparison.loose import loosely
 from harness.checks.snapshot import Snapshot
 from harness.engines import Session
 from harness.engines.counters import IdCounter
