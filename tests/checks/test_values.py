@@ -139,3 +139,10 @@ def test_no_two_of_the_examples_are_the_same_and_yet_kept_apart():
 def test_a_secret_column_is_not_shown_and_a_long_value_is_cut():
     assert shown("hunter2", "password_hash") == "***"
     assert shown("x" * 5000) == f"'{'x' * 40}'... (5,000 long)"
+
+
+@pytest.mark.parametrize("new", [Array.of(str, "{a}"), '{"a  "}'], ids=["text[]", "text"])
+def test_an_array_of_padded_text_is_paired_with_what_it_becomes(new):
+    old = Array.of(str.rstrip, '{"a  "}')
+    assert same(old, new)
+    assert loosely(old) == loosely(new)

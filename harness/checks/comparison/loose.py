@@ -20,7 +20,7 @@ from harness.checks.comparison.spellings import (
     shortest_for_real,
     sorted_labels,
 )
-from harness.engines.typed_values import array_elements, hstore_members, range_parts
+from harness.engines.typed_values import Array, array_elements, hstore_members, range_parts
 
 logger = logging.getLogger(__name__)
 
@@ -38,8 +38,10 @@ def loosely(value: object) -> str:
         return moment.isoformat()
     if isinstance(value, UUID):
         return _loose_uuid(value)
-    if isinstance(value, list):
-        return f"[{','.join(map(loosely, value))}]"
+    if isinstance(value, Array) and (elements := value.elements) is not None:
+        value = elements
+    if isinstance(value, list):  # an array of char(3) is the same as its padded text, and as its unpadded elements
+        return f"[{','.join(loosely(element).rstrip(' ') for element in value)}]"
     if isinstance(value, dict):
         return documents.spelling(value) if value else "[]"
     if isinstance(value, timedelta):
