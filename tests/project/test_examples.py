@@ -62,8 +62,9 @@ def test_optuna_recovers_from_every_kill_on_postgres_alone(lab, engine, points, 
     failed = {point["number"]: point["detail"] for point in tried if point["outcome"] != "recovered"}
     assert (len(tried), failed.keys()) == (points, failing.keys())
     assert all(words in failed[number] for number, words in failing.items())
-    assert {found["code"] for found in complaints(cell, "error")} == ({"crash.retry-failed"} if failing else set())
-    assert tables_by_code(cell, "warning") == {"drift.name": {"trials"}, "crash.ledger-differs": {"version_info"}}
+    retries = {"crash.retry-failed": {None}} if failing else {}
+    assert tables_by_code(cell, "error") == {"crash.ledger-differs": {"version_info"}, **retries}
+    assert tables_by_code(cell, "warning") == {"drift.name": {"trials"}}
 
 
 @pytest.mark.parametrize("engine", engines())
