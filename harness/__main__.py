@@ -1,10 +1,10 @@
 """The program's start."""
 
-import gc
+from harness.collector import collect_rarely
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # imports make many objects and no garbage
+    collect_rarely()
     from harness import cli
 
     cli.main()

@@ -3,7 +3,6 @@
 It belongs to no worker, so all can share it, and it is there to clean up after one that was killed.
 """
 
-import gc
 import hashlib
 import logging
 import pickle
@@ -18,6 +17,7 @@ from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 
+from harness.collector import collect_rarely
 from harness.engines import Database, get_engine
 from harness.engines.host import Host
 from harness.errors import HarnessError, UnavailableError
@@ -103,7 +103,7 @@ def _spawn(assignment: _Assignment, folder: RunFolder, progress: int | None) -> 
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # imports make many objects and no garbage
+    collect_rarely()
     assignment: _Assignment = pickle.load(sys.stdin.buffer)
     logging.basicConfig(format="%(name)s: %(message)s")
     logging.getLogger("harness").setLevel(assignment.log_level)

@@ -98,7 +98,7 @@ def started(
         (folder / "secret").write_text(spec.secret(password))
         hand_over(folder / "secret")
         hand_over(folder)
-        _initialise(spec, programs, folder, settings)
+        _initialise(engine, programs, folder, settings)
         if keep:
             kept = {"format": 1, "engine": engine.name, "programs": str(programs), "password": password, "flags": flags}
             (folder / "kept.json").write_text(json.dumps(kept))
@@ -121,7 +121,8 @@ def _may_hold_kept_databases(admin: Database, folder: Path) -> bool:
         return True
 
 
-def _initialise(spec: LocalServerSpec, programs: Path, folder: Path, settings: Mapping[str, str]) -> None:
+def _initialise(engine: Engine, programs: Path, folder: Path, settings: Mapping[str, str]) -> None:
+    spec = local_spec_of(engine)
     flags = spec.setting_rules.data_flags(settings) if spec.setting_rules else []
     blank = None
     if spec.is_blank_until_served and not flags:
@@ -129,7 +130,8 @@ def _initialise(spec: LocalServerSpec, programs: Path, folder: Path, settings: M
         if blank.unpack(folder / "data"):
             return
     with _process([*spec.initialise(programs, folder), *flags], folder, signal.SIGKILL) as initialiser:
-        import_module("sqlalchemy")  # it is slow to import, and is needed next
+        for module in ("sqlalchemy", engine.module):  # they are slow to import, and are needed next
+            import_module(module)
         if initialiser.wait():
             raise ServerStoppedError(f"it could not create a data directory: {_end_of_log(initialiser, folder)}")
     if blank:

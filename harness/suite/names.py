@@ -41,8 +41,8 @@ def carried_over(pattern: str, name: str, target: str) -> str:
 
 
 def _named(pattern: str, names: Iterable[str], fold: Callable[[str], str]) -> list[str]:
-    for spelling in _spellings(pattern):
-        if found := [name for name in names if matches(fold(spelling), fold(name))]:
+    for spelling in dict.fromkeys(map(fold, _spellings(pattern))):
+        if found := [name for name in names if matches(spelling, fold(name))]:
             return found
     return []
 

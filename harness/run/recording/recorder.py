@@ -91,7 +91,9 @@ class Recorder:
         path = scratch.folder.path / dump_name(origin.engine, database)
         sha256 = _write(search.searching(original.text(masks)), path)
         engine = self._like(origin, version, scratch)
-        charset = self._available(original.charset(), engine, scratch)
+        charset = original.charset()
+        if origin.is_live:  # any other origin is on one of this run's servers already
+            charset = self._available(charset, engine, scratch)
         masked: set[str] = set()
         masked_before = origin.masked.get(database, ())
         for table in tables:
