@@ -11,6 +11,9 @@ SIZE = 1_200_001
 VALUES = {
     ("sqlite", "text"): "'é' || hex(zeroblob(300000)) || '{}' || hex(zeroblob(299999))",
     ("sqlite", "blob"): "CAST(zeroblob(600000) || '{}' || zeroblob(600000) AS BLOB)",
+    ("mysql", "longtext"): "CONCAT('é', REPEAT('0', 600000), '{}', REPEAT('0', 599998))",
+    ("mysql", "longtext CHARSET latin1"): "CONCAT('é', REPEAT('0', 600000), '{}', REPEAT('0', 599998))",
+    ("mysql", "longblob"): "CONCAT(REPEAT('0', 600000), '{}', REPEAT('0', 600000))",
     ("postgres", "text"): "'é' || repeat('0', 600000) || '{}' || repeat('0', 599998)",
     ("postgres", "bytea"): "textsend(repeat('0', 600000) || '{}' || repeat('0', 600000))",
 }

@@ -12,8 +12,7 @@ from harness.engines.base import Database, Engine, Session
 from harness.engines.counters import IdCounter
 from harness.engines.dumping import Dumper, Programs
 from harness.engines.host import Host
-from harness.engines.joining import JoiningMatcher
-from harness.engines.matching import Matcher, is_integer
+from harness.engines.matching import Matcher
 from harness.engines.mysql import catalog, dump, faults, restore
 from harness.engines.mysql.counters import id_counters
 from harness.engines.mysql.filling import MysqlFilling
@@ -21,6 +20,7 @@ from harness.engines.mysql.host import MysqlHost
 from harness.engines.mysql.lexicon import LEXICON
 from harness.engines.mysql.locking import MysqlLocking
 from harness.engines.mysql.marks import MARKS, is_mariadbs, version_needed
+from harness.engines.mysql.matching import MysqlMatcher, as_utf8_bytes, same_value
 from harness.engines.mysql.probing import MysqlProber
 from harness.engines.mysql.server import MysqlServerSpec
 from harness.engines.registry import register
@@ -97,7 +97,7 @@ class Mysql(Engine):
             yield from iter(cursor.fetchone, None)
 
     def matcher(self, old: Session, new: Session) -> AbstractContextManager[Matcher]:
-        return nullcontext(JoiningMatcher(self.quote(old.database.name), _same_value))
+        return nullcontext(MysqlMatcher(self.quote(old.database.name), same_value))
 
     def restore(self, database: Database, script: Script) -> None:
         restore.restore(database, database, script)
@@ -127,7 +127,7 @@ class Mysql(Engine):
         return name
 
     def differs(self, left: str, right: str) -> str:
-        return f"{_bytes_of(left)} <> {_bytes_of(right)}"
+        return f"{as_utf8_bytes(left)} <> {as_utf8_bytes(right)}"
 
     def quote(self, name: str) -> str:
         return "`" + name.replace("`", "``") + "`"
@@ -148,26 +148,6 @@ class Mysql(Engine):
         translated = kind(f"{message} ({code})")
         translated.code = str(code)
         return translated
-
-
-def _bytes_of(text: str) -> str:
-    return f"CAST(CONVERT({text} USING utf8mb4) AS BINARY)"
-
-
-def _is_exact_number(column: Column) -> bool:
-    return is_integer(column) or column.kind.family == "decimal"
-
-
-def _same_value(left: str, right: str, old: Column, new: Column) -> str:
-    if old.collation and new.collation:
-        if old.kind.charset == new.kind.charset:
-            return f"CAST({left} AS BINARY) <=> CAST({right} AS BINARY)"
-        return f"{_bytes_of(left)} <=> {_bytes_of(right)}"
-    if old.type == new.type or (_is_exact_number(old) and _is_exact_number(new)):
-        return f"{left} <=> {right}"
-    if is_integer(old) and new.kind.family == "text":  # the sum drops the zeros of ZEROFILL
-        return f"{_bytes_of(f'{left} + 0')} <=> {_bytes_of(right)}"
-    return f"({left} IS NULL AND {right} IS NULL)"
 
 
 register(Mysql(), is_default=True)

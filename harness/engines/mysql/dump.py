@@ -12,6 +12,7 @@ from harness.engines.dumping import LOCK_SECONDS, Dumper, Masks, RowText, stored
 from harness.engines.host import Charset
 from harness.engines.mysql.lexicon import HEADER, LEXICON
 from harness.engines.mysql.listings import CHARSET, EVENTS, ROUTINES, TRIGGERS
+from harness.engines.mysql.matching import as_bytes
 from harness.engines.mysql.restore import without_definer
 from harness.engines.session import DatabaseError, Row
 from harness.errors import InputError
@@ -146,7 +147,7 @@ class MysqlDumper(Dumper):
         if kind.family == "time":  # the driver would make a duration of it
             return f"CAST({name} AS CHAR)"
         if kind.family == "text" and kind.charset not in _ROUND_TRIP and not is_masked:
-            return f"CAST({name} AS BINARY)"
+            return as_bytes(name)
         return str(self.session.engine.exactly(column))
 
     def _views(self) -> Iterator[str]:
