@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from harness.checks.comparison import keyless, pairing
+from harness.checks.comparison import keyless, pairing, rematching
 
 WIDTH = 12
 FILLS = {
@@ -88,11 +88,24 @@ def test_no_row_is_left_over_because_another_took_its_partner(seed, damaged, spe
     assert len(pairs) == most_pairs(old, new) == 200
 
 
+@pytest.mark.parametrize("damaged", [0, 5])
+def test_the_limit_on_memory_is_for_the_rows_that_are_alike_and_not_for_their_table(damaged, monkeypatch):
+    monkeypatch.setattr(rematching, "MOST_VALUES", 1000)
+    chance = random.Random(damaged)
+    old = [(number % 6, *row[:4]) for number, row in enumerate(table(chance, 480, 8))]
+    new = [tuple(chance.randrange(8) if value is None else value for value in row) for row in old]
+    old += [(0, 8, 8, 8, None)] * damaged
+    new += [(0, 8, 8, 9, 9)] * damaged
+    pairs = paired(chance, old, new)
+    assert all(fits(*pair) for pair in pairs)
+    assert len(pairs) == 480
+
+
 @pytest.mark.parametrize(
     ("fill", "values"), [(fill, 10**6) for fill in FILLS] + [("a value that others have", 2), ("only some", 2)]
 )
 def test_a_backfill_leaves_no_row_to_be_searched_for(fill, values, monkeypatch):
-    monkeypatch.setattr(keyless, "MOST_VALUES", 0)
+    monkeypatch.setattr(rematching, "MOST_VALUES", 0)
     monkeypatch.setattr(keyless, "_searched", lambda spool, gaps: iter(()))
     chance = random.Random(values)
     old = table(chance, 300, values)

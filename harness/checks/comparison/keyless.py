@@ -6,7 +6,7 @@ from contextlib import closing
 
 from harness.checks.comparison.gaps import CodedRows, Gaps
 from harness.checks.comparison.loose import loosely
-from harness.checks.comparison.rematching import MOST_VALUES, rematched
+from harness.checks.comparison.rematching import rematched
 from harness.checks.comparison.spool import Pair, RowSpool
 from harness.checks.comparison.values import same
 from harness.engines.matching import Sided
@@ -16,9 +16,8 @@ from harness.engines.session import Row
 def by_values(spool: RowSpool, free: Gaps) -> Iterator[Pair]:
     """Rows pair when all their values agree, but for NULLs that were filled and the columns that `free` gives."""
     surplus = Counter[int]()  # NULLs in each column: the old side's less the new side's
-    freed, values = set[int](), 0
+    freed = set[int]()
     for side, row in spool.rows():
-        values += len(row)
         nulls = [position for position, value in enumerate(row) if value is None]
         if side == "old":
             surplus.update(nulls)
@@ -30,11 +29,9 @@ def by_values(spool: RowSpool, free: Gaps) -> Iterator[Pair]:
     def gaps(row: Row) -> frozenset[int]:
         return free(row).union([position for position in filled if row[position] is None])
 
-    pairs = _greedily_paired(spool, gaps, freed.union(filled), has_rewrite=bool(freed))
-    if filled and values <= MOST_VALUES:
-        for spell in (ascii, loosely):
-            pairs = rematched(pairs, gaps, spell)
-    return pairs
+    gapped = freed.union(filled)
+    pairs = _greedily_paired(spool, gaps, gapped, has_rewrite=bool(freed))
+    return rematched(pairs, gaps, gapped) if filled else pairs
 
 
 def _greedily_paired(spool: RowSpool, gaps: Gaps, gapped: Collection[int], *, has_rewrite: bool) -> Iterator[Pair]:

@@ -6,37 +6,66 @@ a row takes a fitting partner from one that can take another, and so on, until o
 
 import pickle
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import closing
+from itertools import groupby
+from operator import itemgetter
 
 from harness.checks.comparison.gaps import Gaps
+from harness.checks.comparison.loose import loosely
 from harness.checks.comparison.spool import Pair, scratch_file
 
-MOST_VALUES = 500_000  # in the old rows and the new ones together, for they are indexed in memory
+MOST_VALUES = 500_000  # in the old and the new rows of one group together, for they are indexed in memory
+
+# Only in these groups can a new pair be found: two rows that are left over, and a third to take a partner from.
+_CONTESTED = """
+    CREATE TABLE contested AS SELECT steady FROM pairs GROUP BY steady
+    HAVING NOT MIN(has_old) AND NOT MIN(has_new) AND COUNT(*) > 2 AND SUM(size) <= ?"""
 
 
-def rematched(pairs: Iterable[Pair], gaps: Gaps, spell: Callable[[object], str]) -> Iterator[Pair]:
-    """The same rows. Values agree here if `spell` gives them one hash, so whoever takes a pair must compare it."""
-    with closing(scratch_file("CREATE TABLE pairs (place INTEGER PRIMARY KEY, pair)")) as file:
-        file.executemany("INSERT INTO pairs VALUES (?, ?)", enumerate(map(pickle.dumps, pairs)))
+def rematched(pairs: Iterable[Pair], gaps: Gaps, gapped: Container[int]) -> Iterator[Pair]:
+    """The same rows. Values agree here if they have one hash, so whoever takes a pair must compare it.
 
-        def stored() -> Iterator[tuple[int, Pair]]:
-            for place, pair in file.execute("SELECT place, pair FROM pairs ORDER BY place"):
-                yield place, pickle.loads(pair)
+    Rows compete only within a group that agrees outside `gapped`, the positions at which any row has a gap.
+    """
+    schema = "CREATE TABLE pairs (place INTEGER PRIMARY KEY, steady, has_old, has_new, size, pair)"
+    with closing(scratch_file(schema)) as file:
+        file.executemany("INSERT INTO pairs VALUES (NULL, ?, ?, ?, ?, ?)", (_entry(pair, gapped) for pair in pairs))
+        file.execute(_CONTESTED, [MOST_VALUES])
 
         def pair_at(place: int) -> Pair:
             pair: Pair = pickle.loads(file.execute("SELECT pair FROM pairs WHERE place = ?", [place]).fetchone()[0])
             return pair
 
-        matching = _Matching(stored())
+        for (pair,) in file.execute("SELECT pair FROM pairs WHERE steady NOT IN contested ORDER BY place"):
+            yield pickle.loads(pair)
+        # The order is not that of the hashes, which differ between runs.
+        first = "MIN(place) OVER (PARTITION BY steady)"
+        contested = file.execute(f"SELECT {first}, place FROM pairs WHERE steady IN contested ORDER BY 1, 2")
+        for _, group in groupby(contested, itemgetter(0)):
+            yield from _rearranged([place for _, place in group], pair_at, gaps)
+
+
+def _entry(pair: Pair, gapped: Container[int]) -> tuple[int, bool, bool, int, bytes]:
+    old, new = pair
+    steady = [loosely(value) for position, value in enumerate(old or new or ()) if position not in gapped]
+    return hash(tuple(steady)), old is not None, new is not None, len(old or ()) + len(new or ()), pickle.dumps(pair)
+
+
+def _rearranged(places: Sequence[int], pair_at: Callable[[int], Pair], gaps: Gaps) -> Iterator[Pair]:
+    def stored() -> Iterator[tuple[int, Pair]]:
+        return zip(places, map(pair_at, places), strict=True)
+
+    matching = _Matching(stored())
+    for spell in (ascii, loosely):
         if matching.single and matching.free:
             matching.complete(stored(), gaps, spell)
-        for place, (old, new) in stored():
-            if old is not None:
-                partner = matching.partners.get(place)
-                yield old, None if partner is None else pair_at(partner)[1]
-            elif place in matching.free:
-                yield None, new
+    for place, (old, new) in stored():
+        if old is not None:
+            partner = matching.partners.get(place)
+            yield old, None if partner is None else pair_at(partner)[1]
+        elif place in matching.free:
+            yield None, new
 
 
 class _Matching:
