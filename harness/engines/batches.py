@@ -11,6 +11,7 @@ from harness.engines.session import Row
 from harness.schema import Column
 
 Values = Sequence[Any]  # of one column
+Places = Sequence[int]  # of some rows in a batch, in order
 
 _MOST_ROWS = 300
 _MOST_LENGTH = 2**20  # of all the texts and bytes in a batch, before its last row
@@ -39,6 +40,10 @@ def in_chunks(rows: Iterator[Row], columns: Iterable[Column]) -> Iterator[list[R
     if all(map(_is_short, columns)):
         return iter(lambda: list(islice(rows, _MOST_ROWS)), [])
     return _in_weighed_chunks(rows)
+
+
+def at(values: Values, places: Places) -> Values:
+    return values if len(places) == len(values) else [values[place] for place in places]
 
 
 def by_column(rows: Iterable[Row]) -> list[Values]:

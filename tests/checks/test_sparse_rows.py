@@ -131,3 +131,11 @@ def test_long_values_are_not_held_by_the_hundred():
     chunks = list(in_chunks(iter(rows), [Column("body", "text", "text", nullable=True)]))
     assert [row for chunk in chunks for row in chunk] == rows
     assert [len(chunk) for chunk in chunks] == [300, 102, 2, 2, 2, 2]
+
+
+def test_a_where_picks_keys_that_are_too_large_for_sqlite(lab):
+    keys = [2**63 - 1, 2**63, 2**64 - 1]
+    old, new = ({key: {"org": "", "cents": cents, "note": ""} for key in keys} for cents in (0, 1))
+    sides = (stored(lab, "mysql", rows, "bigint unsigned", "integer") for rows in (old, new))
+    found = compared(*sides, {"rewrite": [{"table": "t", "columns": "cents", "where": f"id <> {2**63}"}]})
+    assert (found.rewritten["cents"].count, found.changed["cents"].examples) == (2, [f"id={2**63} was 0, is 1"])

@@ -3,19 +3,15 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
-from itertools import compress
-from operator import not_
 
 from harness.checks.comparison.members import Members
 from harness.engines import DatabaseError
-from harness.engines.batches import Batch
+from harness.engines.batches import Batch, Places, at
 from harness.engines.matching import Sides
 from harness.engines.session import Row
 from harness.errors import InputError
 from harness.schema import Table
 from harness.suite.intent import Intent
-
-Places = Sequence[int]  # of some rows in a batch, in order
 
 
 def picking(table: Table, conditions: Sequence[str | None]) -> str:
@@ -30,9 +26,8 @@ class Picked:
         old, self._is_all, self._members = sides.old, None in conditions, None
         self._identity = sides.key or range(len(old.columns))
         if conditions and not self._is_all:
-            sql = f"SELECT {', '.join(map(old.select, self._identity)) or '1'} {picking(old.table, conditions)}"
             try:
-                self._members = Members(old.session.stream(sql))
+                self._members = Members(old, self._identity, picking(old.table, conditions))
             except DatabaseError as error:
                 raise InputError(f"The suite's `where` for {old.table.name} fails on the old store: {error}") from None
 
@@ -43,12 +38,14 @@ class Picked:
 
     def split(self, batch: Batch, places: Places, *, use_up: bool = False) -> tuple[Places, Places]:
         """Those that are picked, and the others. With `use_up`, a picked row stands for only one that is like it."""
-        if self._members is None:
+        if self._members is None or not places:
             return (places, ()) if self._is_all else ((), places)
-        identities = list(zip(*[batch.old[position] for position in self._identity], strict=True))
-        ask = self._members.take_each if use_up else self._members.has_each
-        are_picked = ask([identities[place] for place in places])
-        return list(compress(places, are_picked)), list(compress(places, map(not_, are_picked)))
+        identities = [at(batch.old[position], places) for position in self._identity]
+        missing = self._members.take(identities) if use_up else self._members.missing(identities)
+        if not missing:
+            return places, ()
+        picked = [place for number, place in enumerate(places) if number not in missing]
+        return picked, [places[number] for number in sorted(missing)]
 
     def close(self) -> None:
         if self._members is not None:

@@ -142,8 +142,7 @@ class _TableComparison:
                         self.changes.duplicated.add(tallier.identify, new)
 
     def _old_keys(self) -> Members:
-        key = ", ".join(map(self._old.select, self._key))
-        return Members(self._old.session.stream(f"SELECT {key} FROM {self._table.source}"))
+        return Members(self._old, self._key, f"FROM {self._table.source}")
 
     @property
     def _may_be_sparse(self) -> bool:

@@ -6,11 +6,11 @@ from functools import cached_property
 from itertools import repeat
 
 from harness.checks.comparison.changes import KEPT_ROWS, Changes
-from harness.checks.comparison.declared import Declared, Places
+from harness.checks.comparison.declared import Declared
 from harness.checks.comparison.moments import without_volatile
 from harness.checks.comparison.values import differing, same, same_between
 from harness.checks.secrecy import is_secret_name, shown
-from harness.engines.batches import Batch, Values
+from harness.engines.batches import Batch, Places, Values, at
 from harness.engines.matching import Sides
 from harness.engines.session import Row
 
@@ -26,7 +26,7 @@ class _Differences:
     @property
     def new_values(self) -> Values:
         assert self.batch.new
-        return _at(self.batch.new[self.position], self.places)
+        return at(self.batch.new[self.position], self.places)
 
 
 class Tallier:
@@ -114,7 +114,7 @@ class Tallier:
 
         Saved baselines hold the digests of these, so they must stay as they are.
         """
-        columns = [_at(batch.old[position], places) for position in self._identity]
+        columns = [at(batch.old[position], places) for position in self._identity]
         template = b"[" + b", ".join([b"%a"] * len(columns)) + b"]"
         if values is not None:
             template = b"(" + template + b", %a)"
@@ -128,7 +128,3 @@ class Tallier:
     @cached_property
     def _identity(self) -> Sequence[int]:
         return self._key or [position for position, is_hidden in enumerate(self._is_hidden) if not is_hidden]
-
-
-def _at(values: Values, places: Places) -> Values:
-    return values if len(places) == len(values) else [values[place] for place in places]
