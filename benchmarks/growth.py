@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks import bare
-from benchmarks.measuring import Ratio, cpu_clock, show
+from benchmarks.measuring import Ratio, cpu_clock, medians, show
 from benchmarks.rows import COLUMNS, apart, filled, scan
 from harness.checks.comparison.changes import Changes
 from harness.checks.comparison.tables import compare
@@ -27,7 +27,13 @@ DECLARED = Intent.model_validate({"rewrite": [{"table": "orders", "columns": "ce
 PICKED = Intent.model_validate({"rewrite": [{"table": "orders", "columns": "cents", "where": "id >= 0"}]})
 NAMES = ", ".join(COLUMNS)
 RETYPED = ", ".join(f"{name} {'varchar(20)' if name == 'cents' else kind}" for name, (kind, _) in COLUMNS.items())
-LONG_TEXT = {"sqlite": "hex(zeroblob(50000000))", "postgres": "repeat('0', 100000000)"}
+LONG_TEXT = {  # its column's type, and its value
+    "sqlite": ("text", "hex(zeroblob(50000000))"),
+    "libsql": ("text", "hex(zeroblob(50000000))"),
+    "postgres": ("text", "repeat('0', 100000000)"),
+    "mysql": ("longtext", "repeat('0', 100000000)"),
+    "mariadb": ("longtext", "repeat('0', 100000000)"),
+}
 GAPPED = [f"c{number}" for number in range(12)]
 
 
@@ -63,17 +69,18 @@ def moved(host: Host, engine: str, rows: int, clock: Clock) -> Iterator[Ratio]:
         f"INSERT INTO orders SELECT {NAMES} FROM former",
         "DROP TABLE former",
     ]
-    with filled(host, rows) as old:
-        with upgraded(host, old, []) as new:
-            scan(old, new)
-            wait_until_idle(clock)
-            equal = sorted(comparing(old, new, clock)[0] for _ in range(3))[1]
+    with filled(host, rows) as old, upgraded(host, old, []) as twin:
+        scan(old, twin)
 
         def ratio(work: str, new: Database, count: Callable[[Changes], int], intent: Intent | None = None) -> Ratio:
+            def differing() -> float:
+                seconds, found = comparing(old, new, clock, intent)
+                assert count(found) == rows
+                return seconds
+
             scan(new)
             wait_until_idle(clock)
-            seconds, found = comparing(old, new, clock, intent)
-            assert count(found) == rows
+            seconds, equal = medians(3, differing, lambda: comparing(old, twin, clock)[0], warm_up=False)
             return Ratio(f"{rows:,} rows {work} on {engine}", seconds, "equal rows", equal, 4)
 
         with upgraded(host, old, ["UPDATE orders SET cents = cents + 1"]) as new:
@@ -115,11 +122,15 @@ def peak_megabytes(old: Database, new: Database) -> float:
 
 
 def value(host: Host, engine: str) -> Iterator[Ratio]:
+    kind, body = LONG_TEXT[engine]
     for table, key in (("with a key", "PRIMARY KEY"), ("with no key", "")):
         old = host.create(Charset())
-        create = f"CREATE TABLE files (id integer {key}, owner text, body text)"
-        bare.send(old, [create, f"INSERT INTO files VALUES (1, NULL, {LONG_TEXT[engine]})"])
-        for work, assignment in (("its row filled in", "owner = 'acme'"), ("changed", "body = body || 'x'")):
+        create = f"CREATE TABLE files (id integer {key}, owner text, body {kind})"
+        bare.send(old, [create, f"INSERT INTO files VALUES (1, NULL, {body})"])
+        for work, assignment in (
+            ("its row filled in", "owner = 'acme'"),
+            ("changed", "body = replace(body, '0', '1')"),
+        ):
             with upgraded(host, old, [f"UPDATE files SET {assignment}"]) as new:
                 peak = apart(peak_megabytes, old, new)
             yield Ratio(f"One value on {engine}, {table}, {work}", peak, "the value", 100, 4)
@@ -137,12 +148,11 @@ def main() -> None:
         for name in [asked.only] if asked.only else [*works, "value"]:
             # Keyless rows are paired in the same way whichever engine they come from.
             for engine in asked.engines[:1] if name == "keyless" else asked.engines:
-                if name != "value":
-                    show(
-                        works[name](scratch.host(engine), engine, asked.rows, cpu_clock(scratch.server(engine).folder))
-                    )
-                elif engine in LONG_TEXT:
-                    show(value(scratch.host(engine), engine), unit="MB")
+                host = scratch.host(engine)
+                if name == "value":
+                    show(value(host, engine), unit="MB")
+                else:
+                    show(works[name](host, engine, asked.rows, cpu_clock(scratch.server(engine).folder)))
 
 
 if __name__ == "__main__":
