@@ -210,3 +210,15 @@ def test_a_bad_suite_is_refused(shop, text, says):
     shop.write(SUITE, text)
     with pytest.raises(api.InputError, match=says):
         shop.check()
+
+
+@pytest.mark.parametrize(("check", "failed"), [("name IS NOT NULL", set()), ("id IS NOT NULL", {"upgrade.failed"})])
+def test_a_rule_for_a_column_that_the_base_lacks_leaves_the_other_rules_in_force(shop, check, failed):
+    shop.write(
+        "migrations/2.sql",
+        "CREATE TABLE tag (name text NOT NULL); INSERT INTO tag SELECT name FROM customer;"
+        "ALTER TABLE customer ADD COLUMN city text",
+    )
+    for condition in (check, "city IS NULL"):
+        shop.append(SUITE, f'[[generate]]\ntable = "customer"\ncheck = "{condition}"')
+    assert {code.split()[0] for code in failures(shop.check())} == failed
