@@ -1,11 +1,17 @@
 """A database that can be connected to."""
 
+from typing import Self
+
 from harness.engines.address import Address
 from harness.engines.driver import DatabaseError, EngineType
 from harness.engines.session import Session
 
 
 class Database(Address[EngineType]):
+    @classmethod
+    def of(cls, session: Session[EngineType]) -> Self:
+        return cls(session.engine, session.database.address)
+
     def connect(self, *, read_only: bool = False) -> Session[EngineType]:
         try:
             with self.engine.translating_errors():

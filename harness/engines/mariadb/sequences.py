@@ -71,7 +71,7 @@ def next_value(session: Session, name: str) -> int:
     source = session.quote(name)
     # A transaction's own lock on the sequence would keep the writer waiting.
     if session.database.is_scratch and session.value(f"SELECT cache_size > 1 AND NOT @@in_transaction FROM {source}"):
-        with Database(session.engine, session.database.address).connect() as writer:
+        with Database.of(session).connect() as writer:
             _empty_cache(writer, source)
     return int(session.value(f"SELECT next_not_cached_value FROM {source}"))
 

@@ -36,10 +36,8 @@ class TableCopier:
         self.copy_tables()
 
     def copy_tables(self) -> None:
-        """A second connection takes some of those that no foreign key links. With the others, two could deadlock."""
-        tables, linked = named(self.reader, "BASE TABLE"), set(chain.from_iterable(self.reader.rows(_LINKS)))
-        shared = [table for table in tables if table not in linked]
-        helpers_share = shared[: len(tables) // 2] if len(tables) >= _WORTH_SHARING else []
+        tables = named(self.reader, "BASE TABLE")
+        helpers_share = self._helpers_share(tables)
         with ThreadPoolExecutor(1) as thread:
             helping = thread.submit(self._copy_apart, helpers_share)
             for table in tables:
@@ -47,12 +45,18 @@ class TableCopier:
                     self.copy_table(table)
         helping.result()
 
+    def _helpers_share(self, tables: Sequence[str]) -> list[str]:
+        """A second connection takes some of those that no foreign key links. With the others, two could deadlock."""
+        if len(tables) < _WORTH_SHARING:
+            return []
+        linked = set(chain.from_iterable(self.reader.rows(_LINKS)))
+        return [table for table in tables if table not in linked][: len(tables) // 2]
+
     def _copy_apart(self, tables: Sequence[str]) -> None:
         if not tables:
             return
         helper = copy(self)
-        source, target = (Database(each.engine, each.database.address) for each in (self.reader, self.writer))
-        with source.connect(read_only=True) as reader, target.connect() as writer:
+        with Database.of(self.reader).connect(read_only=True) as reader, Database.of(self.writer).connect() as writer:
             _prepare(writer)
             helper.reader, helper.writer = reader, writer
             for table in tables:

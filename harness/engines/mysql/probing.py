@@ -112,7 +112,7 @@ class MysqlProber(Prober):
 
 def _interrupt(session: Session) -> None:
     try:
-        with Database(session.engine, session.database.address).connect() as other:
+        with Database.of(session).connect() as other:
             other.execute(f"KILL QUERY {session.connection.thread_id()}")
     except DatabaseError as error:  # the probe's own connection meets whatever is wrong with the server
         logger.debug("Cannot interrupt a probe: %s", error)
