@@ -21,7 +21,7 @@ from harness.engines.mariadb.host import MariadbHost
 from harness.engines.mariadb.locking import MariadbLocking
 from harness.engines.mariadb.probing import MariadbProber
 from harness.engines.mariadb.server import MariadbServerSpec
-from harness.engines.mysql import Mysql
+from harness.engines.mysql import SESSION_SETTINGS, Mysql
 from harness.engines.registry import register
 from harness.engines.session import DatabaseError
 from harness.schema import Catalog, Table
@@ -44,8 +44,7 @@ class Mariadb(Mysql):
 
     def session_settings(self, read_only: bool) -> Sequence[str]:
         return [
-            "SET time_zone = '+00:00', sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION',"
-            "net_write_timeout = 3600",
+            f"SET {SESSION_SETTINGS}",
             f"SET SESSION TRANSACTION {'READ ONLY' if read_only else 'READ WRITE'}",
         ]
 

@@ -33,6 +33,12 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
+# A server's own sql_select_limit would hide rows and tables from us, with no error.
+SESSION_SETTINGS = (
+    "time_zone = '+00:00', sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION', "
+    f"net_write_timeout = 3600, sql_select_limit = {2**64 - 1}"
+)
+
 _ESCAPES = str.maketrans({"\\": "\\\\", "'": "''", "\n": "\\n", "\r": "\\r", "\0": "\\0", "\x1a": "\\Z"})
 _CONSTRAINT_CODES = (1138, 1364, 3819)  # PyMySQL files these under other errors
 _ONLY_MARIADB_TAKES = ("1101", "3105")  # a bare default on TEXT, and a value for a generated column
@@ -77,10 +83,7 @@ class Mysql(Engine):
         return None
 
     def session_settings(self, read_only: bool) -> Sequence[str]:
-        return [
-            "SET time_zone = '+00:00', sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION',"
-            f"information_schema_stats_expiry = 0, net_write_timeout = 3600, transaction_read_only = {read_only}"
-        ]
+        return [f"SET {SESSION_SETTINGS}, information_schema_stats_expiry = 0, transaction_read_only = {read_only}"]
 
     def version(self, session: Session) -> str:
         return str(session.value("SELECT version()")).partition("-")[0]
