@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks import bare
-from benchmarks.measuring import Ratio, cpu_clock, medians, show
+from benchmarks.measuring import Ratio, cpu_clock, show
 from benchmarks.rows import COLUMNS, apart, filled, scan
 from harness.checks.comparison.changes import Changes
 from harness.checks.comparison.tables import compare
@@ -80,7 +80,8 @@ def moved(host: Host, engine: str, rows: int, clock: Clock) -> Iterator[Ratio]:
 
             scan(new)
             wait_until_idle(clock)
-            seconds, equal = medians(3, differing, lambda: comparing(old, twin, clock)[0], warm_up=False)
+            turns = [(differing(), comparing(old, twin, clock)[0]) for _ in range(3)]
+            seconds, equal = map(min, zip(*turns, strict=True))  # a shared processor only ever adds time
             return Ratio(f"{rows:,} rows {work} on {engine}", seconds, "equal rows", equal, 4)
 
         with upgraded(host, old, ["UPDATE orders SET cents = cents + 1"]) as new:
