@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from enum import Enum
 from pathlib import Path
 
 from benchmarks import bare
@@ -36,14 +37,31 @@ def run(url, file):
         for statement in open(file):
             session.execute(statement)
 """
+# What each schema also has in the last suite. One function names its tables without their schema, as many do.
+PROGRAMS = """\
+CREATE FUNCTION {0}.tidy() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.name = trim(NEW.name); RETURN NEW; END';
+CREATE FUNCTION {0}.total() RETURNS trigger LANGUAGE plpgsql SET search_path = {0} AS \
+'BEGIN UPDATE t8 SET cents = cents + NEW.cents WHERE id = NEW.parent; RETURN NEW; END';
+CREATE TRIGGER total AFTER INSERT ON {0}.t9 FOR EACH ROW EXECUTE FUNCTION {0}.total();
+CREATE VIEW {0}.owed AS SELECT name, cents FROM {0}.t8;
+"""
+TRIGGER = "CREATE TRIGGER tidy BEFORE UPDATE ON {0}.t{1} FOR EACH ROW EXECUTE FUNCTION {0}.tidy();\n"
 
 
-def install(schema: str) -> str:
+class Shape(Enum):
+    PLAIN = "schemas"
+    TENANTS = "tenant schemas"
+    TRIGGERS = "tenant schemas with triggers"
+
+
+def install(schema: str, shape: Shape) -> str:
     lines = [f"CREATE SCHEMA {schema};\n"]
     for number in range(10):
         parent = f" REFERENCES {schema}.t{number - 1}" if number else ""
         columns = f"id serial PRIMARY KEY, name varchar(80) NOT NULL, parent integer{parent}, cents bigint DEFAULT 0"
         lines.append(f"CREATE TABLE {schema}.t{number} ({columns});\n")
+    if shape is Shape.TRIGGERS:
+        lines += [PROGRAMS.format(schema), *(TRIGGER.format(schema, number) for number in range(10))]
     return "".join(lines)
 
 
@@ -60,12 +78,13 @@ def upgrade(schema: str) -> str:
     )
 
 
-def run_of(count: int, folder: Path, pool: ServerPool, *, are_tenants: bool) -> Run:
-    schemas = [f"t_{number}" for number in range(count)]
+def run_of(count: int, folder: Path, pool: ServerPool, shape: Shape) -> Run:
+    schemas, are_tenants = [f"t_{number}" for number in range(count)], shape is not Shape.PLAIN
+    installed = ["t_new"] if are_tenants else schemas
     files = {
-        "old.sql": "".join(install(schema) + populate(schema) for schema in schemas),
+        "old.sql": "".join(install(schema, shape) + populate(schema) for schema in schemas),
         "upgrade.sql": "".join(map(upgrade, schemas)),
-        "fresh.sql": "".join(install(schema) + upgrade(schema) for schema in (["t_new"] if are_tenants else schemas)),
+        "fresh.sql": "".join(install(schema, shape) + upgrade(schema) for schema in installed),
         "subject.py": SUBJECT,
         "upgrade-harness.toml": f'tenant_schemas = "t_*"{SUITE}' if are_tenants else SUITE,
     }
@@ -74,7 +93,7 @@ def run_of(count: int, folder: Path, pool: ServerPool, *, are_tenants: bool) -> 
     return Run({"engines": "postgres"}, folder=folder, pool=pool)
 
 
-def measured(count: int, *, are_tenants: bool) -> tuple[float, float]:
+def measured(count: int, shape: Shape) -> tuple[float, float]:
     """The harness's CPU seconds for a cell, and the bare driver's and the server's for one catalog's queries."""
 
     def processor_time() -> float:
@@ -85,7 +104,7 @@ def measured(count: int, *, are_tenants: bool) -> tuple[float, float]:
     with (
         tempfile.TemporaryDirectory() as folder,
         ServerPool("conda") as pool,
-        run_of(count, Path(folder), pool, are_tenants=are_tenants) as whole,
+        run_of(count, Path(folder), pool, shape) as whole,
     ):
         templates = whole.cell(whole.cells[0]).templates
         templates.fresh()
@@ -109,10 +128,10 @@ def catalog_queries(database: Database, clock: Callable[[], float]) -> float:
 
 
 def ratios(count: int) -> Iterator[Ratio]:
-    for are_tenants in (False, True):
-        few, _ = measured(count // 10, are_tenants=are_tenants)
-        many, queries = measured(count, are_tenants=are_tenants)
-        work = f"CPU for {count} {'tenant schemas' if are_tenants else 'schemas'}"
+    for shape in Shape:
+        few, _ = measured(count // 10, shape)
+        many, queries = measured(count, shape)
+        work = f"CPU for {count} {shape.value}"
         yield Ratio(work, many, f"{count // 10} schemas", few, 12)
         yield Ratio(work, many, "the catalog's queries", queries, 10)
 

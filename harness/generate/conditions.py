@@ -109,8 +109,8 @@ def conditions_of(session: Session, catalog: Catalog, table: Table, rules: Seque
     key, bounds = session.engine.filling.partitioning(catalog, table)
     if key:
         found.append(Condition(("partition",), columns_in(table, key), Expression(bounds, dialect, "statement")))
-    for trigger in [*catalog.of_kind("trigger"), *catalog.of_kind("rule"), *catalog.of_kind("policy")]:
-        if trigger.table in (table.name, table.partition_of or ""):
+    for owner in filter(None, [table.name, table.partition_of]):
+        for trigger in catalog.attached_to(owner, "trigger", "rule", "policy"):
             text = text_with_routines(catalog, trigger)
             found.append(Condition((), columns_in(table, text), Expression(text, dialect, "statement"), True))
     return found

@@ -1,5 +1,6 @@
 """Tables and the other objects of a catalog."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -134,6 +135,13 @@ class Definition:
     source: str | None = None  # for a view or a sequence, what a FROM clause says
     compared: bool = True
 
+    @cached_property
+    def likeness(self) -> str:
+        """It is the same for the copies of one object that several schemas have."""
+        schema = (self.table or self.name.partition("(")[0]).rpartition(".")[0]
+        text = " ".join(map(str, [self.kind, self.table, self.name, *self.attributes.values()]))
+        return re.sub(rf'"?(?<!\w){re.escape(schema)}(?!\w)"?', "", text) if schema else text
+
 
 @dataclass(frozen=True)
 class Grant:
@@ -184,6 +192,14 @@ class Catalog:
     def of_kind(self, kind: str) -> list[Definition]:
         return list(self._by_kind.get(kind, ()))
 
+    def distinct(self, kind: str) -> list[Definition]:
+        """Of the copies that several schemas have of one object, only the first."""
+        return list(self._distinct_by_kind.get(kind, ()))
+
+    def attached_to(self, table: str, *kinds: str) -> list[Definition]:
+        """Its triggers, rules or policies, in the order of `kinds`."""
+        return [each for kind in kinds for each in self._by_table.get((self.fold(table), kind), ())]
+
     def keys_to(self, table: str) -> list[tuple[Table, ForeignKey]]:
         """The foreign keys that point at it, each with its own table."""
         return list(self._keys_by_target.get(self.fold(table), ()))
@@ -201,6 +217,21 @@ class Catalog:
         found: dict[str, list[Definition]] = {}
         for definition in self.definitions:
             found.setdefault(definition.kind, []).append(definition)
+        return found
+
+    @cached_property
+    def _distinct_by_kind(self) -> dict[str, list[Definition]]:
+        found: dict[str, dict[str, Definition]] = {}
+        for definition in self.definitions:
+            found.setdefault(definition.kind, {}).setdefault(definition.likeness, definition)
+        return {kind: list(first.values()) for kind, first in found.items()}
+
+    @cached_property
+    def _by_table(self) -> dict[tuple[str, str], list[Definition]]:
+        found: dict[tuple[str, str], list[Definition]] = {}
+        for definition in self.definitions:
+            if definition.table:
+                found.setdefault((self.fold(definition.table), definition.kind), []).append(definition)
         return found
 
     @cached_property

@@ -17,7 +17,7 @@ def mentions(text: str, name: str) -> bool:
 
 def with_what_it_uses(text: str, catalog: Catalog) -> str:
     """The text, and that of every routine and view that it may use, directly or not."""
-    texts, waiting = [text], [*catalog.of_kind("routine"), *catalog.of_kind("view")]
+    texts, waiting = [text], [*catalog.distinct("routine"), *catalog.distinct("view")]
     for each in texts:
         used = [other for other in waiting if mentions(each, other.name)]
         names = {other.name for other in used}

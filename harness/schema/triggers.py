@@ -11,11 +11,7 @@ _TABLE_FOLLOWS = re.compile(r"\s(ON|TO)\s", re.I)
 
 def triggers_on(catalog: Catalog, table: str) -> list[Definition]:
     """PostgreSQL's rules count as triggers."""
-    found = []
-    for each in [*catalog.of_kind("trigger"), *catalog.of_kind("rule")]:
-        if catalog.fold(each.table or "") == catalog.fold(table):
-            found.append(each)
-    return found
+    return catalog.attached_to(table, "trigger", "rule")
 
 
 def fires_on(trigger: Definition, operation: str) -> bool:
@@ -33,9 +29,12 @@ def operations_of(catalog: Catalog, table: str) -> list[str]:
 
 def reachable_triggers(catalog: Catalog, table: str, operation: str) -> list[tuple[Definition, str]]:
     """The table's own, then those of the tables that they mention. Each comes with its text and its routines'."""
-    own = [trigger for trigger in triggers_on(catalog, table) if fires_on(trigger, operation)]
-    found = [(trigger, with_what_it_uses(text_of(trigger), catalog)) for trigger in own]
-    waiting = [trigger for trigger in catalog.of_kind("trigger") if trigger.table != table]
+    own = triggers_on(catalog, table)
+    found = [(each, with_what_it_uses(text_of(each), catalog)) for each in own if fires_on(each, operation)]
+    if not found:
+        return []
+    seen = {trigger.likeness for trigger in own}
+    waiting = [trigger for trigger in catalog.distinct("trigger") if trigger.likeness not in seen]
     for _, text in found:
         reached = [trigger for trigger in waiting if mentions(text, trigger.table or "")]
         waiting = [trigger for trigger in waiting if trigger not in reached]

@@ -116,3 +116,10 @@ def test_a_pattern_that_matches_no_schema_is_a_warning_where_the_engine_has_sche
     old = f"{SHARED}INSERT INTO plans VALUES (1);"
     assert codes(judged(lab, upgrade, old=old)) == {"tenant.no-schemas"}
     assert codes(judged(lab, upgrade, old=old, engine="sqlite")) == set()
+
+
+@pytest.mark.parametrize(("column", "expected"), [("note", set()), ("gone", {"use.update t_b.orders"})])
+def test_a_trigger_that_breaks_in_one_tenant_is_found_among_its_copies(lab, column, expected):
+    body = f"'BEGIN NEW.{column} = NULL; RETURN NEW; END'"
+    replace = f"CREATE OR REPLACE FUNCTION t_b.touch() RETURNS trigger LANGUAGE plpgsql AS {body};\n"
+    assert {code for code in codes(judged(lab, each(SECOND) + replace)) if code.startswith("use.")} == expected

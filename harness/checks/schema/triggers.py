@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from harness.checks.schema.upgrade import SchemaUpgrade
-from harness.schema import Definition, Expression
+from harness.schema import Catalog, Definition, Expression
 from harness.schema.tokens import text_of, tokenize
 
 _EVENTS = ("INSERT", "UPDATE", "DELETE", "TRUNCATE")
@@ -53,13 +53,13 @@ def fires_as_often(was: object, now: object, table: str, upgrade: SchemaUpgrade)
 
 def keeps_its_turn(was: Definition, now: Definition, upgrade: SchemaUpgrade) -> bool:
     """Its number also changes when another trigger comes or goes, which leaves the order of the rest alone."""
-    old, new = _turns(was, upgrade.old.of_kind("trigger")), _turns(now, upgrade.new.of_kind("trigger"))
+    old, new = _turns(was, upgrade.old), _turns(now, upgrade.new)
     return [name for name in old if name in new] == [name for name in new if name in old]
 
 
-def _turns(trigger: Definition, triggers: list[Definition]) -> list[str]:
+def _turns(trigger: Definition, catalog: Catalog) -> list[str]:
     turns = {}
-    for other in triggers:
-        if other.table == trigger.table and other.attributes.get("fires") == trigger.attributes.get("fires"):
+    for other in catalog.attached_to(trigger.table or "", "trigger"):
+        if other.attributes.get("fires") == trigger.attributes.get("fires"):
             turns[int(str(other.attributes.get("order", 1)))] = other.name
     return [turns[turn] for turn in sorted(turns)]

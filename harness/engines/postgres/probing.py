@@ -146,7 +146,7 @@ class PostgresProber(Prober):
 
     def searches(self, session: Session, catalog: Catalog, table: Table) -> Iterator[IndexSearch]:
         """A tsvector was never filled if it is empty in each of a few rows, until an update has a trigger fill it."""
-        if not any(trigger.table == table.name for trigger in catalog.of_kind("trigger")):
+        if not catalog.attached_to(table.name, "trigger"):
             return
         for column in table.columns:
             if column.kind.name != "tsvector" or column.generated:
