@@ -10,7 +10,7 @@ from functools import cached_property
 from harness.engines import Session
 from harness.generate.rules import Rule
 from harness.schema import Catalog, Definition, Expression, Table
-from harness.schema.references import text_of
+from harness.schema.references import bare_name, text_of
 from harness.schema.tokens import UnreadableError, tokenize
 
 logger = logging.getLogger(__name__)
@@ -119,7 +119,7 @@ def conditions_of(session: Session, catalog: Catalog, table: Table, rules: Seque
 def text_with_routines(catalog: Catalog, trigger: Definition) -> str:
     """Unlike `with_what_it_uses`, it takes only the routines that the trigger calls itself, and only their bodies."""
     text = text_of(trigger)
-    called = [each for each in catalog.of_kind("routine") if f"{each.name.partition('(')[0]}(" in text]
+    called = [each for each in catalog.distinct("routine") if f"{bare_name(each.name)}(" in text]
     return " ".join([text, *(str(routine.attributes.get("does", "")) for routine in called)])
 
 

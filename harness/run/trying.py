@@ -13,6 +13,7 @@ from harness.run.steps import Steps
 from harness.run.templates import Template
 from harness.run.workers import Workers
 from harness.schema import Catalog
+from harness.schema.references import bare_name
 from harness.suite.model import Suite
 from harness.suite.releases import after_release
 
@@ -76,4 +77,4 @@ class TrialRunner:
 
 def _routine_names(catalog: Catalog) -> Iterator[str]:
     for routine in catalog.of_kind("routine"):
-        yield routine.name.partition("(")[0].rpartition(".")[2].strip('"')
+        yield bare_name(routine.name).strip('"')

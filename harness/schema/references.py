@@ -9,9 +9,14 @@ def text_of(definition: Definition) -> str:
     return " ".join(map(str, definition.attributes.values()))
 
 
+def bare_name(name: str) -> str:
+    """Without its schema, or a routine's parameters."""
+    return name.partition("(")[0].rpartition(".")[2]
+
+
 def mentions(text: str, name: str) -> bool:
     """Without regard to case, to the name's schema, or to a routine's parameters."""
-    bare, text = name.partition("(")[0].rpartition(".")[2].lower(), text.lower()
+    bare, text = bare_name(name).lower(), text.lower()
     return bare in text and re.search(rf"(?<!\w){re.escape(bare)}(?!\w)", text) is not None
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from harness.schema import Catalog, Table
-from harness.schema.references import mentions
+from harness.schema.references import bare_name, mentions
 from harness.schema.triggers import triggers_on
 from harness.suite.intent import Intent
 
@@ -18,7 +18,7 @@ def affected_tables(catalog: Catalog, changed: Collection[str], intent: Intent) 
     others = [routine.name for routine in catalog.of_kind("routine")]
     others += [each.name for each in catalog.definitions if not each.table and catalog.fold(each.name) in changed]
     others += [each.name for each in catalog.of_kind("sequence") if catalog.fold(each.table or "") in changed]
-    others = list({name.partition("(")[0].rpartition(".")[2] for name in others})  # each schema may have the same
+    others = list(set(map(bare_name, others)))  # each schema may have the same
     for table in catalog.tables.values():
         own = catalog.fold(table.name)
         for key in table.foreign_keys:
