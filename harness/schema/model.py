@@ -135,12 +135,16 @@ class Definition:
     source: str | None = None  # for a view or a sequence, what a FROM clause says
     compared: bool = True
 
+    @property
+    def schema(self) -> str:
+        """Empty for the default one."""
+        return (self.table or self.name.partition("(")[0]).rpartition(".")[0]
+
     @cached_property
     def likeness(self) -> str:
         """It is the same for the copies of one object that several schemas have."""
-        schema = (self.table or self.name.partition("(")[0]).rpartition(".")[0]
         text = " ".join(map(str, [self.kind, self.table, self.name, *self.attributes.values()]))
-        return re.sub(rf'"?(?<!\w){re.escape(schema)}(?!\w)"?', "", text) if schema else text
+        return re.sub(rf'"?(?<!\w){re.escape(self.schema)}(?!\w)"?', "", text) if self.schema else text
 
 
 @dataclass(frozen=True)
@@ -192,12 +196,20 @@ class Catalog:
     def of_kind(self, kind: str) -> list[Definition]:
         return list(self._by_kind.get(kind, ()))
 
+    def definition(self, kind: str, name: str) -> Definition | None:
+        """For a kind whose names are unique, as those of views, routines and sequences are."""
+        return self._by_name.get((kind, self.fold(name)))
+
+    def namesakes(self, bare_name: str) -> list[Table]:
+        """The tables of every schema that have this name, which is folded as in an expression."""
+        return list(self._tables_by_bare_name.get(bare_name, ()))
+
     def distinct(self, kind: str) -> list[Definition]:
         """Of the copies that several schemas have of one object, only the first."""
         return list(self._distinct_by_kind.get(kind, ()))
 
     def attached_to(self, table: str, *kinds: str) -> list[Definition]:
-        """Its triggers, rules or policies, in the order of `kinds`."""
+        """Its triggers, rules, policies or sequences, in the order of `kinds`."""
         return [each for kind in kinds for each in self._by_table.get((self.fold(table), kind), ())]
 
     def keys_to(self, table: str) -> list[tuple[Table, ForeignKey]]:
@@ -217,6 +229,17 @@ class Catalog:
         found: dict[str, list[Definition]] = {}
         for definition in self.definitions:
             found.setdefault(definition.kind, []).append(definition)
+        return found
+
+    @cached_property
+    def _by_name(self) -> dict[tuple[str, str], Definition]:
+        return {(each.kind, self.fold(each.name)): each for each in self.definitions}
+
+    @cached_property
+    def _tables_by_bare_name(self) -> dict[str, list[Table]]:
+        found: dict[str, list[Table]] = {}
+        for table in self.tables.values():
+            found.setdefault(table.fold(table.name.rpartition(".")[2]), []).append(table)
         return found
 
     @cached_property

@@ -14,6 +14,12 @@ def triggers_on(catalog: Catalog, table: str) -> list[Definition]:
     return catalog.attached_to(table, "trigger", "rule")
 
 
+def function_of(trigger: Definition) -> str:
+    """The name that the catalog has for the routine which a trigger of PostgreSQL calls."""
+    call = str(trigger.attributes.get("fires", "")).partition(" EXECUTE FUNCTION ")[2]
+    return call.replace('"', "").partition("(")[0] + "()"
+
+
 def fires_on(trigger: Definition, operation: str) -> bool:
     text = str(trigger.attributes.get("fires") or text_of(trigger))
     if trigger.kind == "rule":

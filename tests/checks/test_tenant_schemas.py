@@ -123,3 +123,20 @@ def test_a_trigger_that_breaks_in_one_tenant_is_found_among_its_copies(lab, colu
     body = f"'BEGIN NEW.{column} = NULL; RETURN NEW; END'"
     replace = f"CREATE OR REPLACE FUNCTION t_b.touch() RETURNS trigger LANGUAGE plpgsql AS {body};\n"
     assert {code for code in codes(judged(lab, each(SECOND) + replace)) if code.startswith("use.")} == expected
+
+
+AUDITED = """
+CREATE TABLE $.audit (at integer);
+CREATE FUNCTION $.log() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO $.audit VALUES (1); RETURN NULL; END';
+CREATE TRIGGER log AFTER DELETE ON $.users FOR EACH ROW EXECUTE FUNCTION $.log();
+"""
+
+
+@pytest.mark.parametrize(
+    ("more", "expected"),
+    [("DROP TABLE $.audit;\n", set()), ("", {"schema.trigger-lost t_*.users", "schema.routine-lost t_*.log()"})],
+)
+def test_a_trigger_that_served_only_its_tenants_dropped_table_is_no_loss(lab, more, expected):
+    upgrade = each(f"DROP FUNCTION $.log() CASCADE;\n{more}{DONE}", TENANTS[:2])
+    declared = '[[drop]]\ntable = "t_*.audit"' if more else ""
+    assert codes(judged(lab, upgrade, more=declared, old=each(FIRST + ROWS + AUDITED, TENANTS[:2]))) == expected

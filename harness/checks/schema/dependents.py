@@ -3,6 +3,7 @@
 from harness.checks.schema import sequences
 from harness.checks.schema.upgrade import SchemaUpgrade
 from harness.schema import Catalog, Definition, Expression, Table
+from harness.schema.triggers import function_of
 
 
 def goes_with_a_drop(gone: Definition, upgrade: SchemaUpgrade) -> bool:
@@ -17,7 +18,7 @@ def goes_with_a_drop(gone: Definition, upgrade: SchemaUpgrade) -> bool:
             users = list(sequences.users(gone, old))
             return _all([bool(c.identity) or upgrade.dropped_column(table.name, c.name) for table, c in users])
         case "routine":
-            callers = [trigger for trigger in old.of_kind("trigger") if _calls(trigger, gone)]
+            callers = upgrade.old_callers.get(gone.name, [])
             return _all([goes_with_a_drop(trigger, upgrade) for trigger in callers])
         case "enum" | "domain" | "type":
             return _all(_columns_that_left(gone.name, upgrade))
@@ -32,15 +33,13 @@ def _all(answers: list[bool]) -> bool:
 
 
 def _is_gone(table_or_view: str, upgrade: SchemaUpgrade) -> bool:
-    fold = upgrade.new.fold
-    views = {fold(view.name) for view in upgrade.new.of_kind("view")}
-    return upgrade.new.table(table_or_view) is None and fold(table_or_view) not in views
+    return upgrade.new.table(table_or_view) is None and upgrade.new.definition("view", table_or_view) is None
 
 
 def _reads_only_what_is_dropped(gone: Definition, upgrade: SchemaUpgrade) -> bool:
     """Either all the other tables that it names are dropped, or all the columns, primary keys aside."""
     names = _names_in(gone, upgrade.old)
-    tables = [table for table in upgrade.old.tables.values() if table.fold(table.name.rpartition(".")[2]) in names]
+    tables = _tables_among(names, gone.schema, upgrade.old)
     if _all([upgrade.dropped_table(table.name) for table in tables if table.name != gone.table]):
         return True
     if any(upgrade.dropped_table(table.name) for table in tables):
@@ -56,18 +55,21 @@ def _reads_only_what_is_dropped(gone: Definition, upgrade: SchemaUpgrade) -> boo
 def _names_in(definition: Definition, catalog: Catalog) -> set[str]:
     """With those of a trigger's table and function."""
     bodies = list(definition.attributes.values())
-    for routine in catalog.of_kind("routine"):
-        if _calls(definition, routine):
-            bodies += routine.attributes.values()
+    if routine := catalog.definition("routine", function_of(definition)):
+        bodies += routine.attributes.values()
     names = {name for body in bodies if isinstance(body, Expression) for name in body.names}
     if table := catalog.table(definition.table or ""):
         names.add(table.fold(table.name.rpartition(".")[2]))
     return names
 
 
-def _calls(trigger: Definition, routine: Definition) -> bool:
-    function = str(trigger.attributes.get("fires", "")).partition(" EXECUTE FUNCTION ")[2]
-    return function.replace('"', "").partition("(")[0] + "()" == routine.name
+def _tables_among(names: set[str], schema: str, catalog: Catalog) -> list[Table]:
+    """Of namesakes, those in the object's own schema, the default one or one that it names. With none there, all."""
+    schemas, found = {schema, "", *names}, []
+    for name in names:
+        namesakes = catalog.namesakes(name)
+        found += [table for table in namesakes if table.name.rpartition(".")[0] in schemas] or namesakes
+    return found
 
 
 def _primary_key(table: Table) -> tuple[str, ...]:

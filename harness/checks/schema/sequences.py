@@ -23,8 +23,10 @@ _LARGEST = {"smallint": 2**15 - 1, "integer": 2**31 - 1}
 
 def successor(sequence: Definition, upgrade: SchemaUpgrade) -> Definition | None:
     """The one that has its name under another owner, or its column under another name."""
-    for other in upgrade.new.of_kind("sequence"):
-        if other.name == sequence.name or (sequence.table and _owner(other) == _owner(sequence)):
+    if namesake := upgrade.new.definition("sequence", sequence.name):
+        return namesake
+    for other in upgrade.new.attached_to(sequence.table or "", "sequence"):
+        if _owner(other) == _owner(sequence):
             return other
     return None
 

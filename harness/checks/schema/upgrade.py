@@ -6,10 +6,11 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 from harness.checks.evidence import Evidence
-from harness.schema import Catalog, Expression, Table
+from harness.schema import Catalog, Definition, Expression, Table
 from harness.schema.diff import Difference, changed_attributes, diff
 from harness.schema.model import Attributes
 from harness.schema.renaming import renamed
+from harness.schema.triggers import function_of
 
 # Whether it is harmless that an attribute went from the first value to the second. "" stands for no value.
 Rule = Callable[[str, str], bool]
@@ -83,6 +84,14 @@ class SchemaUpgrade:
         if table is None or table.partition_of is None:
             return False
         return (difference.what, table.partition_of, difference.object) in self._places
+
+    @cached_property
+    def old_callers(self) -> dict[str, list[Definition]]:
+        """The triggers that called each routine."""
+        found: dict[str, list[Definition]] = {}
+        for trigger in self.old.of_kind("trigger"):
+            found.setdefault(function_of(trigger), []).append(trigger)
+        return found
 
     @cached_property
     def _places(self) -> set[tuple[str, str | None, str | None]]:

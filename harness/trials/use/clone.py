@@ -83,7 +83,5 @@ class Clone:
         return self.prober.repeated_id(self.session, self.catalog, table, column, triggers)
 
     def view_as_table(self, name: str) -> Table | None:
-        for view in self.catalog.of_kind("view"):
-            if view.name == name and view.source:
-                return self.prober.view_as_table(self.session, name, view.source)
-        return None
+        view = self.catalog.definition("view", name)
+        return self.prober.view_as_table(self.session, name, view.source) if view and view.source else None
