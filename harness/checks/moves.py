@@ -40,7 +40,7 @@ def accounted_for(move: Move, table: Table, catalog: Catalog, dialect: str) -> s
         return every if table in tables_named(move.source, catalog) else None
     from sqlglot import exp
 
-    tree, bare = Expression(move.old or "", dialect).tree, table.name.rpartition(".")[2].lower()
+    tree, bare = Expression(move.old or "", dialect).tree, table.bare_name.lower()
     if tree is None:  # all that can be said is which words it has
         words = set(re.findall(r"\w+|\*", (move.old or "").lower()))
         tables = words

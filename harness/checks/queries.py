@@ -47,7 +47,7 @@ def _reads_a_secret(sql: str, evidence: Evidence) -> bool:
     names = [sql]
     if re.search(r"(?i)(select|distinct|,|\.)\s*\*|\btable\b", sql):
         for table in (*evidence.old.catalog.tables.values(), *evidence.new.catalog.tables.values()):
-            if table.name.rpartition(".")[2].lower() in sql.lower():
+            if table.bare_name.lower() in sql.lower():
                 names += [column.name for column in table.columns]
     return any(map(names_a_secret, names))
 

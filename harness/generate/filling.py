@@ -62,7 +62,7 @@ def fill(
 
     # A partition gets rows through its parent, and an audit table through its trigger. The rest is made up for after.
     written = _written_by_triggers(catalog)
-    later = [table for table in tables if table.partition_of or table.name.rpartition(".")[2].lower() in written]
+    later = [table for table in tables if table.partition_of or table.bare_name.lower() in written]
     add_rows([table for table in tables if table not in later], ROWS_A_TABLE)
     for table in later:
         if reader.counts([table])[table.name][0] <= before[table.name][0]:

@@ -56,7 +56,7 @@ class TablesByName:
         self._whole: dict[str, Table] = {}
         self._ending: dict[str, list[Table]] = defaultdict(list)
         for table in tables:
-            for name in _singulars(snake_case(table.name.rpartition(".")[2])):
+            for name in _singulars(snake_case(table.bare_name)):
                 self._whole.setdefault(name, table)
                 for ending in list(_endings(name))[1:]:
                     self._ending[ending].append(table)

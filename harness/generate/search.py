@@ -91,4 +91,4 @@ class RowSearch:
 def _likelihood(draft: RowDraft, error: str) -> tuple[bool, float]:
     """That the error is about this row, of several in one statement. An error may quote the row's values."""
     quoted = sum(has_word(error, str(value)) for value in draft.values.values())
-    return has_word(error, draft.profile.table.name.rpartition(".")[2]), quoted + 2 * draft.profile.random.random()
+    return has_word(error, draft.profile.table.bare_name), quoted + 2 * draft.profile.random.random()

@@ -30,7 +30,7 @@ class TriggerValues:
         owners = {trigger.table for trigger in catalog.of_kind("trigger")}
         self.tables = []
         for table in tables:
-            is_reached = table.name in owners or has_word(self.text, table.name.rpartition(".")[2])
+            is_reached = table.name in owners or has_word(self.text, table.bare_name)
             if is_reached and table.partition_of is None and "forced row security" not in table.options:
                 self.tables.append(table)
         self.start = datetime.now(UTC).replace(tzinfo=None) - timedelta(days=1)  # the server's clock may differ

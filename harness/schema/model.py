@@ -85,6 +85,16 @@ class Table:
     partition_of: str | None = None
     fold: Fold = field(default=keep_case, repr=False)  # how the engine matches the name of a column
 
+    @property
+    def schema(self) -> str:
+        """Empty for the default one."""
+        return self.name.rpartition(".")[0]
+
+    @property
+    def bare_name(self) -> str:
+        """Without its schema."""
+        return self.name.rpartition(".")[2]
+
     def column(self, name: str) -> Column | None:
         return self._columns.get(self.fold(name))
 
@@ -239,7 +249,7 @@ class Catalog:
     def _tables_by_bare_name(self) -> dict[str, list[Table]]:
         found: dict[str, list[Table]] = {}
         for table in self.tables.values():
-            found.setdefault(table.fold(table.name.rpartition(".")[2]), []).append(table)
+            found.setdefault(table.fold(table.bare_name), []).append(table)
         return found
 
     @cached_property

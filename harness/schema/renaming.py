@@ -136,7 +136,7 @@ class _Renamer:
         own, new = self.catalog.table(definition.table or ""), dict(columns.new)
         names = {name for each in definition.attributes.values() if isinstance(each, Expression) for name in each.names}
         for table in self.catalog.tables.values():
-            if table.name.rpartition(".")[2] in names:
+            if table.bare_name in names:
                 for old_name, new_name in self._columns_of(table).new.items():
                     if own is None or own.column(old_name) is None:
                         new[old_name] = new_name

@@ -47,7 +47,7 @@ def _columns_renamed(rename: Rename, old: Catalog, new: Catalog, new_names: dict
 
 def _tables_renamed(rename: Rename, old: Catalog, new: Catalog) -> Iterator[Rename]:
     for table in tables_named(rename.table, old):
-        name, schema = carried_over(rename.table, table.name, rename.to), table.name.rpartition(".")[0]
+        name, schema = carried_over(rename.table, table.name, rename.to), table.schema
         # As in SQL, a new name without a schema stays in the table's own.
         targets = (tables_named(f"{schema}.{name}", new) if schema else []) or tables_named(name, new)
         for target in targets[:1]:

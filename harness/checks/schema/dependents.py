@@ -59,7 +59,7 @@ def _names_in(definition: Definition, catalog: Catalog) -> set[str]:
         bodies += routine.attributes.values()
     names = {name for body in bodies if isinstance(body, Expression) for name in body.names}
     if table := catalog.table(definition.table or ""):
-        names.add(table.fold(table.name.rpartition(".")[2]))
+        names.add(table.fold(table.bare_name))
     return names
 
 
@@ -68,7 +68,7 @@ def _tables_among(names: set[str], schema: str, catalog: Catalog) -> list[Table]
     schemas, found = {schema, "", *names}, []
     for name in names:
         namesakes = catalog.namesakes(name)
-        found += [table for table in namesakes if table.name.rpartition(".")[0] in schemas] or namesakes
+        found += [table for table in namesakes if table.schema in schemas] or namesakes
     return found
 
 
